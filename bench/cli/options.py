@@ -1,0 +1,44 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from bench.core.errors import UserError
+from bench.core.records import ReadOptions
+
+OUT = Path("runs")
+_OWN = "Your own tables"
+
+Out = Annotated[Path, Option(help="The private folder that keeps caches and results.")]
+Data = Annotated[
+    list[Path] | None,
+    Option(help="A dataset, recognised by its content; may be repeated. Default: the synthetic hospital."),
+]
+Protocol = Annotated[Literal["strict", "paper"], Option(help="'paper' exists to compare with published tables.")]
+Terminology = Annotated[
+    Path | None, Option(help="A UMLS META folder, an OBO file or a table. Default: the notes' own words and phrases.")
+]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="OURS=YOURS", help="Name a column, as in text=note_body.", rich_help_panel=_OWN),
+]
+DateOrder = Annotated[
+    Literal["day-first", "month-first"] | None, Option(help="How to read 01/02/2024.", rich_help_panel=_OWN)
+]
+Encoding = Annotated[str, Option(help="The text encoding of the files, as in cp1252.", rich_help_panel=_OWN)]
+
+
+def pairs(option: str, items: list[str] | None) -> dict[str, str]:
+    """`KEY=VALUE` arguments as a mapping."""
+    for item in items or ():
+        if "=" not in item:
+            raise UserError(f"{option} {item} has no '='.", f"Write {option} KEY=VALUE.")
+    return {key.strip(): value.strip() for key, _, value in (item.partition("=") for item in items or ())}
+
+
+def read_options(
+    columns: list[str] | None, date_order: Literal["day-first", "month-first"] | None, encoding: str
+) -> ReadOptions:
+    return ReadOptions(pairs("--column", columns), date_order, encoding)

@@ -1,0 +1,82 @@
+"""What a task makes of records: timelines of steps, and the examples to predict."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+SPLITS = ("train", "valid", "test")
+SUBGROUP = "subgroup:"
+SENSITIVITY = "sensitivity:"
+MIN_PATIENTS = 11
+"""Fewer patients than this never stand behind a term of a vocabulary or a published figure."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How the task and its protocol want the cohort to be learned from and described."""
+
+    protocol: str = "strict"
+    forecast: bool = False
+    """Whether the labels lie after the inputs. Otherwise the task is recognition."""
+    positive_vocabulary: bool = False
+    """Choose observations from the positive training examples alone."""
+    class_weights: bool = False
+    """Weigh the minority class by the ratio of the classes."""
+    max_observations: int | None = None
+    """Keep a step's first so many distinct observations."""
+    letters_only: bool = False
+    """Remove stop words and non-letters before words and encoder tokens are taken."""
+    max_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Arrow tables, with no Python object for each row.
+
+    `steps`, sorted by timeline and time:
+        timeline int32, patient_id string, time timestamp[us] (null if unknown),
+        hours float64 (since the timeline began), and either notes list<int64> (ids in the `notes` file, in reading
+        order) or, for a source without text, observations list<string>.
+    `examples`:
+        start and stop int64 (the example reads `steps[start:stop]`, at least one, of one timeline),
+        window float64 (hours ahead; 0 for recognition), patient_id string, visit_id string, time timestamp[us]
+        (of the prediction), split string (one of `SPLITS`), labels fixed_size_list<int8>,
+        a string column `subgroup:NAME` for each way to group them, and a boolean column `sensitivity:NAME` for
+        each rescoring (true: the example stays in).
+    `visits`:
+        the rows of `cohort --csv`, one for each visit of the source.
+    """
+
+    label_names: tuple[str, ...]
+    steps: pa.Table
+    examples: pa.Table
+    visits: pa.Table
+    notes: Path | None
+    """A Parquet file in a cache entry, with `note_id` and `text`: the source's notes, or the task's cut of them."""
+    flow: Mapping[str, int]
+    """How many visits each rule removed, in order. With those that remain they add up to `len(visits)`."""
+    traits: Traits = field(default_factory=Traits)
+    remarks: tuple[str, ...] = ()
+    """Sentences for the leaderboard's head. They hold no count, note text, id or path."""
+    row_counts: Mapping[str, int] = field(default_factory=dict)
+    """Source rows that were dropped or not understood, by cause. `cohort` prints them; they are never published."""
+    missing: tuple[str, ...] = ()
+    """Files that the labels need and the source lacks. `cohort` names them, and `run` refuses."""
+
+    def rows(self, split: str) -> NDArray[np.int64]:
+        """The positions in `examples` of one split."""
+        return np.flatnonzero(self.examples["split"].to_numpy() == split)
+
+    def labels(self) -> NDArray[np.int8]:
+        """[examples, labels] of 0 and 1."""
+        flat = self.examples["labels"].combine_chunks().flatten().to_numpy()
+        return np.asarray(flat, dtype=np.int8).reshape(-1, len(self.label_names))

@@ -1,0 +1,108 @@
+"""A source's tables under one schema, as Parquet, queried with DuckDB."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from bench.core import versions
+from bench.core.cache import Cache, digest
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_IDS = "patient_id VARCHAR, visit_id VARCHAR"
+SCHEMA = {
+    # `note_id` is unique and means nothing else. A note with `date_only` has midnight as its `chart_time`.
+    # `category` is trimmed and lower-case. Notes flagged as errors are left out, and counted.
+    "notes": f"note_id BIGINT, {_IDS}, chart_time TIMESTAMP, store_time TIMESTAMP, date_only BOOLEAN,"
+    " category VARCHAR, text VARCHAR",
+    # `age` is in years at admission; `sex` is F or M.
+    "visits": f"{_IDS}, admit_time TIMESTAMP, discharge_time TIMESTAMP, death_time TIMESTAMP, age DOUBLE,"
+    " sex VARCHAR, race VARCHAR, insurance VARCHAR, admission_type VARCHAR, admission_source VARCHAR",
+    "stays": f"{_IDS}, stay_id VARCHAR, in_time TIMESTAMP, out_time TIMESTAMP, first_unit VARCHAR,"
+    " last_unit VARCHAR, first_ward VARCHAR, last_ward VARCHAR",
+    # `code` is upper-case, without dots or padding; `version` is 9 or 10.
+    "diagnoses": f"{_IDS}, code VARCHAR, version INTEGER",
+    "services": f"{_IDS}, time TIMESTAMP, service VARCHAR",
+    "labs": f"{_IDS}, item INTEGER, time TIMESTAMP, number DOUBLE",
+    "charts": f"{_IDS}, stay_id VARCHAR, item INTEGER, time TIMESTAMP, number DOUBLE, text VARCHAR",
+    "outputs": f"{_IDS}, stay_id VARCHAR, item INTEGER, time TIMESTAMP, number DOUBLE",
+    # Labels that the source itself gives: one row for each example and label. `split` is train, valid, test or null.
+    "labels": f"{_IDS}, time TIMESTAMP, split VARCHAR, label VARCHAR, value BOOLEAN",
+    "subgroups": "patient_id VARCHAR, name VARCHAR, value VARCHAR",
+    # Observations that the source gives in place of text.
+    "snapshots": f"{_IDS}, time TIMESTAMP, observations VARCHAR[]",
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a user says about their own tables. `columns` maps our name for a column to theirs."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    date_order: Literal["day-first", "month-first"] | None = None
+    encoding: str = "utf-8"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A recognised dataset: its format, and its files or folders by role. Nothing has been read yet."""
+
+    kind: str
+    name: str
+    files: Mapping[str, Path]
+    synthetic: bool = False
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    def key(self, cache: Cache, *roles: str) -> str:
+        """A hash of the content of the files with these roles, or of all."""
+        contents = {role: cache.content(self.files[role]) for role in roles or self.files}
+        return digest(versions.RECORDS, self.kind, contents, self.options)
+
+
+Table = Callable[[Collection[int] | None], Path]
+"""Converts one table on first use and gives its Parquet file in the cache, keeping only the given items, if any."""
+
+
+def connect(cache: Cache) -> DuckDBPyConnection:
+    """A database that spills inside the private cache, and neither prints nor downloads."""
+    import tempfile
+
+    import duckdb
+
+    spill = cache.root / ".spill"
+    spill.mkdir(parents=True, exist_ok=True)
+    config: dict[str, str | bool | int | float | list[str]] = {
+        "temp_directory": str(spill / Path(tempfile.mktemp()).name),
+        "memory_limit": "3GB",
+        "autoinstall_known_extensions": False,
+    }
+    database = duckdb.connect(config=config)
+    database.execute("SET enable_progress_bar = false")
+    return database
+
+
+@dataclass(frozen=True)
+class Records:
+    """The tables of `SCHEMA` that a source has. `missing` names the file that each absent table would come from."""
+
+    source: Source
+    cache: Cache
+    tables: Mapping[str, Table]
+    missing: Mapping[str, str] = field(default_factory=dict)
+
+    def parquet(self, table: str, items: Collection[int] | None = None) -> Path:
+        return self.tables[table](items)
+
+    def connect(self, *tables: str, **items: Collection[int]) -> DuckDBPyConnection:
+        """A database with a view of each named table, as in `connect("visits", labs=[50912])`. An absent one is empty."""
+        database = connect(self.cache)
+        for table in (*tables, *items):
+            if table in self.tables:
+                database.read_parquet(str(self.parquet(table, items.get(table)))).create_view(table)
+            else:
+                database.execute(f"CREATE TABLE {table} ({SCHEMA[table]})")
+        return database

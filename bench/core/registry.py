@@ -1,0 +1,137 @@
+"""Finds tasks and models by listing their folders, and reads their cards without importing them."""
+
+import ast
+import importlib
+import importlib.util
+import inspect
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from bench.core.cache import digest
+from bench.core.errors import UserError, unknown_name
+from bench.core.model import ModelCard
+from bench.core.task import TaskCard
+
+Card = TypeVar("Card", ModelCard, TaskCard)
+
+
+@dataclass(frozen=True)
+class Entry(Generic[Card]):
+    card: Card
+    target: str
+    """`module:Class` or `/path/to/file.py:Class`."""
+    file: Path
+
+    def load(self) -> Any:
+        return load_class(self.target)
+
+    def source_hash(self) -> str:
+        """A hash of its file, and of those that it imports by relative name."""
+        return digest(sorted(file.read_text("utf-8") for file in _with_imports(self.file, set())))
+
+
+def _with_imports(file: Path, seen: set[Path]) -> set[Path]:
+    seen.add(file)
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for module in (base, *(base / alias.name for alias in node.names)):
+                for candidate in (module.with_suffix(".py"), module / "__init__.py"):
+                    if candidate.is_file() and candidate not in seen:
+                        _with_imports(candidate, seen)
+    return seen
+
+
+def load_class(target: str) -> Any:
+    place, _, name = target.rpartition(":")
+    if not place.endswith(".py"):
+        return getattr(importlib.import_module(place), name)
+    if not Path(place).is_file():
+        raise UserError(f"The file {place} does not exist.", "Give the path of a Python file, as in path/file.py:Name.")
+    module_name = f"noterisk_outside_{digest(Path(place).read_text('utf-8'))}"
+    if module_name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(module_name, place)
+        assert spec and spec.loader
+        sys.modules[module_name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[module_name])
+        except Exception as error:
+            del sys.modules[module_name]
+            raise UserError(f"{place} could not be imported: {error!r}.", "Mend the file and run again.") from None
+    members = vars(sys.modules[module_name])
+    if name not in members:
+        raise unknown_name(f"class in {place}", name, (key for key, item in members.items() if hasattr(item, "card")))
+    return members[name]
+
+
+@cache
+def _cards(file: Path, text: str) -> dict[str, dict[str, Any]]:
+    """The literal arguments of `card = ...` in each class of a file."""
+    return {
+        node.name: {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in line.value.keywords}
+        for node in ast.parse(text, file).body
+        if isinstance(node, ast.ClassDef)
+        for line in node.body
+        if isinstance(line, ast.Assign) and ast.unparse(line.targets[0]) == "card" and isinstance(line.value, ast.Call)
+    }
+
+
+@dataclass(frozen=True)
+class Registry(Generic[Card]):
+    noun: str
+    card_type: type[Card]
+
+    def built_in(self) -> dict[str, Entry[Card]]:
+        package = f"bench.{self.noun}s"
+        folder = Path(importlib.import_module(package).__path__[0])
+        entries = (
+            Entry(self.card_type(**card), f"{package}.{file.stem}:{name}", file)
+            for file in sorted(folder.glob("*.py"))
+            for name, card in _cards(file, file.read_text("utf-8")).items()
+        )
+        return {entry.card.name: entry for entry in entries}
+
+    def all(self) -> dict[str, Entry[Card]]:
+        """The built-in entries, then those of installed packages."""
+        outside = (self._outside(point.value) for point in entry_points(group=f"noterisk.{self.noun}s"))
+        return self.built_in() | {entry.card.name: entry for entry in outside}
+
+    def find(self, name: str) -> Entry[Card]:
+        """The entry for a registered name or for `path/to/file.py:Name`."""
+        if ".py:" in name:
+            file, _, attribute = name.rpartition(":")
+            return self._outside(f"{Path(file).expanduser().resolve()}:{attribute}")
+        if name.endswith(".py"):
+            raise UserError(f"{name} names a file but no class.", f"Write {name}:Name.")
+        entries = self.built_in()
+        if name.lower() in entries:
+            return entries[name.lower()]
+        entries = self.all()
+        if name not in entries:
+            raise unknown_name(self.noun, name, entries)
+        return entries[name]
+
+    def select(self, names: Sequence[str]) -> list[Entry[Card]]:
+        return list({entry.card.name: entry for entry in map(self.find, names)}.values())
+
+    def _outside(self, target: str) -> Entry[Card]:
+        loaded = load_class(target)
+        card = getattr(loaded, "card", None)
+        if not isinstance(card, self.card_type):
+            raise UserError(
+                f"{target} has no card.", f'Add `card = {self.card_type.__name__}(name="...")` to the class.'
+            )
+        if card.name in self.built_in():
+            raise UserError(
+                f"{target} takes the name '{card.name}' of a built-in {self.noun}.", "Rename it in its card."
+            )
+        return Entry(card, target, Path(inspect.getfile(loaded)))
+
+
+MODELS = Registry("model", ModelCard)
+TASKS = Registry("task", TaskCard)

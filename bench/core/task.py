@@ -1,0 +1,46 @@
+"""The contract of a task: records in, a cohort out."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from bench.core.cohort import Cohort
+    from bench.core.records import Records
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskCard:
+    """What is known of a task without importing it. A built-in task writes literals only."""
+
+    name: str
+    summary: str
+    sources: tuple[str, ...]
+    """The kinds of source that it reads. Without `--data`, the first is synthesised if it can be."""
+    paper: str = ""
+    """`CANTRIP` or `DSPCR` for a paper's own task."""
+    main: bool = True
+    """Whether `--task all` includes it."""
+
+
+@dataclass(frozen=True)
+class TaskOptions:
+    protocol: Literal["strict", "paper"] = "strict"
+    terminology: Path | None = None
+    split_file: Path | None = None
+    train_on: Literal["admissions", "midnights"] = "admissions"
+    max_steps: int | None = None
+    """The most steps that an example reads. None leaves it to the task."""
+    gap: float = 0.0
+    exclude_categories: tuple[str, ...] = ()
+
+
+class Task(ABC):
+    card: TaskCard
+
+    @abstractmethod
+    def build(self, records: Records, options: TaskOptions) -> Cohort:
+        """The cohort, however small. It does not depend on the order of the source's rows."""

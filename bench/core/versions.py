@@ -1,0 +1,10 @@
+"""The version of each engine stage. Raise one when that stage's output changes, and its results are made again."""
+
+RECORDS = 1
+SYNTHETIC = 1
+TEXT = 1
+COHORT = 1
+FEATURES = 1
+ENCODER = 1
+TRAINING = 1
+SCORING = 1

@@ -1,0 +1,1 @@
+"""Plans a run as jobs, executes them and keeps their results."""

@@ -1,0 +1,1 @@
+"""Features, text encoders and the one training loop."""
