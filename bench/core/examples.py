@@ -106,7 +106,7 @@ class Steps:
 
 @dataclass(frozen=True)
 class Examples:
-    """Example i reads the steps `start[i] .. stop[i] - 1`. A model learns from no step outside its training examples."""
+    """Example i reads the steps `start[i] .. stop[i] - 1`. A model learns only from its training steps."""
 
     steps: Steps
     start: Ints

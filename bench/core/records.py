@@ -98,7 +98,7 @@ class Records:
         return self.tables[table](items)
 
     def connect(self, *tables: str, **items: Collection[int]) -> DuckDBPyConnection:
-        """A database with a view of each named table, as in `connect("visits", labs=[50912])`. An absent one is empty."""
+        """A database with a view of each table, as in `connect("visits", labs=[50912])`. An absent one is empty."""
         database = connect(self.cache)
         for table in (*tables, *items):
             if table in self.tables:
