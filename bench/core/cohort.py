@@ -71,6 +71,8 @@ class Cohort:
     """Source rows that were dropped or not understood, by cause. `cohort` prints them; they are never published."""
     missing: tuple[str, ...] = ()
     """Files that the labels need and the source lacks. `cohort` names them, and `run` refuses."""
+    labels_file: str = ""
+    """The name of the user's file whose columns the labels are, for messages about them. It is never published."""
 
     def rows(self, split: str) -> NDArray[np.int64]:
         """The positions in `examples` of one split."""
@@ -79,4 +81,4 @@ class Cohort:
     def labels(self) -> NDArray[np.int8]:
         """[examples, labels] of 0 and 1."""
         flat = self.examples["labels"].combine_chunks().flatten().to_numpy()
-        return np.asarray(flat, dtype=np.int8).reshape(-1, len(self.label_names))
+        return np.asarray(flat, dtype=np.int8).reshape(len(self.examples), len(self.label_names))
