@@ -1,0 +1,1 @@
+"""Metrics, calibration, intervals and cluster scores: pure functions of predictions."""
