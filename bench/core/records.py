@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from bench.core import versions
-from bench.core.cache import Cache, digest
+from bench.core.cache import Cache, digest, read_json
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+DROPPED = "dropped.json"
 _IDS = "patient_id VARCHAR, visit_id VARCHAR"
 SCHEMA = {
     # `note_id` is unique and means nothing else. A note with `date_only` has midnight as its `chart_time`.
@@ -21,7 +22,8 @@ SCHEMA = {
     " category VARCHAR, text VARCHAR",
     # `age` is in years at admission; `sex` is F or M.
     "visits": f"{_IDS}, admit_time TIMESTAMP, discharge_time TIMESTAMP, death_time TIMESTAMP, age DOUBLE,"
-    " sex VARCHAR, race VARCHAR, insurance VARCHAR, admission_type VARCHAR, admission_source VARCHAR",
+    " sex VARCHAR, race VARCHAR, insurance VARCHAR, admission_type VARCHAR, admission_source VARCHAR,"
+    " birth_year INTEGER",
     "stays": f"{_IDS}, stay_id VARCHAR, in_time TIMESTAMP, out_time TIMESTAMP, first_unit VARCHAR,"
     " last_unit VARCHAR, first_ward VARCHAR, last_ward VARCHAR",
     # `code` is upper-case, without dots or padding; `version` is 9 or 10.
@@ -96,6 +98,11 @@ class Records:
 
     def parquet(self, table: str, items: Collection[int] | None = None) -> Path:
         return self.tables[table](items)
+
+    def dropped(self, table: str, items: Collection[int] | None = None) -> dict[str, int]:
+        """The rows that the reader left out of a table, by cause: the file `DROPPED` beside its Parquet file."""
+        file = self.parquet(table, items).with_name(DROPPED) if table in self.tables else None
+        return dict(read_json(file)) if file and file.is_file() else {}
 
     def connect(self, *tables: str, **items: Collection[int]) -> DuckDBPyConnection:
         """A database with a view of each table, as in `connect("visits", labs=[50912])`. An absent one is empty."""
