@@ -1,0 +1,1 @@
+"""CSV files larger than memory, turned into Parquet a block at a time."""

@@ -1,0 +1,141 @@
+"""A CSV file as blocks of whole rows, each of which can be parsed on its own."""
+
+import csv
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import pyarrow as pa
+import pyarrow.csv
+from isal import igzip, isal_zlib
+
+from bench.core.errors import UserError
+from bench.core.progress import progress
+from bench.records.stream.files import is_gzip
+from bench.records.stream.layout import BadRow, Layout
+
+BLOCK = 16 << 20
+"""Characters in a block."""
+LONGEST_ROW = 16 << 20
+TITLE_ROWS = 50
+SEPARATORS = ",;\t|"
+AGAIN = "Download or export the file again."
+
+
+@dataclass(frozen=True)
+class Header:
+    separator: str
+    names: list[str]
+
+
+@contextmanager
+def _errors_named(path: Path, encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except EOFError:
+        raise UserError(f"{path} is truncated: its gzip data stops before the end.", AGAIN) from None
+    except (igzip.BadGzipFile, isal_zlib.error):
+        raise UserError(f"{path} is damaged, or is not the gzip file that its name says.", AGAIN) from None
+    except UnicodeError:
+        raise UserError(f"{path} is not {encoding} text.", "Name its encoding, as in --encoding cp1252.") from None
+    except LookupError:
+        raise UserError(f"There is no text encoding named '{encoding}'.", "Try --encoding cp1252.") from None
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror}.", "Check the file and its permissions.") from None
+
+
+def _find_header(file: TextIO, path: Path, layout: Layout) -> Header:
+    wanted = list(layout.columns)
+    nearest = wanted
+    for _ in range(TITLE_ROWS):
+        line = file.readline(1 << 16).lstrip("\ufeff")
+        for separator in SEPARATORS:
+            names = [name.strip().lower() for name in next(csv.reader([line], delimiter=separator), [])]
+            if layout.by_position and not set(wanted) <= set(names) and sum(map(bool, names)) == len(wanted):
+                if names[0].isdigit():
+                    raise UserError(f"{path} has no header.", f"Add a first line such as {','.join(wanted)}.")
+                return Header(separator, wanted + names[len(wanted) :])
+            absent = [name for name in wanted if name not in names]
+            if not absent:
+                if twice := [name for name in wanted if names.count(name) > 1]:
+                    raise UserError(f"{path} has two columns named {twice[0]}.", "Remove or rename one.")
+                return Header(separator, names)
+            nearest = min(nearest, absent, key=len)
+    raise UserError(f"{path} has no column named {', '.join(nearest)}.", f"Its header must have {', '.join(wanted)}.")
+
+
+def _whole_rows(file: TextIO) -> str:
+    """The next block. It ends at a line end outside quote marks, unless a quote mark is never closed."""
+    lines = [file.read(BLOCK), file.readline(LONGEST_ROW)]
+    quotes, extra = sum(line.count('"') for line in lines), 0
+    while quotes % 2 and extra < LONGEST_ROW and (line := file.readline(LONGEST_ROW)):
+        lines.append(line)
+        quotes += line.count('"')
+        extra += len(line)
+    return "".join(lines)
+
+
+def read_blocks(path: Path, layout: Layout, encoding: str) -> Iterator[tuple[Header, str]]:
+    """At least one block, with every line end as a line feed."""
+    with _errors_named(path, encoding), path.open("rb") as raw:
+        data = igzip.open(raw) if is_gzip(path) else raw
+        with io.TextIOWrapper(data, encoding) as file, progress(f"Reading {path.name}", path.stat().st_size) as advance:
+            header = _find_header(file, path, layout)
+            block, done = _whole_rows(file), 0
+            while True:
+                yield header, block
+                advance(raw.tell() - done)
+                done = raw.tell()
+                if not (block := _whole_rows(file)):
+                    return
+
+
+def _is_blank(line: str, separator: str) -> bool:
+    return not line.strip(f'{separator}" \t')
+
+
+def _check_rows(block: str, header: Header) -> None:
+    """Raise for the first malformed row. This reads strictly and slowly, so it is run only on a suspect block."""
+    csv.field_size_limit(BLOCK + 3 * LONGEST_ROW)
+    index = 0
+    try:
+        for fields in csv.reader(io.StringIO(block), delimiter=header.separator, strict=True):
+            if len(fields) == len(header.names):
+                index += 1
+            elif not _is_blank("".join(fields), header.separator):
+                cause = f"it has {len(fields)} fields, and the header has {len(header.names)}"
+                raise BadRow(index, cause, f"Mend the row. If it is the last, the file was cut short. {AGAIN}")
+    except csv.Error:
+        cause = f"a quote mark is not closed, is misplaced, or opens a field of over {LONGEST_ROW:,} characters"
+        raise BadRow(index, cause, f"Double each quote mark inside a quoted field. {AGAIN}") from None
+
+
+def parse(block: str, header: Header, layout: Layout) -> pa.Table:
+    """The layout's columns as strings, with null for an empty field."""
+    if block.count('"') % 2:
+        _check_rows(block, header)
+    data = block.encode() or b"\n"
+    try:
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(column_names=header.names, use_threads=False, block_size=len(data) + 1),
+            pyarrow.csv.ParseOptions(
+                delimiter=header.separator,
+                newlines_in_values=True,
+                invalid_row_handler=lambda row: "skip" if _is_blank(row.text, header.separator) else "error",
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(layout.columns, pa.string()),
+                include_columns=list(layout.columns),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid:
+        pass  # Arrow's message quotes the row, so it is kept out of the next exception's context.
+    _check_rows(block, header)
+    raise BadRow(0, "the rows from here on are not CSV", AGAIN)

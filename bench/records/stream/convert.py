@@ -1,0 +1,123 @@
+"""One CSV file to one cached Parquet file: the needed columns and items, with each row left out counted."""
+
+from collections import Counter, deque
+from collections.abc import Collection, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from functools import reduce
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from duckdb import DuckDBPyConnection
+
+from bench.core.cache import Cache, digest, to_json
+from bench.core.errors import UserError
+from bench.core.records import DROPPED, ReadOptions, Source, connect
+from bench.records.stream.blocks import Header, parse, read_blocks
+from bench.records.stream.layout import BadRow, Layout
+from bench.records.stream.values import typed
+
+ITEM = "itemid"
+PARQUET = "table.parquet"
+WORKERS = 3
+"""Threads that parse, while one more unpacks. That one sets the pace, so more would only wait."""
+
+
+@dataclass(frozen=True)
+class _Block:
+    rows: int
+    positions: pa.Array
+    """Where the rows of `columns` lie among the block's `rows`."""
+    columns: dict[str, pa.Array]
+
+
+def _typed_block(text: str, header: Header, layout: Layout, items: list[int] | None, options: ReadOptions) -> _Block:
+    table = parse(text, header, layout)
+    rows, positions = len(table), pa.arange(0, len(table))
+
+    def column(name: str) -> pa.Array:
+        try:
+            return typed(table[name].combine_chunks(), layout.columns[name], header.separator, options)
+        except BadRow as fault:
+            raise BadRow(positions[fault.index].as_py(), fault.cause, fault.remedy, name) from None
+
+    wanted = reduce(pc.or_, (values.is_valid() for values in table.columns)).combine_chunks()
+    if items is not None:
+        wanted = pc.and_(wanted, pc.is_in(column(ITEM), pa.array([*items, None], pa.int64())))
+    if wanted.false_count:
+        table, positions = table.filter(wanted), positions.filter(wanted)
+    return _Block(rows, positions, {name: column(name) for name in layout.columns})
+
+
+def _typed_blocks(path: Path, layout: Layout, items: list[int] | None, options: ReadOptions) -> Iterator[_Block]:
+    pending: deque[Future[_Block]] = deque()
+    with ThreadPoolExecutor(WORKERS) as pool:
+        for header, text in read_blocks(path, layout, options.encoding):
+            pending.append(pool.submit(_typed_block, text, header, layout, items, options))
+            if len(pending) > WORKERS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _row_error(path: Path, row: int, column: str | None, cause: str, remedy: str) -> UserError:
+    place = f"row {row:,} below the header" + (f", column {column}" if column else "")
+    return UserError(f"{path}, {place}: {cause}.", remedy)
+
+
+def _tables(
+    path: Path, layout: Layout, items: list[int] | None, options: ReadOptions
+) -> Generator[pa.Table, None, None]:
+    """The typed rows that are wanted, with their number in the file as `row`."""
+    before = 0
+    try:
+        for block in _typed_blocks(path, layout, items, options):
+            yield pa.table({"row": pc.add(block.positions, before + 1), **block.columns})
+            before += block.rows
+    except BadRow as fault:
+        raise _row_error(path, before + fault.index + 1, fault.column, fault.cause, fault.remedy) from None
+
+
+def _check_unique(path: Path, keys: pa.Table, column: str) -> None:
+    keys = keys.drop_null()
+    _, firsts = np.unique(keys[column].to_numpy(), return_index=True)
+    repeats = np.delete(keys["row"].to_numpy(), firsts)
+    if len(repeats):
+        raise _row_error(path, repeats[0], column, "an earlier row has the same id", "Remove one of the two rows.")
+
+
+def _shaped(database: DuckDBPyConnection, block: pa.Table, layout: Layout, dropped: Counter[str]) -> pa.Table:
+    """The rows that stay, in the result's columns. The others are added to `dropped`."""
+    cases = " ".join(f"WHEN {condition} THEN {number}" for number, (_, condition) in enumerate(layout.drop))
+    cause = f"CASE {cases} END" if cases else "NULL"
+    rows = database.from_arrow(block).project(f"*, {cause} AS cause")
+    for number, count in rows.filter("cause IS NOT NULL").aggregate("cause, count(*)").fetchall():
+        dropped[layout.drop[number][0]] += count
+    return rows.filter("cause IS NULL").project(layout.select).to_arrow_table()
+
+
+def convert(source: Source, cache: Cache, role: str, layout: Layout, items: Collection[int] | None = None) -> Path:
+    """The Parquet form of the source's file with this role."""
+    path, wanted = source.files[role], None if items is None else sorted(set(items))
+
+    def make(folder: Path) -> None:
+        dropped: Counter[str] = Counter()
+        keys = []
+        with connect(cache) as database, closing(_tables(path, layout, wanted, source.options)) as blocks:
+            first = next(blocks)
+            schema = _shaped(database, first.slice(0, 0), layout, dropped).schema
+            with pq.ParquetWriter(folder / PARQUET, schema, compression="snappy") as writer:
+                for block in chain([first], blocks):
+                    writer.write_table(_shaped(database, block, layout, dropped))
+                    if layout.unique:
+                        keys.append(block.select(["row", layout.unique]))
+        if layout.unique:
+            _check_unique(path, pa.concat_tables(keys), layout.unique)
+        (folder / DROPPED).write_text(to_json({f"{role}: {cause}": dropped[cause] for cause in sorted(dropped)}))
+
+    return cache.build("records", digest(source.key(cache, role), layout, wanted), make) / PARQUET

@@ -1,0 +1,81 @@
+"""The layouts that MIMIC-III and MIMIC-IV share, given the few names in which they differ."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from bench.records.stream.files import opening
+from bench.records.stream.layout import Kind, Layout
+
+IDS: dict[str, Kind] = {"subject_id": "id", "hadm_id": "id"}
+SELECT_IDS = "subject_id AS patient_id, hadm_id AS visit_id"
+NO_PATIENT = ("no patient id", "subject_id IS NULL")
+NO_IDS = (NO_PATIENT, ("no admission id", "hadm_id IS NULL"))
+_EVENT: dict[str, Kind] = {**IDS, "itemid": "whole", "charttime": "time"}
+_SELECT_EVENT = "itemid::INTEGER AS item, charttime AS time"
+_UNPLACED = (NO_PATIENT, ("no item", "itemid IS NULL"), ("no time", "charttime IS NULL"))
+
+LABS = Layout({**_EVENT, "valuenum": "number"}, f"{SELECT_IDS}, {_SELECT_EVENT}, valuenum AS number", _UNPLACED)
+SERVICES = Layout(
+    {**IDS, "transfertime": "time", "curr_service": "label"},
+    f"{SELECT_IDS}, transfertime AS time, curr_service AS service",
+    NO_IDS,
+)
+
+
+def admissions(race: str) -> Layout:
+    times: dict[str, Kind] = dict.fromkeys(("admittime", "dischtime", "deathtime"), "time")
+    labels: dict[str, Kind] = dict.fromkeys((race, "insurance", "admission_type", "admission_location"), "label")
+    select = f"{SELECT_IDS}, {', '.join(times)}, {race} AS race, insurance, admission_type, admission_location"
+    return Layout({**IDS, **times, **labels}, select, NO_IDS, unique="hadm_id")
+
+
+def visits_sql(age: str, birth_year: str) -> str:
+    return f"""
+        SELECT patient_id, visit_id, admittime AS admit_time, dischtime AS discharge_time, deathtime AS death_time,
+            ({age})::DOUBLE AS age, gender AS sex, race, insurance, admission_type,
+            admission_location AS admission_source, ({birth_year})::INTEGER AS birth_year
+        FROM admissions LEFT JOIN patients ON patient_id = subject_id"""
+
+
+def stays(stay: str, wards: bool) -> Layout:
+    columns: dict[str, Kind] = {**IDS, stay: "id", "intime": "time", "outtime": "time"}
+    columns |= {"first_careunit": "label", "last_careunit": "label"}
+    if wards:
+        columns |= {"first_wardid": "name", "last_wardid": "name"}
+    first, last = ("first_wardid", "last_wardid") if wards else ("NULL::VARCHAR", "NULL::VARCHAR")
+    select = (
+        f"{SELECT_IDS}, {stay} AS stay_id, intime AS in_time, outtime AS out_time,"
+        f" first_careunit AS first_unit, last_careunit AS last_unit, {first} AS first_ward, {last} AS last_ward"
+    )
+    return Layout(columns, select, (*NO_IDS, ("no stay id", f"{stay} IS NULL")), unique=stay)
+
+
+def _icu_events(stay: str, values: dict[str, Kind], select: str, error: str | None) -> Layout:
+    columns: dict[str, Kind] = {**_EVENT, stay: "id", **values}
+    select = f"{SELECT_IDS}, {stay} AS stay_id, {_SELECT_EVENT}, {select}"
+    if error is None:
+        return Layout(columns, select, _UNPLACED)
+    return Layout({**columns, error: "flag"}, select, (("flagged as an error", f'"{error}"'), *_UNPLACED))
+
+
+def charts(stay: str, error: str | None = None) -> Layout:
+    return _icu_events(stay, {"value": "label", "valuenum": "number"}, "valuenum AS number, value AS text", error)
+
+
+def outputs(stay: str, error: str | None = None) -> Layout:
+    return _icu_events(stay, {"value": "number"}, "value AS number", error)
+
+
+def is_mimic(files: Mapping[str, Path]) -> bool:
+    """Whether tables with MIMIC's names are MIMIC's. Anyone may have a `patients` or an `admissions` table."""
+    return any(b"hadm_id" in opening(file) for file in files.values()) or len(files) > 3
+
+
+def is_fourth(files: Mapping[str, Path]) -> bool:
+    """Whether they have a column that only MIMIC-IV has."""
+    return any(re.search(rb"\b(anchor_age|icd_version|stay_id|note_id)\b", opening(files[role])) for role in files)
+
+
+def name(release: str, folder: Path) -> str:
+    return f"{release}-demo" if "demo" in folder.name.lower() else release
