@@ -1,0 +1,116 @@
+"""Writes the hospital block by block, so that memory does not grow with its size."""
+
+import gzip
+import os
+import tempfile
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from itertools import chain
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from bench.core import versions
+from bench.core.cache import to_json
+from bench.core.errors import UserError, unknown_name
+from bench.core.progress import progress
+from bench.records import SYNTHETIC_MARK
+from bench.records.synthetic import MAX_PATIENTS, truth
+from bench.records.synthetic.formats import mimic3, mimic4, n2c2, tables
+from bench.records.synthetic.hospital import simulate
+
+FORMATS = {"mimic3": mimic3.files, "mimic4": mimic4.files, "n2c2": n2c2.files, "tables": tables.files}
+BLOCK, REAL_SIZE_BLOCK = 1_000, 50
+"""Patients in a block. Each block has its own random stream, so threads do not change the result."""
+MAX_THREADS = 8
+NEWBORNS = 0.01
+
+Block = list[tuple[str, pa.Table | bytes]]
+
+
+@dataclass(frozen=True)
+class Order:
+    format: str
+    patients: int
+    seed: int
+    real_size: bool
+
+    @property
+    def starts(self) -> range:
+        return range(0, self.patients, REAL_SIZE_BLOCK if self.real_size else BLOCK)
+
+
+def _encoded(name: str, content: pa.Table | bytes, header: bool) -> pa.Table | bytes:
+    """The bytes to append to a file. Rows of a Parquet file stay as they are."""
+    if isinstance(content, bytes) or name.endswith(".parquet"):
+        return content
+    sink = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(content, sink, pyarrow.csv.WriteOptions(include_header=header, batch_size=16_384))
+    return gzip.compress(sink.getvalue(), 1, mtime=0) if name.endswith(".gz") else bytes(sink.getvalue())
+
+
+def _block(order: Order, start: int) -> Block:
+    patients = min(order.starts.step, order.patients - start)
+    hospital = simulate(order.seed, start, patients, order.real_size, NEWBORNS * (order.format == "mimic3"))
+    files = chain(FORMATS[order.format](hospital), truth.files(hospital, n2c2=order.format == "n2c2"))
+    return [(name, _encoded(name, content, header=start == 0)) for name, content in files]
+
+
+def _blocks(order: Order) -> Iterator[Block]:
+    """In order, with no more of them in hand than there are threads."""
+    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    pending: deque[Future[Block]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for start in order.starts:
+            pending.append(pool.submit(_block, order, start))
+            if len(pending) == threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _fill(folder: Path, order: Order) -> None:
+    parquet: dict[str, pq.ParquetWriter] = {}
+    with ExitStack() as open_files, progress("Writing the synthetic hospital", len(order.starts)) as advance:
+        for block in _blocks(order):
+            for name, content in block:
+                (folder / name).parent.mkdir(exist_ok=True)
+                if isinstance(content, bytes):
+                    with (folder / name).open("ab") as file:
+                        file.write(content)
+                    continue
+                if name not in parquet:
+                    parquet[name] = open_files.enter_context(pq.ParquetWriter(folder / name, content.schema))
+                parquet[name].write_table(content)
+            advance(1)
+
+
+def _check(folder: Path, order: Order) -> None:
+    if order.format not in FORMATS:
+        raise unknown_name("format", order.format, FORMATS)
+    if not 1 <= order.patients <= MAX_PATIENTS:
+        raise UserError(f"A hospital cannot have {order.patients:,} patients.", f"Ask for 1 to {MAX_PATIENTS:,}.")
+    if order.seed < 0:
+        raise UserError(f"The seed {order.seed} is negative.", "Give a seed of 0 or more.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} exists and is not an empty folder.", "Name a new or empty folder.")
+
+
+def write_hospital(folder: Path, format: str, patients: int, seed: int, real_size: bool) -> None:
+    """The files appear only when all are whole, and never without the mark that says they are synthetic."""
+    order = Order(format, patients, seed, real_size)
+    try:
+        _check(folder, order)
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".draft") as draft:
+            mark = Path(draft, SYNTHETIC_MARK)
+            mark.write_text(to_json(asdict(order) | {"version": versions.SYNTHETIC}), encoding="utf-8")
+            _fill(Path(draft), order)
+            for path in sorted(Path(draft).iterdir(), key=lambda path: path != mark):
+                path.rename(folder / path.name)
+    except OSError as error:
+        raise UserError(f"{folder} cannot be written: {error.strerror}.", "Name another folder.") from None
