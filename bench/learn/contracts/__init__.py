@@ -1,0 +1,7 @@
+"""The checks that every model passes, and data with a planted signal for any model's tests."""
+
+from bench.learn.contracts.checks import CHECKS, Breach, Subject
+from bench.learn.contracts.cohort import Planted
+from bench.learn.contracts.data import Splits, planted, tiny_encoder
+
+__all__ = ["CHECKS", "Breach", "Planted", "Splits", "Subject", "planted", "tiny_encoder"]

@@ -1,0 +1,210 @@
+"""The contract of a model, as checks. Each returns what it measured, or None if it does not apply."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile, is_zipfile
+
+import numpy as np
+from scipy.special import expit
+
+from bench.core.cache import Cache
+from bench.core.examples import Examples, Floats
+from bench.core.model import FitContext, Model, Settings
+from bench.learn.contracts.cohort import Planted
+from bench.learn.contracts.data import Splits, planted
+from bench.learn.contracts.rewrite import with_other_steps_rewritten
+
+LAST_NOTE_AUROC = 0.85
+FIRST_NOTE_AUROC = 0.9
+LOWER_AUROC = {"deep-kmeans": 0.6}
+"""Its clusters are found without the labels."""
+CHANCE_WITHIN = 0.08
+FP32_TOLERANCE = 1e-5
+BF16_TOLERANCE = 0.02
+"""On a probability. A GPU computes in bfloat16."""
+
+IRREGULAR = Planted(("last", "first", "none", "none"), train=40, valid=12, test=90, steps=7, irregular=True)
+INDEPENDENT = [2, 3]
+ONE_STEP = Planted(train=60, valid=20, test=20, steps=1, irregular=True, class_weights=True)
+
+
+class Breach(AssertionError):
+    """A model broke its contract."""
+
+
+def _require(holds: object, breach: str) -> None:
+    if not holds:
+        raise Breach(breach)
+
+
+@dataclass
+class Subject:
+    """A model under test, at its quick defaults but for `settings`. The checks share its fits."""
+
+    model_class: type[Model]
+    cache: Cache
+    context: FitContext = field(default_factory=FitContext)
+    settings: Settings = field(default_factory=dict)
+    encoder: Path | None = None
+    """None: a tiny one, built here."""
+
+    def data(self, design: Planted) -> Splits:
+        return planted(self.model_class.card.inputs, self.cache, design, self.encoder)
+
+    def new(self, seed: int | None = None) -> Model:
+        context = self.context if seed is None else replace(self.context, seed=seed)
+        return self.model_class({**self.model_class.defaults("quick"), **self.settings}, context)
+
+    def fit(self, data: Splits, seed: int | None = None) -> Model:
+        model = self.new(seed)
+        model.fit(data.train, data.valid)
+        return model
+
+    @cached_property
+    def irregular(self) -> Splits:
+        return self.data(IRREGULAR)
+
+    @cached_property
+    def fitted(self) -> Model:
+        return self.fit(self.irregular)
+
+    @cached_property
+    def logits(self) -> Floats:
+        return _predict(self.fitted, self.irregular.test)
+
+    def unchanged(self, before: Floats, after: Floats, by: str) -> str:
+        tolerance = FP32_TOLERANCE if self.context.device == "cpu" else BF16_TOLERANCE
+        change = np.abs(expit(before.astype(float)) - expit(after.astype(float))).max()
+        _require(change <= tolerance, f"A risk changed by {change:.2g} with {by}; {tolerance:g} is allowed.")
+        return f"largest change {change:.1g}"
+
+
+def _predict(model: Model, examples: Examples) -> Floats:
+    logits = model.predict(examples.unlabelled())
+    _require(isinstance(logits, np.ndarray), f"`predict` gave a {type(logits).__name__}, not a NumPy array.")
+    _require(logits.shape == examples.y.shape, f"`predict` gave the shape {logits.shape}, not {examples.y.shape}.")
+    _require(np.isfinite(logits).all(), "`predict` gave a logit that is NaN or infinite.")
+    return logits
+
+
+def _auroc(labels: Examples, logits: Floats, columns: list[int]) -> float:
+    from sklearn.metrics import roc_auc_score
+
+    return float(np.mean([roc_auc_score(labels.y[:, column], logits[:, column]) for column in columns]))
+
+
+def _learns(subject: Subject, design: Planted, least: float) -> str:
+    data = subject.data(design)
+    auroc = _auroc(data.test, _predict(subject.fit(data), data.test), [0])
+    _require(auroc >= least, f"Its AUROC is {auroc:.3f}, below {least}, where one word gives the label away.")
+    return f"AUROC {auroc:.3f}"
+
+
+def learns_a_word_in_the_last_note(subject: Subject) -> str | None:
+    card = subject.model_class.card
+    return None if card.control else _learns(subject, Planted(("last",)), LOWER_AUROC.get(card.name, LAST_NOTE_AUROC))
+
+
+def learns_a_word_in_the_first_note(subject: Subject) -> str | None:
+    card = subject.model_class.card
+    return _learns(subject, Planted(("first",)), FIRST_NOTE_AUROC) if card.history and not card.control else None
+
+
+def scores_at_chance_on_independent_labels(subject: Subject) -> str:
+    auroc = _auroc(subject.irregular.test, subject.logits, INDEPENDENT)
+    _require(abs(auroc - 0.5) <= CHANCE_WITHIN, f"Its AUROC is {auroc:.3f} on labels that nothing predicts.")
+    return f"AUROC {auroc:.3f}"
+
+
+def ignores_later_notes(subject: Subject) -> str:
+    test = subject.irregular.test
+    early = test.take(np.flatnonzero(test.stop - test.start <= 3))
+    rewritten = with_other_steps_rewritten(early)
+    return subject.unchanged(_predict(subject.fitted, early), _predict(subject.fitted, rewritten), "later notes")
+
+
+def ignores_padding(subject: Subject) -> str:
+    """Examples alone, which need none, against the same among longer timelines and longer notes."""
+    test = subject.irregular.test
+    by_size = np.lexsort([test.steps.characters[test.last], test.stop - test.start])
+    rows = by_size[np.linspace(0, len(test) - 1, 12).astype(int)]
+    alone = np.concatenate([_predict(subject.fitted, test.take(row)) for row in rows[:, None]])
+    return subject.unchanged(subject.logits[rows], alone, "padding or the rest of the batch")
+
+
+def ignores_the_rest_of_the_batch(subject: Subject) -> str:
+    test = subject.irregular.test
+    rows = np.random.default_rng(0).integers(len(test), size=len(test) // 3)
+    return subject.unchanged(subject.logits[rows], _predict(subject.fitted, test.take(rows)), "the rest of the batch")
+
+
+def repeats_with_the_same_seed(subject: Subject) -> str | None:
+    if subject.context.device != "cpu":
+        return None
+    seeded = subject.model_class.card.seeded
+    again = subject.fit(subject.irregular, subject.context.seed + (not seeded))
+    _require(
+        np.array_equal(subject.logits, _predict(again, subject.irregular.test)),
+        "A second fit with the same seed predicts otherwise. Draw every random number from `context.seed`."
+        if seeded
+        else "Its card says seeded=False, but a fit with another seed predicts otherwise.",
+    )
+    return "identical"
+
+
+def _is_pickle(file: Path) -> bool:
+    if is_zipfile(file):
+        with ZipFile(file) as archive:
+            return any(name.endswith(".pkl") for name in archive.namelist())
+    content = file.read_bytes()
+    return content[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05") and content.endswith(b".")
+
+
+def survives_save_and_load(subject: Subject) -> str:
+    test, loaded = subject.irregular.test, subject.new(subject.context.seed + 1)
+    with TemporaryDirectory(dir=subject.cache.root) as name:
+        subject.fitted.save(Path(name))
+        for file in Path(name).rglob("*"):
+            _require(not (file.is_file() and _is_pickle(file)), f"{file.name} is a pickle. Save safetensors or JSON.")
+        loaded.load(Path(name), test.unlabelled())
+        return subject.unchanged(subject.logits, _predict(loaded, test), "`save` and `load`")
+
+
+def handles_any_shape_of_data(subject: Subject) -> str:
+    data = subject.data(ONE_STEP)
+    _predict(subject.fit(data), data.test)
+    test = subject.irregular.test
+    empty = (test.stop - test.start == 1) & (test.steps.characters[test.last] == 0)
+    _predict(subject.fitted, test.take(np.flatnonzero(empty)))
+    return "one label and four, one step and seven, empty text, unknown words"
+
+
+def explains_and_clusters_each_example(subject: Subject) -> str | None:
+    few = subject.irregular.test.take(np.arange(8)).unlabelled()
+    explanations, clusters = subject.fitted.explain(few, 1), subject.fitted.clusters(few)
+    if explanations is not None:
+        steps = [(count, count) for count in few.stop - few.start]
+        _require([(len(one.steps), len(one.terms)) for one in explanations] == steps, "`explain` must cover each step.")
+        _require(all(np.isfinite(one.steps).all() for one in explanations), "`explain` gave a NaN or infinite weight.")
+    if clusters is not None:
+        _require(len(clusters.assignment) == len(clusters.embedding) == len(few), "`clusters` must cover each example.")
+        _require(np.isin(clusters.assignment, range(clusters.count)).all(), "A cluster's number is out of range.")
+    given = [name for name, value in (("explanations", explanations), ("clusters", clusters)) if value is not None]
+    return " and ".join(given) or None
+
+
+CHECKS: tuple[Callable[[Subject], str | None], ...] = (
+    learns_a_word_in_the_last_note,
+    learns_a_word_in_the_first_note,
+    scores_at_chance_on_independent_labels,
+    ignores_later_notes,
+    ignores_padding,
+    ignores_the_rest_of_the_batch,
+    repeats_with_the_same_seed,
+    survives_save_and_load,
+    handles_any_shape_of_data,
+    explains_and_clusters_each_example,
+)

@@ -1,0 +1,66 @@
+"""The made-up cohort as examples, through the same featurisers as real data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.core import versions
+from bench.core.cache import Cache, digest
+from bench.core.cohort import SPLITS, Cohort
+from bench.core.examples import Encoded, Examples, Terms
+from bench.core.features import EncoderMode, FeatureOptions
+from bench.core.model import Input
+from bench.learn.contracts.cohort import FILLERS, TELLING, Planted
+from bench.learn.features import examples_of, featuriser
+
+
+@dataclass(frozen=True)
+class Splits:
+    """All three have their labels. Give `predict` the `unlabelled()` form."""
+
+    train: Examples
+    valid: Examples
+    test: Examples
+
+
+def _write_tiny_encoder(folder: Path) -> None:
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    from bench.learn.encoders.network import save_network
+
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ",", ".", *TELLING, *FILLERS.split()]
+    BertTokenizer(vocab={token: id for id, token in enumerate(tokens)}).save_pretrained(folder)
+    shape = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.manual_seed(0)
+        network = BertModel(BertConfig.from_dict({"vocab_size": len(tokens), "max_position_embeddings": 64, **shape}))
+        # As in a trained encoder, a token's vector says more of its word than of its place.
+        network.embeddings.word_embeddings.weight.mul_(4)
+    save_network(network, folder)
+
+
+def tiny_encoder(cache: Cache) -> Path:
+    """A BERT of one layer and random weights that knows the cohort's words, and reads 64 tokens at once."""
+    return cache.build("tiny-encoder", digest(versions.ENCODER, TELLING, FILLERS), _write_tiny_encoder)
+
+
+def _features(name: Input, cohort: Cohort, cache: Cache, encoder: Path | None, mode: EncoderMode) -> Terms | Encoded:
+    options = FeatureOptions(encoder=encoder or tiny_encoder(cache), encoder_mode=mode) if name == "encoder" else None
+    maker = featuriser(name, options or FeatureOptions(), cache)
+    key = digest(versions.TEXT, versions.FEATURES, versions.ENCODER, name, options, cohort.notes)
+    learned = cache.build("planted-learned", key, lambda folder: maker.learn(cohort, folder))
+    return maker.open(learned, cache.build("planted-applied", key, lambda to: maker.apply(learned, cohort, to)))
+
+
+def planted(
+    inputs: Iterable[Input],
+    cache: Cache,
+    design: Planted | None = None,
+    encoder: Path | None = None,
+    encoder_mode: EncoderMode = "frozen",
+) -> Splits:
+    """Examples with these inputs, as in `planted(["words"], cache, Planted(signals=("first",)))`."""
+    cohort = (design or Planted()).cohort(cache)
+    examples = examples_of(cohort, {name: _features(name, cohort, cache, encoder, encoder_mode) for name in inputs})
+    return Splits(*(examples.take(cohort.rows(split)) for split in SPLITS))

@@ -1,0 +1,37 @@
+"""The same examples in a cohort where every step that they do not read says something else."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from bench.core.examples import Encoded, Examples, Ints, Mentions, Steps, Terms
+from bench.learn.encoders.vectors import TokenVectors
+from bench.learn.features.lists import offsets_of
+
+AnyTerms = TypeVar("AnyTerms", bound=Terms)
+
+
+def _terms_from(terms: AnyTerms, source: Ints) -> AnyTerms:
+    positions = terms.positions(source)
+    moved = replace(terms, ids=terms.ids[positions], offsets=offsets_of(terms.lengths(source)))
+    if isinstance(moved, Mentions):
+        return replace(moved, flags=moved.flags[positions], numbers=moved.numbers[positions])
+    return moved
+
+
+def _input_from(given: Terms | Encoded, source: Ints) -> Terms | Encoded:
+    if isinstance(given, Terms):
+        return _terms_from(given, source)
+    assert isinstance(given, TokenVectors)
+    return replace(given, tokens=_terms_from(given.tokens, source), first=given.first[source])
+
+
+def with_other_steps_rewritten(examples: Examples) -> Examples:
+    steps = examples.steps
+    unread = np.ones(len(steps.hours), bool)
+    unread[examples.step_rows()] = False
+    source = np.where(unread, np.random.default_rng(0).integers(len(unread), size=len(unread)), np.arange(len(unread)))
+    later = unread * np.float32(100)
+    inputs = {name: _input_from(given, source) for name, given in steps.inputs.items()}
+    return replace(examples, steps=Steps(steps.hours + later, steps.gaps + later, steps.characters[source], inputs))

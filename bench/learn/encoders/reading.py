@@ -1,0 +1,87 @@
+"""How an encoder reads a step: its tokens, in chunks that each fit the encoder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from bench.core.cache import read_json, to_json
+from bench.core.cohort import Cohort
+from bench.core.examples import Ints, ranges
+from bench.learn.features.lists import Lists, write_lists
+from bench.learn.features.notes import Cut, by_step, note_texts, notes_file, step_notes
+
+
+def split(lists: Lists, size: int) -> tuple[Lists, Ints]:
+    """The lists in pieces of `size` values, and each list's number of pieces. An empty list is one empty piece."""
+    counts = np.maximum(-(-lists.lengths // size), 1)
+    starts = np.repeat(lists.offsets[:-1], counts) + size * ranges(np.zeros_like(counts), counts)
+    return Lists(lists.values, np.append(starts, lists.offsets[-1])), counts
+
+
+@dataclass(frozen=True)
+class Reading:
+    chunk: int
+    """Tokens in every chunk but a step's last, counting `opening` and `closing`."""
+    limit: int
+    """The most tokens of a step, counted in the same way."""
+    opening: list[int]
+    closing: list[int]
+    """The tokens that the encoder expects around a text, such as [CLS] and [SEP]."""
+    width: int
+    letters_only: bool
+    trainable: bool
+
+    def save(self, folder: Path) -> None:
+        (folder / "reading.json").write_text(to_json(self))
+
+    @staticmethod
+    def load(folder: Path) -> Reading:
+        return Reading(**read_json(folder / "reading.json"))
+
+    @property
+    def marks(self) -> int:
+        return len(self.opening) + len(self.closing)
+
+    @property
+    def room(self) -> int:
+        """The most tokens of text in a step."""
+        whole, rest = divmod(self.limit, self.chunk)
+        return whole * (self.chunk - self.marks) + max(rest - self.marks, 0)
+
+    def in_chunks(self, steps: Lists) -> Lists:
+        """Each step's chunks end to end, each opened and closed."""
+        pieces, counts = split(steps, self.chunk - self.marks)
+        marked = Lists.of(
+            np.empty(len(pieces.values) + len(pieces) * self.marks, np.int32), pieces.lengths + self.marks
+        )
+        start, stop = marked.offsets[:-1] + len(self.opening), marked.offsets[1:] - len(self.closing)
+        marked.values[ranges(start, stop)] = pieces.values
+        marked.values[ranges(marked.offsets[:-1], start)] = np.tile(self.opening, len(pieces))
+        marked.values[ranges(stop, marked.offsets[1:])] = np.tile(self.closing, len(pieces))
+        return Lists.of(marked.values, steps.lengths + counts * self.marks)
+
+
+def write_tokens(learned: Path, cohort: Cohort, folder: Path) -> list[str]:
+    """Write every step's tokens, and return remarks on what was cut off."""
+    from tokenizers import Tokenizer
+
+    from bench import text
+
+    reading, steps = Reading.load(learned), step_notes(cohort)
+    tokenizer = Tokenizer.from_file(str(learned / "tokenizer.json"))
+    tokenizer.encode_special_tokens = True  # "[SEP]" in a note is text
+
+    def notes() -> Iterator[tuple[Ints, Lists]]:
+        for ids, texts in note_texts(notes_file(cohort), steps.values):
+            cleaned = (text.letters_only if reading.letters_only else text.clean)(texts).to_pylist()
+            tokens = [encoding.ids for encoding in tokenizer.encode_batch_fast(cleaned, add_special_tokens=False)]
+            yield ids, Lists.of(np.fromiter(chain(*tokens), np.int32), np.fromiter(map(len, tokens), np.int64))
+
+    cut = Cut(reading.room)
+    write_lists(folder, (reading.in_chunks(cut(part)) for part in by_step(steps, notes(), np.int32, folder)))
+    return cut.remarks(reading.limit, "encoder tokens")

@@ -1,0 +1,107 @@
+"""Token vectors on disk: each distinct text once, as far as the budget reaches."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.examples import Ints, Terms, ranges
+from bench.core.progress import progress
+from bench.learn.encoders.reading import Reading
+from bench.learn.features.lists import Lists, mapped, offsets_of, runs
+from bench.learn.features.vocabulary import open_terms
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from bench.learn.encoders.network import Frozen
+
+NOT_STORED = -1
+NUMBERS_AT_ONCE = 1 << 26
+
+
+@dataclass(frozen=True)
+class TokenVectors:
+    """Meets `Encoded`. Reading stored vectors loads neither torch nor the encoder."""
+
+    tokens: Terms
+    table: NDArray[np.float16]
+    """[stored tokens, width]"""
+    first: Ints
+    """The row of `table` at which each step starts, or `NOT_STORED`."""
+    learned: Path
+    device: str
+
+    @staticmethod
+    def open(learned: Path, applied: Path, device: str) -> TokenVectors:
+        table = mapped(applied / "vectors.bin", np.float16).reshape(-1, Reading.load(learned).width)
+        return TokenVectors(open_terms(learned, applied), table, np.load(applied / "first.npy"), learned, device)
+
+    @property
+    def width(self) -> int:
+        return int(self.table.shape[1])
+
+    @cached_property
+    def _frozen(self) -> Frozen:
+        return _frozen(self.learned, self.device)
+
+    def vectors(self, steps: Ints) -> NDArray[np.float16]:
+        first, lengths = self.first[steps], self.tokens.lengths(steps)
+        rows, stored = ranges(first, first + lengths), first != NOT_STORED
+        if stored.all():
+            return self.table.take(rows, axis=0)
+        vectors, on_disk = np.empty((len(rows), self.width), np.float16), np.repeat(stored, lengths)
+        vectors[on_disk] = self.table[rows[on_disk]]
+        vectors[~on_disk] = self._frozen(Lists(self.tokens.ids, self.tokens.offsets).take(steps[~stored]))
+        return vectors
+
+    def trainable(self) -> nn.Module | None:
+        reading = Reading.load(self.learned)
+        if not reading.trainable:
+            return None
+        from bench.learn.encoders.network import Chunked, load_network
+
+        return Chunked(load_network(self.learned), reading.chunk).train()
+
+
+def _frozen(learned: Path, device: str) -> Frozen:
+    from bench.learn.encoders.network import Frozen
+
+    reading = Reading.load(learned)
+    return Frozen(learned, reading.chunk, reading.width, device)
+
+
+def _originals(tokens: Lists) -> Ints:
+    """For each step, the first step that has the same tokens."""
+    seen: dict[bytes, int] = {}
+    texts = (sha256(tokens.values[start:stop].data).digest() for start, stop in pairwise(tokens.offsets))
+    return np.fromiter((seen.setdefault(text, step) for step, text in enumerate(texts)), np.int64, len(tokens))
+
+
+def write_vectors(learned: Path, folder: Path, gigabytes: float, device: str) -> list[str]:
+    """Encode the tokens in `folder`, and return a remark if the budget leaves some to be encoded as needed."""
+    tokens, width = Lists.open(folder, np.int32), Reading.load(learned).width
+    originals, lengths = _originals(tokens), tokens.lengths
+    distinct = np.unique(originals)
+    distinct = distinct[np.argsort(lengths[distinct], kind="stable")]
+    stored = distinct[np.cumsum(lengths[distinct]) * width * 2 <= gigabytes * 1e9]
+    first = np.full(len(tokens), NOT_STORED)
+    first[stored] = offsets_of(lengths[stored])[:-1]
+    np.save(folder / "first.npy", first[originals])
+    with (folder / "vectors.bin").open("wb") as file, progress("Encoding text", int(lengths[stored].sum())) as advance:
+        if len(stored):
+            encode = _frozen(learned, device)
+            for run in runs(lengths[stored], NUMBERS_AT_ONCE // width):
+                encode(tokens.take(stored[run])).tofile(file)
+                advance(int(lengths[stored[run]].sum()))
+    if len(stored) == len(distinct):
+        return []
+    share = lengths[stored].sum() / lengths[distinct].sum()
+    return [f"The budget of {gigabytes:g} GB holds {share:.0%} of the token vectors; the rest are encoded as needed."]

@@ -1,0 +1,91 @@
+"""Many lists held end to end in one array, in memory or mapped from disk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from bench.core.examples import Ints, ranges
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def offsets_of(lengths: Ints) -> Ints:
+    return np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)])
+
+
+def runs(sizes: Ints, budget: int) -> list[Ints]:
+    """The positions of `sizes` in consecutive runs, each adding up to about `budget`."""
+    return np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(offsets_of(sizes)[:-1] // budget)) + 1)
+
+
+def mapped(path: Path, dtype: DTypeLike) -> NDArray[Any]:
+    """A file of raw values as a read-only array. An empty file cannot be mapped."""
+    return np.asarray(np.memmap(path, dtype, "r")) if path.stat().st_size else np.empty(0, dtype)
+
+
+@dataclass(frozen=True)
+class Lists:
+    """List i is `values[offsets[i]:offsets[i + 1]]`."""
+
+    values: NDArray[Any]
+    offsets: Ints
+
+    @staticmethod
+    def of(values: NDArray[Any], lengths: Ints) -> Lists:
+        return Lists(values, offsets_of(lengths))
+
+    @staticmethod
+    def like(lists: pa.Array, values: NDArray[Any]) -> Lists:
+        """`values` divided as the Arrow array of lists is."""
+        return Lists.of(values, lists.value_lengths().fill_null(0).to_numpy())
+
+    @staticmethod
+    def open(folder: Path, dtype: DTypeLike) -> Lists:
+        return Lists(mapped(folder / "values.bin", dtype), mapped(folder / "offsets.bin", np.int64))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> Ints:
+        """The list that each value is in."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def take(self, rows: Ints) -> Lists:
+        start, stop = self.offsets[rows], self.offsets[rows + 1]
+        return Lists.of(self.values[ranges(start, stop)], stop - start)
+
+    def keep(self, mask: NDArray[np.bool_]) -> Lists:
+        return Lists(self.values[mask], np.searchsorted(np.flatnonzero(mask), self.offsets))
+
+    def head(self, limit: int) -> Lists:
+        """The first `limit` values of each list."""
+        start, lengths = self.offsets[:-1], np.minimum(self.lengths, limit)
+        return Lists.of(self.values[ranges(start, start + lengths)], lengths)
+
+    def distinct(self) -> Lists:
+        """Lists of ids without their repeats, in the order of first occurrence."""
+        first = np.zeros(len(self.values), bool)
+        first[np.unique(self.owners << 32 | self.values, return_index=True)[1]] = True
+        return self.keep(first)
+
+
+def write_lists(folder: Path, parts: Iterable[Lists]) -> None:
+    """Write the parts one after another for `Lists.open`, holding one at a time."""
+    lengths = [np.zeros(0, np.int64)]
+    with (folder / "values.bin").open("wb") as file:
+        for part in parts:
+            part.values.tofile(file)
+            lengths.append(part.lengths)
+    offsets_of(np.concatenate(lengths)).tofile(folder / "offsets.bin")

@@ -1,0 +1,112 @@
+"""From notes, which are streamed in the order of their file, to the steps that hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from bench.core.cohort import Cohort
+from bench.core.errors import UserError
+from bench.core.examples import Ints
+from bench.core.progress import progress
+from bench.learn.features.lists import Lists, offsets_of, runs, write_lists
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+NOTES_AT_ONCE = 2048
+VALUES_AT_ONCE = 1 << 22
+
+
+@contextmanager
+def scratch(folder: Path) -> Iterator[Path]:
+    """A folder for working files inside a cache entry's draft, so that they are as private as it is."""
+    with TemporaryDirectory(dir=folder) as name:
+        yield Path(name)
+
+
+def notes_file(cohort: Cohort) -> Path:
+    if cohort.notes is None:
+        raise UserError(
+            "This data has observations but no text, which the model needs.",
+            "Choose a model that reads observations, such as cantrip or lr.",
+        )
+    return cohort.notes
+
+
+def step_notes(cohort: Cohort) -> Lists:
+    """The ids of each step's notes. Without text, a step is its own note."""
+    if cohort.notes is None:
+        return Lists(np.arange(len(cohort.steps)), np.arange(len(cohort.steps) + 1))
+    notes = cohort.steps["notes"].combine_chunks()
+    return Lists.like(notes, notes.flatten().to_numpy())
+
+
+def places(ids: Ints, among: Ints) -> Ints:
+    """Where each id lies in `among`, which holds them all."""
+    order = np.argsort(among)
+    return order[np.searchsorted(among[order], ids)]
+
+
+def chosen(batches: Iterable[pa.RecordBatch], wanted: Ints) -> Iterator[pa.RecordBatch]:
+    """The rows whose `note_id` is wanted, a few at a time."""
+    wanted = np.sort(wanted)
+    with progress("Reading notes", len(np.unique(wanted))) as advance:
+        for batch in batches:
+            ids = batch["note_id"].to_numpy()
+            rows = batch.filter(np.searchsorted(wanted, ids, "right") > np.searchsorted(wanted, ids))
+            for start in range(0, len(rows), NOTES_AT_ONCE):
+                yield rows.slice(start, NOTES_AT_ONCE)
+            advance(len(rows))
+
+
+def note_texts(path: Path, wanted: Ints) -> Iterator[tuple[Ints, pa.Array]]:
+    """Batches of the wanted notes' ids and texts."""
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(path, pre_buffer=False, buffer_size=1 << 22) as file:
+        for batch in chosen(file.iter_batches(NOTES_AT_ONCE, columns=["note_id", "text"]), wanted):
+            yield batch["note_id"].to_numpy(), batch["text"].fill_null("")
+
+
+def by_step(steps: Lists, notes: Iterable[tuple[Ints, Lists]], dtype: DTypeLike, folder: Path) -> Iterator[Lists]:
+    """Each step's notes' lists joined in reading order, some steps at a time. The notes wait on disk."""
+    ids = [np.zeros(0, np.int64)]
+
+    def noting_ids() -> Iterator[Lists]:
+        for batch_ids, lists in notes:
+            ids.append(batch_ids)
+            yield lists
+
+    with scratch(folder) as spool:
+        write_lists(spool, noting_ids())
+        rows = Lists(places(steps.values, np.concatenate(ids)), steps.offsets)
+        sizes = np.diff(offsets_of(Lists.open(spool, dtype).lengths[rows.values])[rows.offsets])
+        for run in runs(sizes, VALUES_AT_ONCE):
+            # Mapping the file anew for each run lets go of the pages of the last.
+            yield Lists.of(Lists.open(spool, dtype).take(rows.take(run).values).values, sizes[run])
+
+
+class Cut:
+    """Keeps the start of each step, and counts what that leaves unread."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit, self.read, self.total = limit, 0, 0
+
+    def __call__(self, steps: Lists) -> Lists:
+        head = steps.head(self.limit)
+        self.read, self.total = self.read + len(head.values), self.total + len(steps.values)
+        return head
+
+    def remarks(self, stated_limit: int, units: str) -> list[str]:
+        if self.read == self.total:
+            return []
+        share = 1 - self.read / self.total
+        amount = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+        return [f"A step is read up to {stated_limit:,} {units}, which cuts off {amount} of them."]

@@ -1,0 +1,96 @@
+"""Vocabularies: the terms that enough training patients share for none to point at one of them."""
+
+from __future__ import annotations
+
+import glob
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.cache import Cache, read_json, to_json
+from bench.core.cohort import MIN_PATIENTS, Cohort
+from bench.core.examples import Ints, Terms, ranges
+from bench.core.records import connect
+from bench.learn.features.examples import patient_numbers
+from bench.learn.features.lists import Lists
+from bench.learn.features.notes import scratch, step_notes
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MAX_TERMS = 50_000
+
+
+@dataclass(frozen=True)
+class TrainingNotes:
+    """The notes that training examples read, in order of id, and the patient of each."""
+
+    ids: Ints
+    patients: Ints
+
+    @staticmethod
+    def of(cohort: Cohort, positive_only: bool = False) -> TrainingNotes:
+        rows = cohort.rows("train")
+        if positive_only:
+            rows = rows[cohort.labels()[rows].any(1)]
+        start, stop = (cohort.examples[name].to_numpy()[rows] for name in ("start", "stop"))
+        steps, first = np.unique(ranges(start, stop), return_index=True)
+        patients = np.repeat(patient_numbers(cohort)[rows], stop - start)[first]
+        notes = step_notes(cohort).take(steps)
+        ids, first = np.unique(notes.values, return_index=True)
+        return TrainingNotes(ids, patients[notes.owners[first]])
+
+    def shared_terms(
+        self, notes: Iterable[tuple[Ints, pa.Array]], kind: pa.DataType, cache: Cache, folder: Path
+    ) -> pa.Array:
+        """Of these notes' lists of terms, those that `MIN_PATIENTS` have: at most `MAX_TERMS`, the commonest first."""
+        import pyarrow as pa
+        from pyarrow.parquet import ParquetWriter
+
+        schema = pa.schema({"term": kind, "patient": pa.int64()})
+        with scratch(folder) as spool, connect(cache) as database:
+            with (spool / "pairs").open("wb") as file, ParquetWriter(file, schema, write_statistics=False) as writer:
+                for ids, terms in notes:
+                    patients = self.patients[np.searchsorted(self.ids, ids)]
+                    each = np.repeat(patients, terms.value_lengths().fill_null(0).to_numpy())
+                    writer.write_table(pa.table([terms.flatten().cast(kind), each], schema=schema))
+            database.read_parquet(glob.escape(str(spool / "pairs"))).create_view("pairs")
+            query = """
+                SELECT term FROM (SELECT DISTINCT term, patient FROM pairs WHERE term IS NOT NULL)
+                GROUP BY term HAVING count(*) >= ? ORDER BY count(*) DESC, term LIMIT ?"""
+            return pa.array([term for (term,) in database.execute(query, [MIN_PATIENTS, MAX_TERMS]).fetchall()], kind)
+
+
+def term_ids(terms: pa.Array, vocabulary: pa.Array) -> NDArray[np.int32]:
+    """The id of each term in an array of lists, end to end; -1 outside the vocabulary."""
+    import pyarrow.compute as pc
+
+    return np.asarray(pc.index_in(terms.flatten(), vocabulary).fill_null(-1).to_numpy(), np.int32)
+
+
+def known_terms(terms: pa.Array, vocabulary: pa.Array) -> Lists:
+    ids = term_ids(terms, vocabulary)
+    return Lists.like(terms, ids).keep(ids >= 0)
+
+
+def write_vocabulary(folder: Path, terms: Iterable[str]) -> None:
+    (folder / "vocabulary.json").write_text(to_json(list(terms)))
+
+
+def read_vocabulary(folder: Path) -> tuple[str, ...]:
+    return tuple(read_json(folder / "vocabulary.json"))
+
+
+def open_terms(learned: Path, applied: Path) -> Terms:
+    lists = Lists.open(applied, np.int32)
+    return Terms(lists.values, lists.offsets, read_vocabulary(learned))
+
+
+def empty_vocabulary_remarks(learned: Path, units: str) -> list[str]:
+    if read_vocabulary(learned):
+        return []
+    return [f"No {units} occur for {MIN_PATIENTS} training patients, so the models that read {units} see none."]

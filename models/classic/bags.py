@@ -1,0 +1,63 @@
+"""Steps and examples as sparse rows of terms."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from bench.core.cohort import MIN_PATIENTS
+from bench.core.examples import Examples, Floats, Ints, Terms, ranges
+from bench.learn.features.lists import Lists, offsets_of, runs
+
+STEPS_AT_ONCE = 4096
+
+
+def lists_of(terms: Terms, steps: Ints) -> Lists:
+    return Lists(terms.ids, terms.offsets).take(steps)
+
+
+def counts(rows: Lists, width: int, weights: Floats | None = None) -> sparse.csr_array:
+    """[lists, width]: how often each list holds each id, or the sum of those values' weights."""
+    data = np.ones(len(rows.values), np.float32) if weights is None else weights.astype(np.float32)
+    matrix = sparse.csr_array((data, rows.values.astype(np.int32), rows.offsets.astype(np.int32)), (len(rows), width))
+    matrix.sum_duplicates()
+    return matrix
+
+
+def last_step(terms: Terms, examples: Examples) -> sparse.csr_array:
+    return counts(lists_of(terms, examples.last), len(terms.vocabulary))
+
+
+def timelines(examples: Examples) -> tuple[Ints, Lists]:
+    """The distinct steps that the examples read, and each example's places among them."""
+    steps, places = np.unique(ranges(examples.start, examples.stop), return_inverse=True)
+    return steps, Lists.of(places, examples.stop - examples.start)
+
+
+def parts(examples: Examples) -> Iterator[Examples]:
+    """A few examples at a time, so that the rows of a large split are never all in memory."""
+    return (examples.take(run) for run in runs(examples.stop - examples.start, STEPS_AT_ONCE))
+
+
+def in_parts(examples: Examples, compute: Callable[[Examples], NDArray[Any]]) -> Floats:
+    return np.concatenate([compute(part) for part in parts(examples)]).astype(np.float32)
+
+
+def shared_keys(examples: Examples, keys_of: Callable[[Ints], Lists], limit: int) -> Ints:
+    """Of the keys (below 2^40) of these examples' steps, those that `MIN_PATIENTS` have: the commonest, sorted."""
+    steps, first = np.unique(ranges(examples.start, examples.stop), return_index=True)
+    patients = np.repeat(examples.patient, examples.stop - examples.start)[first]
+    order = np.argsort(patients, kind="stable")
+    steps_of = Lists(steps[order], offsets_of(np.unique(patients, return_counts=True)[1]))
+    keys, totals = np.zeros(0, np.int64), np.zeros(0)
+    for run in runs(steps_of.lengths, STEPS_AT_ONCE):
+        group = steps_of.take(run)
+        found = keys_of(group.values)
+        pairs = np.sort(found.values.astype(np.int64) << 16 | group.owners[found.owners])
+        new, patients = np.unique(pairs[np.diff(pairs, prepend=-1) != 0] >> 16, return_counts=True)
+        keys, places = np.unique(np.concatenate([keys, new]), return_inverse=True)
+        totals = np.bincount(places, np.concatenate([totals, patients]))
+    commonest = np.argsort(-totals, kind="stable")[:limit]
+    return np.sort(keys[commonest[totals[commonest] >= MIN_PATIENTS]])

@@ -1,0 +1,49 @@
+"""Models whose logits are linear in some features of an example."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.core.examples import Examples, Floats
+from bench.core.model import Explanation, Model
+
+from .arrays import Arrays, load_arrays, save_arrays
+from .bags import in_parts
+
+
+class LinearModel(Model):
+    state: Arrays
+    """All that was learned: `weight` [features, labels], `bias` [labels], and whatever `features` needs."""
+
+    @abstractmethod
+    def features(self, examples: Examples) -> Any:
+        """[examples, features], dense or sparse."""
+
+    def predict(self, examples: Examples) -> Floats:
+        return in_parts(examples, lambda part: self.features(part) @ self.state["weight"] + self.state["bias"])
+
+    def save(self, folder: Path) -> None:
+        save_arrays(folder, "linear", self.state)
+
+    def load(self, folder: Path, examples: Examples) -> None:
+        self.state = load_arrays(folder, "linear")
+
+    def explain_last_step(self, examples: Examples, label: int, names: tuple[str, ...]) -> list[Explanation]:
+        """For sparse features of the last step that begin with one for each name."""
+        terms = (self.features(examples)[:, : len(names)] * self.state["weight"][: len(names), label]).tocsr()
+        return [
+            explanation([{} for _ in range(steps - 1)] + [named(terms[[row]], names)])
+            for row, steps in enumerate(examples.stop - examples.start)
+        ]
+
+
+def named(row: Any, names: tuple[str, ...]) -> dict[str, float]:
+    """The values of a sparse row that are not zero, by the names of their columns."""
+    return {names[column]: float(value) for column, value in zip(row.indices, row.data, strict=True) if value}
+
+
+def explanation(terms: list[dict[str, float]]) -> Explanation:
+    """A step weighs as much as its terms together."""
+    return Explanation(np.array([sum(step.values()) for step in terms], np.float32), terms)

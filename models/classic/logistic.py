@@ -1,0 +1,81 @@
+"""Logistic regression with an elastic net, solved to convergence on a growing set of features."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.optimize import Bounds, minimize
+from scipy.special import expit
+
+from bench.core.examples import Examples, Floats
+
+from .arrays import Arrays
+
+Vector = NDArray[np.float64]
+FIRST_FEATURES = 256
+
+
+def base_rates(train: Examples) -> Floats:
+    """The logit of each label's weighted rate, with half an example of each class added so that it is finite."""
+    weights = train.weights()
+    return np.asarray(np.log(((weights * train.y).sum(0) + 0.5) / ((weights * (1 - train.y)).sum(0) + 0.5)), np.float32)
+
+
+def _solve(
+    x: sparse.csc_array, y: Vector, weights: Vector, l1: float, l2: float, start: Vector, bias: float
+) -> tuple[Vector, float]:
+    """L-BFGS-B. With w = up - down and both non-negative, the L1 penalty is the smooth sum of up + down."""
+    width, transposed = x.shape[1], x.T
+    # Centring the columns and scaling them to equal curvature changes nothing but the number of iterations.
+    mean = transposed @ weights / weights.sum()
+    curvature = np.maximum(transposed.power(2) @ weights - mean**2 * weights.sum(), 0) / 16 + l2 + 1e-9
+    scale = np.append(np.tile(curvature, 2), weights.sum() / 16) ** -0.5
+
+    def objective(scaled: Vector) -> tuple[float, Vector]:
+        point = scaled * scale
+        w = point[:width] - point[width:-1]
+        logits = x @ w + (point[-1] - mean @ w)
+        error = weights * (expit(logits) - y)
+        slope = transposed @ error - mean * error.sum() + l2 * w
+        loss = weights @ (np.logaddexp(0, logits) - y * logits) + l1 * point[:-1].sum() + l2 / 2 * w @ w
+        return loss, np.concatenate([l1 + slope, l1 - slope, [error.sum()]]) * scale
+
+    first = np.concatenate([np.maximum(start, 0), np.maximum(-start, 0), [bias + mean @ start]]) / scale
+    bounds = Bounds(np.append(np.zeros(2 * width), -np.inf), np.inf)
+    options = {"maxiter": 500, "ftol": 1e-7, "maxcor": 6}
+    point = minimize(objective, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x * scale
+    w = point[:width] - point[width:-1]
+    return w, point[-1] - mean @ w
+
+
+def elastic_net(x: sparse.csc_array, y: Vector, weights: Vector, c: float, l1_ratio: float) -> tuple[Vector, float]:
+    """Minimises c * sum(weights * log loss) + l1_ratio * |w| + (1 - l1_ratio) / 2 * w^2, as scikit-learn does.
+
+    A feature joins only once its slope outweighs the L1 penalty, so most are never solved for.
+    """
+    l1, l2 = l1_ratio / c, (1 - l1_ratio) / c
+    w, working = np.zeros(x.shape[1]), np.zeros(x.shape[1], bool)
+    bias = float(np.log((weights @ y) / (weights @ (1 - y))))
+    while True:
+        slope = np.abs(x.T @ (weights * (expit(x @ w + bias) - y)))
+        waiting = np.flatnonzero((slope > l1) & ~working)
+        if not len(waiting):
+            return w, bias
+        room = max(FIRST_FEATURES, working.sum()) if l1 else len(waiting)
+        working[waiting[np.argsort(-slope[waiting], kind="stable")[:room]]] = True
+        w[working], bias = _solve(x[:, working], y, weights, l1, l2, w[working], bias)
+
+
+def fit_logistic(features: Any, train: Examples, c: float, l1_ratio: float) -> Arrays:
+    """`weight` [features, labels] and `bias` [labels]. A label with one class in training gets its rate."""
+    x, weights = sparse.csc_array(features, dtype=np.float64), train.weights().astype(np.float64)
+    weight, bias = np.zeros((x.shape[1], train.y.shape[1])), base_rates(train).astype(np.float64)
+    for label in learnable(train):
+        weight[:, label], bias[label] = elastic_net(x, train.y[:, label].astype(float), weights[:, label], c, l1_ratio)
+    return {"weight": weight, "bias": bias}
+
+
+def learnable(train: Examples) -> list[int]:
+    """The labels that have both classes."""
+    return np.flatnonzero(train.y.min(0) < train.y.max(0)).tolist()

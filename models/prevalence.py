@@ -1,0 +1,21 @@
+"""The control that reads nothing."""
+
+import numpy as np
+
+from bench.core.examples import Examples, Floats
+from bench.core.model import ModelCard
+
+from .classic.linear import LinearModel
+from .classic.logistic import base_rates
+
+
+class Prevalence(LinearModel):
+    """Predicts each label's training rate. It shows what F1 and accuracy are worth on common labels."""
+
+    card = ModelCard(name="prevalence", summary="Control: the training rate of each label", control=True, seeded=False)
+
+    def features(self, examples: Examples) -> Floats:
+        return np.zeros((len(examples), 0), np.float32)
+
+    def fit(self, train: Examples, valid: Examples) -> None:
+        self.state = {"weight": np.zeros((0, train.y.shape[1])), "bias": base_rates(train)}

@@ -1,0 +1,22 @@
+"""The control that reads no word."""
+
+from bench.core.examples import Examples, Floats
+from bench.core.model import ModelCard
+
+from .classic.timing import timing
+from .classic.trees import TreeModel, tree_space
+
+
+class TimingOnly(TreeModel):
+    """Boosted trees on when notes were written and how long they are. What it scores needs no language."""
+
+    card = ModelCard(
+        name="timing-only",
+        summary="Control: the number of steps, their gaps, the window and the notes' lengths",
+        control=True,
+        history=True,
+    )
+    space = tree_space()
+
+    def features(self, examples: Examples) -> Floats:
+        return timing(examples)
