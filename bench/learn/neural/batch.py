@@ -1,0 +1,81 @@
+"""What a network is given: distinct steps, and the examples that point into them."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .tokens import Tokens, pick
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B examples of up to T steps, oldest first, with padding after the last.
+
+    Encode the S distinct steps once, from `tokens`, and lay them out with `timelines` or `last_step`.
+    """
+
+    tokens: Tokens
+    index: Tensor
+    """[B, T] each example's steps among the S. Padding repeats its last step."""
+    lengths: Tensor
+    """[B] the number of steps, at least 1."""
+    hours: Tensor
+    """[B, T] since the timeline began."""
+    gaps: Tensor
+    """[B, T] hours since the timeline's previous step, or since it began."""
+    window: Tensor
+    """[B] hours ahead that the label covers."""
+    share: Tensor
+    """[B] each example's share of a mean over the batch: 0 for one that only fills a bucket."""
+    labels: Tensor | None = None
+    """[B, labels]"""
+    weights: Tensor | None = None
+    """[B, labels] class weights."""
+
+    @property
+    def places(self) -> Tensor:
+        """[T] 0, 1, 2, ..."""
+        return torch.arange(self.index.shape[1], device=self.index.device)
+
+    @property
+    def mask(self) -> Tensor:
+        """[B, T] true at an example's own steps."""
+        return self.places < self.lengths[:, None]
+
+    def timelines(self, steps: Tensor) -> Tensor:
+        """[S, ...] -> [B, T, ...]"""
+        return pick(steps, self.index)
+
+    def last_step(self, steps: Tensor) -> Tensor:
+        """[S, ...] -> [B, ...]"""
+        return steps.index_select(0, self.index[:, -1])
+
+    def latest(self, values: Tensor) -> Tensor:
+        """[B, T, ...] -> [B, ...] at each example's last step."""
+        return self._at(values, self.lengths[:, None] - 1)[:, 0]
+
+    def reverse(self, values: Tensor) -> Tensor:
+        """[B, T, ...] with each example's steps in the opposite order. Padding stays at the end."""
+        return self._at(values, torch.where(self.mask, self.lengths[:, None] - 1 - self.places, self.places))
+
+    def mean(self, values: Tensor) -> Tensor:
+        """[B, ...] -> [...] the mean over examples. Every loss ends with it."""
+        return (values.movedim(0, -1) * self.share).sum(-1)
+
+    def step_mean(self, values: Tensor) -> Tensor:
+        """[B, T] -> [B] the mean over each example's own steps."""
+        return torch.where(self.mask, values, 0).sum(1) / self.lengths
+
+    def cross_entropy(self, logits: Tensor) -> Tensor:
+        """Binary cross-entropy of [B, labels] logits, under any class weights: the mean over labels and examples."""
+        assert self.labels is not None, "only `fit` is given labels"
+        losses = functional.binary_cross_entropy_with_logits(
+            logits.float(), self.labels, self.weights, reduction="none"
+        )
+        return self.mean(losses.mean(1))
+
+    def _at(self, values: Tensor, places: Tensor) -> Tensor:
+        rows = places + values.shape[1] * torch.arange(len(values), device=values.device)[:, None]
+        return pick(values.flatten(0, 1), rows)

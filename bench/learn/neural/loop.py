@@ -1,0 +1,145 @@
+"""The training loop: phases of epochs, each ending at its best epoch on validation."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bench.core.errors import TrainingError
+from bench.core.model import Settings
+from bench.core.progress import progress
+
+from .batch import Batch
+from .feed import Arrays, Feed
+from .graphs import Graphs, feels_padding
+from .optimiser import Group, Optimiser
+from .order import training_batches
+from .spec import Phase
+from .validation import validate
+from .vectors import Tuned
+
+CHECK_EVERY = 200
+"""Batches between two looks at the loss, each of which waits for the device."""
+
+
+@dataclass
+class Loop:
+    network: nn.Module
+    train: Feed
+    valid: Feed
+    settings: Settings
+    random: np.random.Generator
+    curve: list[dict[str, float]] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def tuned(self) -> Tuned | None:
+        return self.train.source if isinstance(self.train.source, Tuned) else None
+
+    def run(self, phase: Phase, number: int) -> None:
+        self._rest()
+        if phase.set_up:
+            with torch.no_grad():
+                phase.set_up(self.train.collect)
+        if not phase.updates:
+            return
+        optimisers = [self._optimiser([p for p in u.parameters if p.requires_grad]) for u in phase.updates]
+        step = self._stepper(phase, optimisers)
+        epochs = self.settings["epochs"] if phase.epochs is None else phase.epochs
+        weights = [*self.network.state_dict().values(), *(self.tuned.encoder.parameters() if self.tuned else ())]
+        best, kept, waited = (-math.inf, -math.inf), None, 0
+        with progress("Training", epochs) as advance:
+            for _ in range(epochs):
+                self._wake({id(p) for optimiser in optimisers for p in optimiser.parameters})
+                entry = {"epoch": len(self.curve) + 1, "phase": number, "train_loss": self._epoch(step, advance)}
+                self._rest()
+                self.curve.append(entry)
+                if not len(self.valid.examples):
+                    continue
+                scores, merit = validate(self.valid, phase.logits or self.network, phase.stop_on)
+                _check(scores["valid_loss"])
+                entry |= scores
+                waited += 1
+                if merit > best:
+                    best, kept, waited = merit, [weight.detach().clone() for weight in weights], 0
+                if 0 < self.settings["patience"] <= waited:
+                    break
+        if kept is not None:
+            for weight, value in zip(weights, kept, strict=True):
+                weight.detach().copy_(value)
+
+    def _epoch(self, step: Callable[[Arrays], Tensor], advance: Callable[[float], None]) -> float:
+        batches = training_batches(self.train.examples, self.settings["batch_size"], self.random)
+        total = torch.zeros((), device=self.train.device.place)
+        for count, rows in enumerate(batches, 1):
+            total += step(self.train.arrays(rows))
+            advance(1 / len(batches))
+            if count % CHECK_EVERY == 0:
+                _check(total.item())
+        return _check(total.item() / len(batches))
+
+    def _optimiser(self, parameters: list[nn.Parameter]) -> Optimiser:
+        """Weight decay spares biases and scales."""
+        rate, decay = self.settings["learning_rate"], self.settings["weight_decay"]
+        groups = [Group(parameters, rate)]
+        if decay:
+            matrices, others = [p for p in parameters if p.ndim > 1], [p for p in parameters if p.ndim <= 1]
+            groups = [Group(matrices, rate, decay), Group(others, rate)]
+        if self.tuned:
+            encoder = [p for p in self.tuned.encoder.parameters() if p.requires_grad]
+            groups.append(Group(encoder, self.settings["encoder_learning_rate"]))
+        return Optimiser(groups)
+
+    def _stepper(self, phase: Phase, optimisers: list[Optimiser]) -> Callable[[Arrays], Tensor]:
+        feed, size = self.train, self.settings["batch_size"]
+
+        def step(batch: Batch) -> Tensor:
+            losses = []
+            for update, optimiser in zip(phase.updates, optimisers, strict=True):
+                if self.tuned:  # The last update may have moved the encoder, so its vectors are forgotten.
+                    batch = replace(batch, tokens=replace(batch.tokens))
+                with feed.device.autocast():
+                    loss = update.loss(batch)
+                optimiser.descend(loss)
+                losses.append(loss.detach().float())
+            return torch.stack(losses).mean()
+
+        if feed.device.bucketed:
+            sample = np.arange(min(size, len(feed.examples)))
+            if self.tuned:
+                self._remark("Trained without CUDA graphs: the encoder is trained too.")
+            elif feels_padding(self.network, [update.loss for update in phase.updates], feed, feed.arrays(sample)):
+                self._remark("Trained without CUDA graphs: padding would reach a normalisation or a loss.")
+            else:
+                return Graphs(step, feed, size, self._remark)
+        return lambda arrays: step(feed.batch(feed.put(arrays)))
+
+    def _wake(self, trained: set[int]) -> None:
+        """Training mode, except for parts that the phase leaves alone: their dropout and statistics rest too."""
+        self.network.train()
+        for module in self.network.modules():
+            own = {id(p) for p in module.parameters() if p.requires_grad}
+            if isinstance(module, nn.RNNBase):
+                module.train()  # Otherwise cuDNN lets no gradient through.
+            elif own and not own & trained:
+                module.eval()
+        if self.tuned:
+            self.tuned.learning = True
+
+    def _rest(self) -> None:
+        self.network.eval()
+        if self.tuned:
+            self.tuned.learning = False
+
+    def _remark(self, remark: str) -> None:
+        if remark not in self.remarks:
+            self.remarks.append(remark)
+
+
+def _check(loss: float) -> float:
+    if not math.isfinite(loss):
+        raise TrainingError("The loss became NaN or infinite. Try a lower `learning_rate`.")
+    return loss

@@ -1,0 +1,140 @@
+"""The `Model` contract for a PyTorch network."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+
+from bench.core.cache import read_json
+from bench.core.errors import UserError
+from bench.core.examples import Examples, Floats, Terms
+from bench.core.model import Explanation, FitContext, Model, Settings
+
+from .device import Device
+from .explain import explain
+from .feed import Feed
+from .loop import Loop
+from .spec import OfBatch, Phase, Shape, Update, training_space
+from .vectors import Resident, Source, Streamed, Tuned
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+class NeuralModel(Model, Generic[Network]):
+    """Give it a card with one input, and `build`. A network maps a `Batch` to [B, labels] logits."""
+
+    space = training_space()
+    network: Network
+    shape: Shape
+    encoder: nn.Module | None = None
+    """The text encoder, if it is trained with the network."""
+
+    def __init__(self, settings: Settings, context: FitContext) -> None:
+        loop_defaults = {name: setting.default for name, setting in training_space().items()}
+        super().__init__({**loop_defaults, **settings}, context)
+        if len(self.card.inputs) != 1:
+            raise UserError(
+                f"The neural model '{self.card.name}' declares {len(self.card.inputs)} inputs.",
+                'Give its card exactly one, as in inputs=("words",).',
+            )
+        self.device = Device.of(context)
+
+    @abstractmethod
+    def build(self, shape: Shape) -> Network:
+        """A new network. All that it learns must be in its `state_dict`."""
+
+    def phases(self, network: Network) -> Sequence[Phase]:
+        return [Phase([Update(network.parameters(), lambda batch: batch.cross_entropy(network(batch)))])]
+
+    def reads_history(self) -> bool:
+        """If not, a batch holds only each example's last step."""
+        return self.card.history
+
+    def fit(self, train: Examples, valid: Examples) -> None:
+        weights = train.weights()
+        log_odds = np.log(((weights * train.y).sum(0) + 0.5) / ((weights * (1 - train.y)).sum(0) + 0.5))
+        with self.device.working(), torch.random.fork_rng([self.device.place] if self.device.cuda else []):
+            torch.manual_seed(self.context.seed)
+            self._make(train, log_odds.tolist())
+            train, valid = self._cut(train), self._cut(valid)
+            source = self._keep_on_device(train, valid) or self._source(train)
+            feeds = (Feed(examples, self._terms(examples), source, self.device) for examples in (train, valid))
+            loop = Loop(self.network, next(feeds), next(feeds), self.settings, np.random.default_rng(self.context.seed))
+            for number, phase in enumerate(self.phases(self.network), 1):
+                loop.run(phase, number)
+        self.curve, self.remarks = loop.curve, loop.remarks
+        if self.device.cuda and not self.device.mixed:
+            self.remarks.append("This GPU has no bf16, so it trained in fp32.")
+
+    def collect(self, function: OfBatch, examples: Examples) -> Tensor:
+        """A function's [B, ...] values for these examples, on the CPU, without dropout or gradients."""
+        with self.device.working():
+            return self._feed(examples).collect(function).cpu()
+
+    def predict(self, examples: Examples) -> Floats:
+        if not len(examples):
+            return np.zeros((0, self.shape.labels), np.float32)
+        return self.collect(self.network, examples).float().numpy()
+
+    def explain(self, examples: Examples, label: int) -> list[Explanation] | None:
+        with self.device.working():
+            found = explain(self.network, self._feed(examples), label)
+        if found is None:
+            return None
+        unread = (self._cut(examples).start - examples.start).tolist()
+        return [
+            Explanation(np.pad(one.steps, (count, 0)), [{} for _ in range(count)] + one.terms)
+            for one, count in zip(found, unread, strict=True)
+        ]
+
+    def save(self, folder: Path) -> None:
+        weights = {name: value.cpu().contiguous().clone() for name, value in self._parts().state_dict().items()}
+        (folder / "weights.safetensors").write_bytes(save(weights))
+        (folder / "labels.json").write_text(json.dumps({"log_odds": self.shape.log_odds}))
+
+    def load(self, folder: Path, examples: Examples) -> None:
+        with self.device.working(), torch.random.fork_rng([]):
+            self._make(examples, read_json(folder / "labels.json")["log_odds"])
+            self._parts().load_state_dict(load_file(folder / "weights.safetensors"))
+
+    def _make(self, examples: Examples, log_odds: list[float]) -> None:
+        encoded = examples.steps.encoded if self.card.inputs == ("encoder",) else None
+        vocabulary = max(1, len(self._terms(examples).vocabulary))
+        self.shape = Shape(vocabulary, encoded.width if encoded else 0, tuple(log_odds))
+        self.network = self.build(self.shape)
+        self.encoder = encoded.trainable() if encoded else None
+        self._parts().to(self.device.place).eval()
+
+    def _parts(self) -> nn.Module:
+        return nn.ModuleDict({"network": self.network} | ({} if self.encoder is None else {"encoder": self.encoder}))
+
+    def _terms(self, examples: Examples) -> Terms:
+        given = examples.steps.inputs[self.card.inputs[0]]
+        return given if isinstance(given, Terms) else given.tokens
+
+    def _cut(self, examples: Examples) -> Examples:
+        return examples if self.reads_history() else replace(examples, start=examples.last)
+
+    def _source(self, examples: Examples) -> Source | None:
+        if self.encoder is not None:
+            return Tuned(self.encoder, self.device)
+        return Streamed(examples.steps.encoded) if self.shape.width else None
+
+    def _keep_on_device(self, train: Examples, valid: Examples) -> Resident | None:
+        spare = self.device.spare_bytes()
+        if not spare or not self.shape.width or self.encoder is not None:
+            return None
+        encoded, steps = train.steps.encoded, np.union1d(train.step_rows(), valid.step_rows())
+        fits = 2 * encoded.width * encoded.tokens.lengths(steps).sum() <= spare
+        return Resident(encoded, steps, self.device) if fits and valid.steps is train.steps else None
+
+    def _feed(self, examples: Examples) -> Feed:
+        self.network.eval()
+        return Feed(self._cut(examples), self._terms(examples), self._source(examples), self.device)

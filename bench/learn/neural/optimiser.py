@@ -1,0 +1,59 @@
+"""Fused AdamW with clipping, through torch's functional form: `torch.optim.AdamW` would import the compiler."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+CLIP = 1.0
+"""The largest norm of all gradients together."""
+
+
+@dataclass(frozen=True)
+class Group:
+    parameters: Sequence[nn.Parameter]
+    rate: float
+    decay: float = 0.0
+
+
+class Optimiser:
+    """All its state is made at once and lies on the parameters' device, so a CUDA graph can hold a step."""
+
+    def __init__(self, groups: Sequence[Group]) -> None:
+        self.groups = groups
+        self.parameters = [parameter for group in groups for parameter in group.parameters]
+        self.state = {id(p): (torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(())) for p in self.parameters}
+
+    def descend(self, loss: Tensor) -> None:
+        """One step. A parameter that the loss does not reach is left as it is."""
+        torch.autograd.backward(loss, inputs=self.parameters)
+        with torch.no_grad():
+            norm = nn.utils.get_total_norm([p.grad for p in self.parameters if p.grad is not None])
+            scale = (norm / CLIP).clamp(min=1)
+            for group in self.groups:
+                rows = [(p, p.grad, *self.state[id(p)]) for p in group.parameters if p.grad is not None]
+                if not rows:
+                    continue
+                parameters, gradients, means, squares, steps = map(list, zip(*rows, strict=True))
+                adam(
+                    parameters,
+                    gradients,
+                    means,
+                    squares,
+                    [],
+                    steps,
+                    fused=True,
+                    grad_scale=scale,
+                    decoupled_weight_decay=True,
+                    amsgrad=False,
+                    beta1=0.9,
+                    beta2=0.999,
+                    lr=group.rate,
+                    weight_decay=group.decay,
+                    eps=1e-8,
+                    maximize=False,
+                )
+        for parameter in self.parameters:
+            parameter.grad = None

@@ -1,0 +1,48 @@
+"""Which examples share a batch."""
+
+import numpy as np
+
+from bench.core.examples import Examples, Ints
+
+RUNS_A_BATCH = 8
+"""A training batch mixes at least this many runs of neighbouring examples, so that it is never one patient's."""
+POOL = 4
+"""So many training batches at a time are sorted by length."""
+TOKENS = 1 << 15
+CELLS = 1 << 13
+"""About the most tokens, and the most (example, step) pairs, in a batch that is only read."""
+
+
+def training_batches(examples: Examples, size: int, random: np.random.Generator) -> list[Ints]:
+    """One epoch: shuffled batches of nearly equal size, none above `size`.
+
+    Examples that overlap stay in short runs, so that a batch encodes their steps once. Runs of like length are
+    batched together, so that a recurrence does not wait for one long timeline.
+    """
+    rows = np.lexsort((examples.stop, examples.start))
+    start, stop, places = examples.start[rows], examples.stop[rows], np.arange(len(rows))
+    apart = np.append(True, start[1:] >= stop[:-1])
+    depth = places - np.maximum.accumulate(np.where(apart, places, 0))
+    begins = depth % max(1, size // RUNS_A_BATCH) == 0
+    run = np.cumsum(begins) - 1
+    turn = random.permutation(run[-1] + 1)[run]
+    longest = np.maximum.reduceat(stop - start, np.flatnonzero(begins))[run]
+    pool = np.searchsorted(np.sort(turn), turn) // (POOL * size)
+    batches = np.array_split(rows[np.lexsort((turn, longest, pool))], -(-len(rows) // size))
+    return [batches[i] for i in random.permutation(len(batches))]
+
+
+def reading_batches(examples: Examples, offsets: Ints, shared: bool = True) -> list[Ints]:
+    """Large batches of neighbours, with timelines of very different lengths apart. `offsets` are the tokens'."""
+    lengths = examples.stop - examples.start
+    bands = np.ceil(np.log2(np.maximum(lengths, 8)))
+    batches = []
+    for band in np.unique(bands):
+        rows = np.flatnonzero(bands == band)
+        rows = rows[np.lexsort((examples.stop[rows], examples.start[rows]))]
+        start, stop = examples.start[rows], examples.stop[rows]
+        if shared:
+            start = np.clip(np.append(0, np.maximum.accumulate(stop)[:-1]), start, stop)
+        load = np.maximum((offsets[stop] - offsets[start]) / TOKENS, 2**band / CELLS)
+        batches += np.split(rows, np.flatnonzero(np.diff(np.floor(np.cumsum(load)))) + 1)
+    return batches

@@ -1,0 +1,113 @@
+"""CANTRIP: Goodwin and Demner-Fushman, JAMIA 27(4), 2020.
+
+P(y | C, window) = P(y | r) P(r | [e_1, d_2], ..., [e_L, window]) prod_i P(e_i | s_i), whose factors are the prediction,
+progression and encoding modules. A batch has S distinct snapshots, and B chronologies of up to T snapshots.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from bench.core.model import ModelCard, Setting, Settings
+from bench.learn.neural import Batch, NeuralModel, Phase, Shape, Update, training_space
+
+from .layers.basic import StepNorm, risk_layer
+from .layers.recurrent import Ran, Recurrence
+from .layers.snapshots import TIME_WIDTH, Snapshots, hours_ahead, sinusoid
+
+
+class Highway(nn.Module):
+    """x + T(x) * (H(x) - x) on [S, D], where H = GELU(BN(W_H x)) and the gate T = sigmoid(BN(W_T x))."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.dense, self.norm = nn.Linear(width, 2 * width, bias=False), StepNorm(2 * width)
+        nn.init.constant_(self.norm.bias[width:], -3.0)  # Nearly closed gates let ten layers train like one.
+
+    def forward(self, x: Tensor, real: Tensor | None) -> Tensor:
+        h, t = self.norm(self.dense(x), real).chunk(2, -1)
+        return torch.lerp(x, functional.gelu(h, approximate="tanh"), torch.sigmoid(t))
+
+
+class Network(nn.Module):
+    def __init__(self, shape: Shape, settings: Settings) -> None:
+        super().__init__()
+        width, hidden, cell = settings["width"], settings["hidden"], settings["cell"]
+        self.elapsed_time = settings["elapsed_time"]
+        inputs = width + TIME_WIDTH * self.elapsed_time
+        self.snapshots = Snapshots(shape, width, settings["observation_dropout"])
+        self.highway = nn.ModuleList(Highway(width) for _ in range(settings["layers"]))
+        self.progression = Ran(inputs, hidden) if cell == "ran" else Recurrence(cell, inputs, hidden)
+        self.dropout = nn.Dropout(settings["dropout"])
+        self.prediction = risk_layer(hidden, shape)
+
+    def forward(self, batch: Batch) -> Tensor:
+        e = self.snapshots(batch.tokens)  # Encoding: [S, width]
+        for layer in self.highway:
+            e = layer(e, batch.tokens.real)
+        x = batch.timelines(e)  # Progression: [B, T, width + 32]
+        if self.elapsed_time:
+            x = torch.cat([x, sinusoid(hours_ahead(batch))], -1)
+        r = batch.latest(self.progression(self.dropout(x)))
+        logits: Tensor = self.prediction(self.dropout(r))  # Prediction: w_p r + b_p
+        return logits
+
+    def l1(self) -> Tensor:
+        """The sum of the absolute weights of the encoding module's dense layers."""
+        dense = [weight.flatten() for weight in self.highway.parameters() if weight.ndim == 2]
+        return torch.cat([self.snapshots.table.weight.flatten(), *dense]).abs().sum()
+
+
+class Cantrip(NeuralModel[Network]):
+    card = ModelCard(
+        name="cantrip",
+        summary="A residual highway network on each day's observations, then a recurrent additive network.",
+        inputs=("observations",),
+        paper="CANTRIP",
+        reference="Goodwin and Demner-Fushman, JAMIA 27(4):567-576, 2020",
+        departures=(
+            "The paper gives no equation for its highway layer and the authors' code has no gates: "
+            "this one is Srivastava et al.'s, with batch normalisation and GELU.",
+            "The paper's sizes are in an appendix that we do not have: the defaults are those of the authors' code, "
+            "with highway layers of its output width.",
+            "As the paper reads, the RAN has no backward pass or layer normalisation; the authors' code has both.",
+            "Training stops on validation AUROC, which is steadier from epoch to epoch than the authors' MCC.",
+        ),
+        history=True,
+        ablations={
+            "cantrip-dense": {"layers": 0},
+            "cantrip-gru": {"cell": "gru"},
+            "cantrip-lstm": {"cell": "lstm"},
+            "cantrip-no-time": {"elapsed_time": False},
+            "cantrip-last": {"history": False},
+        },
+    )
+    space = training_space(
+        epochs=Setting(30, quick=12),
+        batch_size=Setting(40),
+        learning_rate=Setting(1e-4, quick=5e-3, between=(5e-5, 5e-3), log=True, quick_among=(3e-3, 5e-3, 8e-3)),
+        weight_decay=Setting(0.1),
+        width=Setting(200, quick=32, among=(100, 200, 400), quick_among=(32,)),
+        hidden=Setting(100, quick=32, among=(100, 200, 300), quick_among=(32,)),
+        dropout=Setting(0.3, between=(0.1, 0.5)),
+        observation_dropout=Setting(0.3, between=(0.1, 0.5)),
+        l1=Setting(1e-6, quick=1e-4, between=(1e-7, 1e-4), log=True, quick_among=(3e-5, 1e-4, 3e-4)),
+        layers=Setting(10),
+        cell=Setting("ran"),
+        elapsed_time=Setting(True),
+        history=Setting(True),
+    )
+
+    def build(self, shape: Shape) -> Network:
+        return Network(shape, self.settings)
+
+    def phases(self, network: Network) -> Sequence[Phase]:
+        def loss(batch: Batch) -> Tensor:
+            return batch.cross_entropy(network(batch)).add(network.l1(), alpha=self.settings["l1"])
+
+        return [Phase([Update(network.parameters(), loss)])]
+
+    def reads_history(self) -> bool:
+        return bool(self.settings["history"])
