@@ -79,6 +79,15 @@ class Scorer:
         return point, {name: np.where(np.isnan(values), point[name], values) for name, values in draws.items()}
 
 
+def group_scores(predictions: Predictions, labels: Labels, groups: Mask) -> dict[str, Reals]:
+    """Macro MCC and AUROC within each of [examples, groups], over the labels that have two classes there."""
+    examples, weights = np.arange(len(labels)), groups.astype(float)
+    tallies = (_Tally(predictions, j, labels[:, j] > 0, examples, len(labels)) for j in range(labels.shape[1]))
+    each = [_from_sums(tally.sums(weights)) for tally in tallies]
+    scores = {name: np.array([label[name] for label in each]) for name in ("mcc", "auroc")}
+    return {name: ratio(np.nansum(values, 0), np.isfinite(values).sum(0)) for name, values in scores.items()}
+
+
 class _Tally:
     """For one label of one fit, what each patient adds at each level: a distinct rank of a positive, highest first."""
 
@@ -115,5 +124,5 @@ def _from_sums(sums: Reals) -> dict[str, Reals]:
     return decision_scores(tp, fp, positives, negatives) | {
         "auroc": 1 - ratio(misordered, positives * negatives),
         "auprc": ratio(precision, positives * (negatives > 0)),
-        "brier": errors / (positives + negatives),
+        "brier": ratio(errors, positives + negatives),
     }

@@ -1,0 +1,111 @@
+"""Invented boards for the tests of the reports."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bench.core.model import Clusters
+from bench.core.results import Answers, Board, Calibration, Cost, Count, Fit, Head, Row
+
+HEAD = Head(
+    dataset="ward",
+    task="hapi",
+    protocol="strict",
+    profile="quick",
+    variant="",
+    source_kind="mimic3",
+    synthetic=True,
+    split="test",
+    label_names=("hapi",),
+    forecast=True,
+    encoder="google/bert_uncased_L-2_H-128_A-2",
+    encoder_mode="frozen",
+    terminology="the notes' own words",
+    trials=3,
+    seeds=5,
+    flow={"under 15": Count(120, 100), "no ICU stay": Count(64, 50), "present on admission": Count(300, 280)},
+    included=Count(1500, 1200),
+    remarks=("Notes are read up to each midnight.",),
+    hardware="2 cores",
+    version="1.0",
+    command="python -m bench run --task hapi --model all",
+)
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def answers(patients=200, labels=1, visits=3, seed=0):
+    random = np.random.default_rng(seed)
+    patient = np.repeat(np.arange(patients), visits)
+    logits = 1.5 * random.normal(size=(patients, labels))[patient] + random.normal(size=(len(patient), labels)) - 1
+    return Answers(
+        labels=(random.random(logits.shape) < sigmoid(logits)).astype(np.int8),
+        patient=patient,
+        timeline=patient,
+        step=np.arange(len(patient)),
+        subgroups={"sex": random.choice(["F", "M"], patients)[patient]},
+        sensitivity={"without deaths": (random.random(patients) < 0.7)[patient]},
+        true_risk=sigmoid(logits).astype(np.float32),
+    )
+
+
+def row(name, truth, noise, seeds=2, clusters=0, **fields):
+    """A model that sees the true risk through noise. With `noise=None` it gives everyone the same risk."""
+    random = np.random.default_rng(list(name.encode()))
+    signal = np.log(truth.true_risk / (1 - truth.true_risk))
+    labels, size = signal.shape[1], signal.shape
+    calibration = Calibration([1 + (noise or 0) ** 2 / 3] * labels, [0.0] * labels, [0.45] * labels)
+    own = signal + (noise or 0) * random.normal(size=size)
+    seconds = 10 ** random.uniform(-2, 2)
+    fits = []
+    for seed in range(seeds):
+        logits = (np.full(size, -0.7) if noise is None else own + 0.3 * random.normal(size=size)).astype(np.float32)
+        found = None
+        if clusters:
+            edges = np.quantile(logits[:, 0], np.arange(1, clusters) / clusters)
+            found = Clusters(np.searchsorted(edges, logits[:, 0]), logits, clusters)
+        curve = [{"epoch": e, "valid_f1": 0.6 - 0.4 / (e + 1) + 0.02 * random.normal()} for e in range(12)]
+        cost = Cost(seconds, seconds / 50, 12_000, len(logits), 400_000_000, "cpu")
+        fits.append(Fit(seed, logits, calibration, cost, curve if clusters else [], found))
+    return Row(name, "ok", tuple(fits), **fields)
+
+
+def board(truth=None, rows=None, **head):
+    truth = truth or answers()
+    names = tuple(f"label{j}" for j in range(truth.labels.shape[1]))
+    rows = rows or (
+        row("weak", truth, 5),
+        row("prevalence", truth, None, seeds=1, control=True),
+        row("timing-only", truth, 9, control=True),
+        row("dspcr", truth, 0.3, clusters=4),
+        row("dspcr-k8", truth, 0.4, clusters=8, ablation_of="dspcr"),
+        row("dspcr-b", truth, 6, ablation_of="dspcr"),
+        row("close", truth, 0.4, timing=Cost(fit_seconds=1.5)),
+        Row("broken", "failed", reason="The loss became NaN."),
+        Row("caml", "skipped", reason="This source has no text."),
+    )
+    head = replace(HEAD, **({"label_names": names} | head))
+    return Board(head, truth if head.synthetic else replace(truth, true_risk=None), tuple(rows))
+
+
+def full_board(labels=1, patients=150, seeds=5, seed=0, **head):
+    """A board of the size that a default run gives: 22 models, five ablations and four subgroup columns."""
+    truth, random = answers(patients, labels, seed=seed), np.random.default_rng(seed)
+    columns = {"sex": 2, "age": 4, "race": 5, "insurance": 4}
+    truth = replace(
+        truth,
+        subgroups={
+            c: random.choice([f"{c} {i}" for i in range(n)], patients)[truth.patient] for c, n in columns.items()
+        },
+        sensitivity={
+            name: random.random(len(truth.patient)) < 0.8 for name in ("not named", "no deaths", "in the ICU")
+        },
+    )
+    rows = [row(f"bert-model-{i}", truth, 0.5 + i / 5, seeds) for i in range(17)]
+    rows += [row(name, truth, 1, seeds, clusters=8) for name in ("dspcr", "camelot", "deep-kmeans")]
+    rows += [row(f"dspcr-k{k}", truth, 1.2, seeds, clusters=k, ablation_of="dspcr") for k in (4, 16)]
+    rows += [row(f"dspcr-{letter}", truth, 2, seeds, ablation_of="dspcr") for letter in "bcd"]
+    rows += [row("prevalence", truth, None, 1, control=True), row("timing-only", truth, 8, seeds, control=True)]
+    return board(truth, rows, **head)
