@@ -27,6 +27,8 @@ class Traits:
     protocol: str = "strict"
     forecast: bool = False
     """Whether the labels lie after the inputs. Otherwise the task is recognition."""
+    daily: bool = False
+    """Whether a step is a calendar day's snapshot, so that new notes must be grouped by day to be scored."""
     positive_vocabulary: bool = False
     """Choose observations from the positive training examples alone."""
     class_weights: bool = False
