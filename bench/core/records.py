@@ -95,6 +95,8 @@ class Records:
     cache: Cache
     tables: Mapping[str, Table]
     missing: Mapping[str, str] = field(default_factory=dict)
+    origins: Mapping[str, str] = field(default_factory=dict)
+    """The name of the user's file that a table comes from, where messages need it."""
 
     def parquet(self, table: str, items: Collection[int] | None = None) -> Path:
         return self.tables[table](items)
