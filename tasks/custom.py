@@ -20,8 +20,7 @@ class Custom(Task):
         if "labels" not in records.tables:
             return replace(unlabelled_cohort(records, options), missing=(records.missing["labels"],))
         cohort = labelled_cohort(records, options, remarks=_withholding(options))
-        files = [file.name for role, file in records.source.files.items() if role.startswith("labels")]
-        return replace(cohort, labels_file=", ".join(files))
+        return replace(cohort, labels_file=records.origins["labels"])
 
 
 def _withholding(options: TaskOptions) -> list[str]:

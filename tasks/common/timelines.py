@@ -91,12 +91,15 @@ class Timelines:
 
 
 def _withheld(database: DuckDBPyConnection, options: TaskOptions) -> list[str]:
-    """The excluded categories as the notes spell them. A misspelt one would withhold nothing, so it is refused."""
-    names = [name.strip().lower() for name in options.exclude_categories]
-    for name in names:
-        if not database.execute("FROM notes SELECT 1 WHERE category = ? LIMIT 1", [name]).fetchall():
+    """The excluded categories and those below them, as `lab//51222` is below `lab`. A misspelt one is refused."""
+    withheld = []
+    for name in options.exclude_categories:
+        query = "SELECT DISTINCT category FROM notes WHERE category = $name OR starts_with(category, $name || '//')"
+        found = database.execute(query, {"name": " ".join(name.lower().split())}).fetchall()
+        if not found:
             raise UserError(
                 f"--exclude-category {name} would withhold nothing: no note has that category.",
                 "Check its spelling. If the column is not named 'category', name it with --column category=YOURS.",
             )
-    return names
+        withheld += [category for (category,) in found]
+    return withheld

@@ -1,0 +1,1 @@
+"""Turns the user's own tables and MEDS datasets into records, and checks that their labels make sense."""

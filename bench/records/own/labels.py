@@ -1,0 +1,84 @@
+"""Labelled rows from the user's files, and the faults that only show across rows.
+
+The checks read the view `examples`: file, row, patient_id, time and split.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from duckdb import DuckDBPyConnection
+
+from bench.core.errors import UserError
+from bench.records.saved.cells import ids
+from bench.records.saved.table import Cells
+from bench.records.saved.times import Calendar
+
+SPLIT_WORDS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("valid", "validation", "val", "dev", "tuning"), "valid"),
+    **dict.fromkeys(("test", "testing", "heldout", "holdout"), "test"),
+}
+REST_OF_DAY = pa.scalar(24 * 3600 * 10**6 - 1, pa.duration("us"))
+
+
+def examples_of(cells: Cells, calendar: Calendar) -> pa.Table:
+    """file, row, patient_id and time of each row. A date with no time means the end of that day."""
+    times, date_only = calendar.times(cells)
+    return pa.table(
+        {
+            "file": pa.repeat(pa.scalar(cells.table.name, pa.dictionary(pa.int32(), pa.string())), len(cells)),
+            "row": cells.rows,
+            "patient_id": ids(cells, "patient_id"),
+            "time": pc.if_else(date_only, pc.add(times, REST_OF_DAY), times),
+        }
+    )
+
+
+def _first_clash(database: DuckDBPyConnection, group: str, clash: str) -> tuple[str, int, str] | None:
+    """The file and row of the first example that clashes with the first of its group, and where that one is."""
+    found = database.sql(
+        f"""SELECT file, row, first(file) OVER earlier AS first_file, first(row) OVER earlier AS first_row
+        FROM examples WINDOW earlier AS (PARTITION BY {group} ORDER BY file, row)
+        QUALIFY {clash} ORDER BY file, row LIMIT 1"""
+    ).fetchall()
+    for file, row, first_file, first_row in found:
+        return file, row, f"row {first_row}" + ("" if file == first_file else f" of {first_file}")
+    return None
+
+
+def refuse_duplicates(database: DuckDBPyConnection, columns: list[str]) -> None:
+    if clash := _first_clash(database, "patient_id, time", "row_number() OVER earlier > 1"):
+        file, row, first = clash
+        names = " and ".join(f"'{name}'" for name in columns)
+        same, each = (
+            ("patient and time", "patient and time") if len(columns) > 1 else ("patient", "patient, or add times")
+        )
+        raise UserError(
+            f"{file}, column {names}, row {row}: the example is a duplicate, with the same {same} as {first}.",
+            f"Keep one row for each {each}.",
+        )
+
+
+def refuse_patients_on_two_sides(database: DuckDBPyConnection, column: str) -> None:
+    if clash := _first_clash(database, "patient_id", "split <> first(split) OVER earlier"):
+        file, row, first = clash
+        raise UserError(
+            f"{file}, column '{column}', row {row}: the same patient is in another split in {first}.",
+            "Keep all rows of a patient in one split, or leave the splits out and they are drawn by patient.",
+        )
+
+
+def write_labels(examples: pa.Table, answers: Mapping[str, pa.Array], path: Path) -> None:
+    """The `labels` table of the records, label after label."""
+    shared = {name: examples[name] for name in ("patient_id", "time", "split")}
+    shared["visit_id"] = pa.nulls(len(examples), pa.string())
+    text, time = pa.string(), pa.timestamp("us")
+    schema = pa.schema(
+        {"patient_id": text, "visit_id": text, "time": time, "split": text, "label": text, "value": pa.bool_()}
+    )
+    with pq.ParquetWriter(path, schema) as writer:
+        for name, values in answers.items():
+            writer.write_table(pa.table({**shared, "label": pa.repeat(name, len(examples)), "value": values}, schema))

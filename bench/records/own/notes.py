@@ -1,0 +1,71 @@
+"""The user's notes, streamed to Parquet with their text as it is."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from bench.core.errors import UserError
+from bench.core.progress import progress
+from bench.core.records import ReadOptions
+from bench.records.saved.cells import ids, trimmed
+from bench.records.saved.header import Wanted
+from bench.records.saved.table import Cells, Table, open_table
+from bench.records.saved.times import Calendar
+
+TEXTS = pa.schema({"note_id": pa.int64(), "text": pa.string()})
+NOTES = pa.schema(
+    {
+        "note_id": pa.int64(),
+        "patient_id": pa.string(),
+        "visit_id": pa.string(),
+        "chart_time": pa.timestamp("us"),
+        "store_time": pa.timestamp("us"),
+        "date_only": pa.bool_(),
+        "category": pa.string(),
+        "text": pa.string(),
+    }
+)
+
+
+def _numbered(table: Table, names: Sequence[str]) -> Iterator[tuple[Cells, dict[str, pa.Array]]]:
+    count = 0
+    with progress("Reading notes") as advance:
+        for cells in table.batches(names):
+            yield cells, {"note_id": np.arange(count, count + len(cells)), "text": cells["text"].fill_null("")}
+            count += len(cells)
+            advance(len(cells))
+
+
+def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    """No statistics of the text, which would copy notes into the file's footer."""
+    return pq.ParquetWriter(path, schema, use_dictionary=False, write_statistics=["note_id"])
+
+
+def write_texts(file: Path, options: ReadOptions, path: Path) -> None:
+    table = open_table(file, Wanted(("text",), (), options, "notes"))
+    with _writer(path, TEXTS) as writer:
+        for _, columns in _numbered(table, ["text"]):
+            writer.write_table(pa.table(columns, TEXTS))
+
+
+def write_notes(table: Table, calendar: Calendar, path: Path) -> None:
+    written = 0
+    with _writer(path, NOTES) as writer:
+        for cells, columns in _numbered(table, ["patient_id", "time", "category", "text"]):
+            times, date_only = calendar.times(cells)
+            columns |= {
+                "patient_id": ids(cells, "patient_id"),
+                "visit_id": cells["visit_id"],
+                "chart_time": times,
+                "store_time": pa.nulls(len(cells)),
+                "date_only": date_only,
+                "category": pc.replace_substring_regex(pc.utf8_lower(trimmed(cells["category"])), r"[\s\p{Z}]+", " "),
+            }
+            writer.write_table(pa.table(columns, NOTES))
+            written += len(cells)
+    if not written:
+        raise UserError(f"{table.name} has a header and no rows.", "Give it a row for each note.")

@@ -1,0 +1,65 @@
+"""Cells of text as ids, answers and choices, however they were typed."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bench.records.saved.header import fold
+from bench.records.saved.table import Cells
+
+LONGEST_ID = 200
+MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n")
+"""What R, pandas, Excel and databases write in an empty cell."""
+ANSWERS = {
+    **dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "yes", "y", "true", "t"), True),
+    **dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "no", "n", "false", "f"), False),
+}
+
+
+def trimmed(texts: pa.Array) -> pa.Array:
+    """Without spaces around it, with accents composed one way, and null if empty."""
+    texts = pc.utf8_trim_whitespace(pc.utf8_normalize(texts, "NFC"))
+    return pc.if_else(pc.equal(texts, ""), None, texts)
+
+
+def plain(texts: pa.Array) -> pa.Array:
+    """Trimmed and in lower case, with wide characters narrowed, and null where a program wrote a word for nothing."""
+    texts = pc.utf8_lower(trimmed(pc.utf8_normalize(texts, "NFKC")))
+    return pc.if_else(pc.is_in(texts, pa.array(MISSING)), None, texts)
+
+
+def ids(cells: Cells, name: str) -> pa.Array:
+    """Ids are text, so 007 is not 7."""
+    values = trimmed(cells[name])
+    cells.refuse(name, plain(values).is_null(), "the id is missing", "Fill it in, or remove the row.")
+    long = pc.greater(pc.utf8_length(values), LONGEST_ID)
+    cells.refuse(name, long, f"the id is over {LONGEST_ID} characters long", "Check that the columns are in line.")
+    cells.refuse(
+        name,
+        pc.match_substring_regex(values, r"^\d([.,]\d+)?[Ee]\+\d+$"),
+        "the id is a rounded number such as 1.2E+15, which several patients may share",
+        "Export the table again with the ids formatted as text.",
+    )
+    return values
+
+
+def _looked_up(texts: pa.Array, words: Mapping[str, object]) -> pa.Array:
+    return pa.array(list(words.values())).take(pc.index_in(texts, pa.array(list(words))))
+
+
+def yes_or_no(cells: Cells, name: str, remedy: str) -> pa.Array:
+    distinct = cells[name].dictionary_encode()
+    answers = _looked_up(plain(distinct.dictionary), ANSWERS).take(distinct.indices)
+    cells.refuse(name, answers.is_null(), "the label is not yes or no (1/0, yes/no or TRUE/FALSE)", remedy)
+    return answers
+
+
+def choices(cells: Cells, name: str, words: Mapping[str, str]) -> pa.Array:
+    """What each cell's word stands for, or null where the cell is empty."""
+    given = plain(cells[name])
+    distinct = pc.unique(given).drop_null().to_pylist()
+    chosen = _looked_up(given, {**words, **{word: words[fold(word)] for word in distinct if fold(word) in words}})
+    allowed = ", ".join(dict.fromkeys(words.values()))
+    cells.refuse(name, pc.and_(given.is_valid(), chosen.is_null()), "the value is unknown", f"Write one of: {allowed}.")
+    return chosen

@@ -1,0 +1,25 @@
+"""The largest tables that are read. Within these limits, reading fits in 4 GB of memory."""
+
+from bench.core.errors import UserError
+
+CELL_CHARACTERS = 20_000_000
+ROWS = 5_000_000
+COLUMNS = 2_000
+TITLE_ROWS = 100
+"""The header is looked for in this many rows."""
+HELD_CELLS = 20_000_000
+HELD_BYTES = 500_000_000
+"""Of what is held in memory whole: any table but the notes, a JSON array, and a workbook once unpacked."""
+
+
+def too_large(place: str, limit: int, unit: str, remedy: str) -> UserError:
+    return UserError(f"{place} is past the limit of {limit:,} {unit}.", remedy)
+
+
+def long_cell(name: str, row: int) -> UserError:
+    return too_large(
+        f"{name}, row {row},",
+        CELL_CHARACTERS,
+        "characters in a cell",
+        "Look for a quote that is never closed, or cut it.",
+    )

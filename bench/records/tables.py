@@ -1,0 +1,99 @@
+"""The user's own tables: notes, labels and patients, as a folder, single files or a workbook's sheets."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from bench.core import versions
+from bench.core.cache import Cache, digest
+from bench.core.errors import UserError
+from bench.core.records import ReadOptions, Records, Source
+from bench.records.saved.files import format_of, plain_name, sheet_names
+from bench.records.saved.header import fold
+
+ROLES = ("notes", "labels", "patients")
+
+
+def _role(name: str) -> str | None:
+    return next((role for role in ROLES if fold(name) in (role, role.removesuffix("s"))), None)
+
+
+def _roles_of(file: Path) -> list[str]:
+    """What a file is named for, by its sheets or else by its own name."""
+    named = _role(plain_name(file).stem)
+    sheets = sheet_names(file) if format_of(file) == "workbook" else []
+    if "notes" in map(fold, sheets) and named in (None, "notes"):
+        return [role for role in ROLES if role in map(fold, sheets)]
+    return [named] if named else []
+
+
+def _in_folder(folder: Path) -> dict[str, Path]:
+    files = [file for file in sorted(folder.iterdir()) if format_of(file) and _role(plain_name(file).stem)]
+    if len({_role(plain_name(file).stem) for file in files}) < 2:
+        files = [file for file in files if plain_name(file).suffix != ".txt"]  # a lone notes.txt is somebody's remarks
+    if all(_role(plain_name(file).stem) == "patients" for file in files):
+        return {}
+    found: dict[str, Path] = {}
+    for file in files:
+        for role in _roles_of(file):
+            if found.setdefault(role, file) != file:
+                raise UserError(
+                    f"{folder} has both {found[role].name} and {file.name}.", f"Keep one table of {role} in the folder."
+                )
+    return found
+
+
+def recognise(path: Path) -> Source | None:
+    """A single file holds notes, unless its name says otherwise."""
+    if path.is_dir():
+        files = _in_folder(path)
+        return Source("tables", path.name, files) if files else None
+    if format_of(path) is None:
+        return None
+    stem = plain_name(path).stem
+    roles = _roles_of(path) or ["labels" if "label" in stem and "unlabel" not in stem else "notes"]
+    return Source("tables", path.parent.name if _role(stem) else stem, dict.fromkeys(roles, path))
+
+
+def read(source: Source, cache: Cache) -> Records:
+    files = dict(source.files)
+    if "notes" not in files:
+        raise UserError(
+            f"There is no table of notes to go with {next(iter(files.values()))}.",
+            "Give --data a folder that also has notes.csv, or give the notes' file with another --data.",
+        )
+    if "labels" in source.options.columns:
+        files.setdefault("labels", files["notes"])
+
+    def convert(folder: Path) -> None:
+        from bench.records.own.tables import convert
+
+        convert(files, source.options, folder, cache)
+
+    def table(name: str) -> Callable[[object], Path]:
+        return lambda _: cache.build("records", source.key(cache), convert) / f"{name}.parquet"
+
+    names = {"notes": "notes", "labels": "labels", "patients": "subgroups"}
+    return Records(
+        source,
+        cache,
+        {names[role]: table(names[role]) for role in files},
+        missing={} if "labels" in files else {"labels": "labels.csv"},
+        origins={names[role]: file.name for role, file in files.items()},
+    )
+
+
+def read_notes(path: Path, options: ReadOptions, cache: Cache) -> Path:
+    """A notes table, or a folder's, as Parquet: `note_id`, which counts data rows from 0, and the unaltered `text`."""
+    if not path.exists():
+        raise UserError(f"{path} does not exist.", "Check the path.")
+    file = _in_folder(path).get("notes") if path.is_dir() else path
+    if file is None:
+        raise UserError(f"{path} has no table of notes.", "Give the notes' file, or a folder with notes.csv.")
+
+    def convert(folder: Path) -> None:
+        from bench.records.own.notes import write_texts
+
+        write_texts(file, options, folder / "notes.parquet")
+
+    key = digest(versions.RECORDS, cache.content(file), file.suffixes, options)
+    return cache.build("texts", key, convert) / "notes.parquet"
