@@ -122,7 +122,7 @@ def admit(rng: Generator, start: int, patients: int, newborns: float) -> Admissi
         stays_on=stays_on,
         severity=severity,
         elective=chance(rng, size, sigmoid(-1.8 - severity)),
-        died=_is_last(number) & chance(rng, size, sigmoid(-2.5 + severity)),
+        died=_is_last(number) & chance(rng, size, sigmoid(-2.5 + severity + 2.5 * (last_day == 1))),
         pregnant=female & (age >= 18) & (age < 42) & chance(rng, size, 0.2),
         dialysis=has["chronic_kidney_disease"] & chance(rng, patients, 0.12)[patient],
         past_anemia=chance(rng, patients, 0.03)[patient],

@@ -18,7 +18,7 @@ YEAR = 31_557_600
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return 1 / (1 + np.exp(-logits))
+    return np.asarray(1 / (1 + np.exp(-logits)))
 
 
 def chance(rng: Generator, size: int, probability: float | Floats) -> Mask:

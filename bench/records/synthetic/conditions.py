@@ -47,7 +47,7 @@ CONDITIONS = (
     Condition("stroke", "acute", 0.05, "43491", "I639", "ischemic stroke|CVA", "dysrhythmia"),
     Condition("pleural_disease", "acute", 0.05, "5119", "J90", "pleural effusion|pneumothorax", "heart_failure"),
     Condition("respiratory_failure", "acute", 0.10, "51881", "J9600", "respiratory failure|ARDS", "pneumonia"),
-    Condition("lower_respiratory_disease", "acute", 0.04, "79902", "R0902", "hypoxemia|hemoptysis", "copd"),
+    Condition("lower_respiratory_disease", "acute", 0.04, "78630", "R042", "hemoptysis|lung nodule", "copd"),
     Condition("upper_respiratory_disease", "acute", 0.04, "7847", "R040", "epistaxis|stridor"),
     Condition("gastrointestinal_bleeding", "acute", 0.06, "5789", "K922", "GI bleed|melena|hematemesis",
               "liver_disease"),

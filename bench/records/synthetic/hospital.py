@@ -59,10 +59,10 @@ def simulate(seed: int, start: int, patients: int, real_size: bool = False, newb
     rng = np.random.default_rng([seed, start])
     admissions = admit(rng, start, patients, newborns)
     courses = {disease.name: course.run(rng, admissions, disease) for disease in DISEASES}
-    code_chance = {
+    code_chance: dict[str, Floats] = {
         condition.name: np.where(admissions.has[condition.name], CODED, STRAY_CODE * condition.share)
         for condition in CONDITIONS
-    } | {name: CODED * one.occurred for name, one in courses.items()}
+    } | {name: np.where(one.occurred, CODED, 0) for name, one in courses.items()}
     coded = {name: chance(rng, len(admissions), probability) for name, probability in code_chance.items()}
     code_chance[ACUTE_RENAL_FAILURE] = code_chance[KIDNEY_INJURY.name]
     return Hospital(rng, real_size, admissions, courses, code_chance, coded, *spread(admissions.last_day + 1))

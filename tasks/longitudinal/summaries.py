@@ -1,0 +1,102 @@
+"""The text of an admission: its hospital course, cut from its discharge summaries."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby, islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from duckdb import DuckDBPyConnection
+
+from bench.core import versions
+from bench.core.cache import digest
+from bench.core.progress import progress
+from bench.core.records import Records
+from bench.text import find_sections
+
+BATCH = 2_000
+_TIME = pa.timestamp("us")
+_IDS = {"patient_id": pa.string(), "visit_id": pa.string()}
+_CUTS = pa.schema(_IDS | {"time": _TIME, "is_course": pa.bool_(), "text": pa.string()})
+_NOTES = pa.schema(
+    {"note_id": pa.int64(), **_IDS, "chart_time": _TIME, "store_time": _TIME}
+    | {"date_only": pa.bool_(), "category": pa.string(), "text": pa.string()}
+)
+_SUMMARIES = """
+SELECT patient_id, visit_id, text,
+    greatest(discharge_time, store_time, chart_time + if(date_only, INTERVAL '23:59:59', INTERVAL 0 SECOND)) AS time
+FROM notes JOIN wanted USING (patient_id, visit_id) WHERE category = 'discharge summary'
+"""
+
+
+def cut(texts: pa.Array) -> list[tuple[bool, str]]:
+    """Whether each summary has a hospital course, and that course or else the summary without its diagnoses."""
+    sections: dict[int, list[dict[str, Any]]] = defaultdict(list)
+    for section in find_sections(texts).to_pylist():
+        sections[section["row"]].append(section)
+    cuts = []
+    for row, text in enumerate(texts.to_pylist()):
+        courses = (text[s["body_start"] : s["end"]].strip() for s in sections[row] if s["section"] == "hospital_course")
+        course = "\n\n".join(filter(None, courses))
+        for section in reversed(sections[row]):
+            if "diagnos" in (section["section"] or ""):
+                text = text[: section["start"]] + text[section["end"] :]
+        cuts.append((bool(course), course or text.strip()))
+    return cuts
+
+
+def _write_cuts(database: DuckDBPyConnection, file: Path) -> None:
+    with pq.ParquetWriter(file, _CUTS) as writer, progress("Finding hospital courses") as advance:
+        for batch in database.sql(_SUMMARIES).to_arrow_reader(BATCH):
+            cuts = cut(batch["text"])
+            columns = {name: batch[name] for name in ("patient_id", "visit_id", "time")}
+            columns |= {"is_course": [found for found, _ in cuts], "text": [text for _, text in cuts]}
+            writer.write_table(pa.table(columns, _CUTS))
+            advance(len(batch))
+
+
+def _joined(cuts: pa.RecordBatchReader) -> Iterator[dict[str, Any]]:
+    """A note for each admission: its distinct courses in order of time, or failing any, its other texts."""
+    rows = (row for batch in cuts for row in batch.to_pylist())
+    for number, (_, group) in enumerate(groupby(rows, itemgetter("visit_id"))):
+        parts = list(group)
+        first: dict[str, dict[str, Any]] = {}
+        for part in [part for part in parts if part["is_course"]] or parts:
+            first.setdefault(part["text"], part)
+        last = list(first.values())[-1]
+        yield last | {
+            "note_id": number,
+            "chart_time": last["time"],
+            "date_only": False,
+            "category": "discharge summary",
+            "text": "\n\n".join(first),
+        }
+
+
+def hospital_courses(records: Records, wanted: pa.Table) -> Path:
+    """A notes file with one note for each wanted admission (patient_id, visit_id, discharge_time) that has a summary.
+
+    Its time is when the last of its parts was available, and never before discharge.
+    """
+
+    def make(folder: Path) -> None:
+        cuts = folder / "cuts.parquet"
+        with records.connect("notes") as database, pq.ParquetWriter(folder / "notes.parquet", _NOTES) as writer:
+            database.register("wanted", wanted)
+            _write_cuts(database, cuts)
+            ordered = (
+                database.read_parquet(str(cuts)).filter("text <> ''").order("visit_id, time, length(text) DESC, text")
+            )
+            notes = _joined(ordered.to_arrow_reader(BATCH))
+            while batch := list(islice(notes, BATCH)):
+                writer.write_table(pa.Table.from_pylist(batch, _NOTES))
+        cuts.unlink()
+
+    source = records.cache.content(records.parquet("notes")) if "notes" in records.tables else None
+    visits = wanted.sort_by("visit_id").cast(pa.schema(dict.fromkeys(wanted.column_names, pa.string()))).to_pydict()
+    return (
+        records.cache.build("courses", digest(versions.COHORT, versions.TEXT, source, visits), make) / "notes.parquet"
+    )
