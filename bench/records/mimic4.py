@@ -31,9 +31,10 @@ _DIAGNOSES = Layout(
 
 
 def _notes(category: str, note_id: str, date_only: bool) -> Layout:
+    time = "charttime::DATE::TIMESTAMP" if date_only else "charttime"
     return Layout(
         {**IDS, "charttime": "time", "storetime": "time", "text": "text"},
-        f"{note_id} AS note_id, {SELECT_IDS}, {'charttime::DATE::TIMESTAMP' if date_only else 'charttime'} AS chart_time,"
+        f"{note_id} AS note_id, {SELECT_IDS}, {time} AS chart_time,"
         f" storetime AS store_time, {date_only} AS date_only, '{category}' AS category, coalesce(text, '') AS text",
         (NO_PATIENT, ("no date", "charttime IS NULL")),
     )

@@ -14,14 +14,15 @@ from isal import igzip, isal_zlib
 
 from bench.core.errors import UserError
 from bench.core.progress import progress
+from bench.records.saved.delimited import SEPARATORS
+from bench.records.saved.header import fold
+from bench.records.saved.limits import TITLE_ROWS
 from bench.records.stream.files import is_gzip
 from bench.records.stream.layout import BadRow, Layout
 
 BLOCK = 16 << 20
 """Characters in a block."""
 LONGEST_ROW = 16 << 20
-TITLE_ROWS = 50
-SEPARATORS = ",;\t|"
 AGAIN = "Download or export the file again."
 
 
@@ -49,11 +50,12 @@ def _errors_named(path: Path, encoding: str) -> Iterator[None]:
 
 def _find_header(file: TextIO, path: Path, layout: Layout) -> Header:
     wanted = list(layout.columns)
-    nearest = wanted
+    nearest, ours = wanted, {fold(name): name for name in wanted}
     for _ in range(TITLE_ROWS):
         line = file.readline(1 << 16).lstrip("\ufeff")
         for separator in SEPARATORS:
-            names = [name.strip().lower() for name in next(csv.reader([line], delimiter=separator), [])]
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            names = [ours.get(name, name) for name in map(fold, cells)]
             if layout.by_position and not set(wanted) <= set(names) and sum(map(bool, names)) == len(wanted):
                 if names[0].isdigit():
                     raise UserError(f"{path} has no header.", f"Add a first line such as {','.join(wanted)}.")

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Collection, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain
 from pathlib import Path
@@ -20,7 +20,7 @@ from bench.core.errors import UserError
 from bench.core.records import DROPPED, ReadOptions, Source, connect
 from bench.records.stream.blocks import Header, parse, read_blocks
 from bench.records.stream.layout import BadRow, Layout
-from bench.records.stream.values import typed
+from bench.records.stream.values import Values
 
 ITEM = "itemid"
 PARQUET = "table.parquet"
@@ -36,51 +36,58 @@ class _Block:
     columns: dict[str, pa.Array]
 
 
-def _typed_block(text: str, header: Header, layout: Layout, items: list[int] | None, options: ReadOptions) -> _Block:
-    table = parse(text, header, layout)
-    rows, positions = len(table), pa.arange(0, len(table))
-
-    def column(name: str) -> pa.Array:
-        try:
-            return typed(table[name].combine_chunks(), layout.columns[name], header.separator, options)
-        except BadRow as fault:
-            raise BadRow(positions[fault.index].as_py(), fault.cause, fault.remedy, name) from None
-
-    wanted = reduce(pc.or_, (values.is_valid() for values in table.columns)).combine_chunks()
-    if items is not None:
-        wanted = pc.and_(wanted, pc.is_in(column(ITEM), pa.array([*items, None], pa.int64())))
-    if wanted.false_count:
-        table, positions = table.filter(wanted), positions.filter(wanted)
-    return _Block(rows, positions, {name: column(name) for name in layout.columns})
-
-
-def _typed_blocks(path: Path, layout: Layout, items: list[int] | None, options: ReadOptions) -> Iterator[_Block]:
-    pending: deque[Future[_Block]] = deque()
-    with ThreadPoolExecutor(WORKERS) as pool:
-        for header, text in read_blocks(path, layout, options.encoding):
-            pending.append(pool.submit(_typed_block, text, header, layout, items, options))
-            if len(pending) > WORKERS:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-
-
 def _row_error(path: Path, row: int, column: str | None, cause: str, remedy: str) -> UserError:
     place = f"row {row:,} below the header" + (f", column {column}" if column else "")
     return UserError(f"{path}, {place}: {cause}.", remedy)
 
 
-def _tables(
-    path: Path, layout: Layout, items: list[int] | None, options: ReadOptions
-) -> Generator[pa.Table, None, None]:
-    """The typed rows that are wanted, with their number in the file as `row`."""
-    before = 0
-    try:
-        for block in _typed_blocks(path, layout, items, options):
-            yield pa.table({"row": pc.add(block.positions, before + 1), **block.columns})
-            before += block.rows
-    except BadRow as fault:
-        raise _row_error(path, before + fault.index + 1, fault.column, fault.cause, fault.remedy) from None
+@dataclass(frozen=True)
+class _Scan:
+    """One pass over a file."""
+
+    path: Path
+    layout: Layout
+    items: list[int] | None
+    options: ReadOptions
+    cache: Cache
+
+    def _block(self, text: str, header: Header) -> _Block:
+        table = parse(text, header, self.layout)
+        positions = pa.arange(0, len(table))
+        values = Values(table, self.layout, header.separator, self.options, self.cache)
+
+        def column(name: str) -> pa.Array:
+            try:
+                return values.typed(name)
+            except BadRow as fault:
+                raise BadRow(positions[fault.index].as_py(), fault.cause, fault.remedy, name) from None
+
+        wanted = reduce(pc.or_, (cells.is_valid() for cells in table.columns)).combine_chunks()
+        if self.items is not None:
+            wanted = pc.and_(wanted, pc.is_in(column(ITEM), pa.array([*self.items, None], pa.int64())))
+        if wanted.false_count:
+            values, positions = replace(values, table=table.filter(wanted)), positions.filter(wanted)
+        return _Block(len(table), positions, {name: column(name) for name in self.layout.columns})
+
+    def _blocks(self) -> Iterator[_Block]:
+        pending: deque[Future[_Block]] = deque()
+        with ThreadPoolExecutor(WORKERS) as pool:
+            for header, text in read_blocks(self.path, self.layout, self.options.encoding):
+                pending.append(pool.submit(self._block, text, header))
+                if len(pending) > WORKERS:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    def tables(self) -> Generator[pa.Table, None, None]:
+        """The typed rows that are wanted, with their number in the file as `row`. There is at least one table."""
+        before = 0
+        try:
+            for block in self._blocks():
+                yield pa.table({"row": pc.add(block.positions, before + 1), **block.columns})
+                before += block.rows
+        except BadRow as fault:
+            raise _row_error(self.path, before + fault.index + 1, fault.column, fault.cause, fault.remedy) from None
 
 
 def _check_unique(path: Path, keys: pa.Table, column: str) -> None:
@@ -108,7 +115,7 @@ def convert(source: Source, cache: Cache, role: str, layout: Layout, items: Coll
     def make(folder: Path) -> None:
         dropped: Counter[str] = Counter()
         keys = []
-        with connect(cache) as database, closing(_tables(path, layout, wanted, source.options)) as blocks:
+        with connect(cache) as database, closing(_Scan(path, layout, wanted, source.options, cache).tables()) as blocks:
             first = next(blocks)
             schema = _shaped(database, first.slice(0, 0), layout, dropped).schema
             with pq.ParquetWriter(folder / PARQUET, schema, compression="snappy") as writer:

@@ -1,0 +1,1 @@
+"""The cohort rules that all hospital-acquired outcomes share."""

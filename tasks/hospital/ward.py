@@ -1,0 +1,69 @@
+"""The working database of one cohort, and the tally of what its rules remove."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from bench.core import versions
+from bench.core.cache import digest
+from bench.core.records import Records
+from bench.core.task import TaskOptions
+
+
+@dataclass(frozen=True)
+class Ward:
+    """Its table `admissions` has a row for each visit, whose `reason` is null until a rule excludes it."""
+
+    records: Records
+    options: TaskOptions
+    database: DuckDBPyConnection
+    items: Mapping[str, Collection[int]] = field(default_factory=dict)
+    """The items that were read of each table."""
+    flow: dict[str, int] = field(default_factory=dict)
+    row_counts: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def strict(self) -> bool:
+        return self.options.protocol == "strict"
+
+    def run(self, sql: str) -> None:
+        self.database.execute(sql)
+
+    def table(self, sql: str) -> pa.Table:
+        return self.database.sql(sql).to_arrow_table()
+
+    def number(self, sql: str) -> int:
+        return int(self.database.execute(sql).fetchall()[0][0])
+
+    def exclude(self, reason: str, condition: str) -> None:
+        """Exclude the remaining admissions that meet an SQL condition."""
+        self.flow[reason] = self.flow.get(reason, 0) + self.number(
+            f"UPDATE admissions SET reason = '{reason}' WHERE reason IS NULL AND ({condition})"
+        )
+
+    def count(self, cause: str, rows: str) -> None:
+        """Record how many source rows some FROM and WHERE clauses find."""
+        if found := self.number(f"SELECT count(*) {rows}"):
+            self.row_counts[cause] = found
+
+    def add(self, column: str, kind: str, values: str) -> None:
+        """Give `admissions` a column from a query of `visit_id` and `value`."""
+        self.run(f"ALTER TABLE admissions ADD COLUMN IF NOT EXISTS {column} {kind}")
+        self.run(
+            f"UPDATE admissions SET {column} = new.value FROM ({values}) new WHERE admissions.visit_id = new.visit_id"
+        )
+
+    def key(self, tables: Iterable[str]) -> list[str | None]:
+        """What stands for the content of these tables in a cache key."""
+        present = self.records.tables
+        return [self.records.parquet(t, self.items.get(t)).parent.name if t in present else None for t in tables]
+
+    def keep(self, name: str, sql: str, tables: Iterable[str]) -> None:
+        """Make a view of a query over the source's tables, and cache its rows for the other outcomes."""
+        key = digest(versions.COHORT, sql, self.key(tables))
+        folder = self.records.cache.build(
+            name, key, lambda draft: self.database.sql(sql).write_parquet(str(draft / "rows.parquet"))
+        )
+        self.database.read_parquet(str(folder / "rows.parquet")).create_view(name)
