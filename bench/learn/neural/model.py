@@ -63,10 +63,8 @@ class NeuralModel(Model, Generic[Network]):
         with self.device.working(), torch.random.fork_rng([self.device.place] if self.device.cuda else []):
             torch.manual_seed(self.context.seed)
             self._make(train, log_odds.tolist())
-            train, valid = self._cut(train), self._cut(valid)
-            source = self._keep_on_device(train, valid) or self._source(train)
-            feeds = (Feed(examples, self._terms(examples), source, self.device) for examples in (train, valid))
-            loop = Loop(self.network, next(feeds), next(feeds), self.settings, np.random.default_rng(self.context.seed))
+            train_feed, valid_feed = (self._feed(examples, often=True) for examples in (train, valid))
+            loop = Loop(self.network, train_feed, valid_feed, self.settings, np.random.default_rng(self.context.seed))
             for number, phase in enumerate(self.phases(self.network), 1):
                 loop.run(phase, number)
         self.curve, self.remarks = loop.curve, loop.remarks
@@ -122,19 +120,16 @@ class NeuralModel(Model, Generic[Network]):
     def _cut(self, examples: Examples) -> Examples:
         return examples if self.reads_history() else replace(examples, start=examples.last)
 
-    def _source(self, examples: Examples) -> Source | None:
+    def _feed(self, examples: Examples, often: bool = False) -> Feed:
+        """Frozen vectors that will be read `often` move to the device, if they fit."""
+        examples, terms = self._cut(examples), self._terms(examples)
+        source: Source | None = None
         if self.encoder is not None:
-            return Tuned(self.encoder, self.device)
-        return Streamed(examples.steps.encoded) if self.shape.width else None
-
-    def _keep_on_device(self, train: Examples, valid: Examples) -> Resident | None:
-        spare = self.device.spare_bytes()
-        if not spare or not self.shape.width or self.encoder is not None:
-            return None
-        encoded, steps = train.steps.encoded, np.union1d(train.step_rows(), valid.step_rows())
-        fits = 2 * encoded.width * encoded.tokens.lengths(steps).sum() <= spare
-        return Resident(encoded, steps, self.device) if fits and valid.steps is train.steps else None
-
-    def _feed(self, examples: Examples) -> Feed:
-        self.network.eval()
-        return Feed(self._cut(examples), self._terms(examples), self._source(examples), self.device)
+            source = Tuned(self.encoder, self.device)
+        elif self.shape.width:
+            source = Streamed(examples.steps.encoded)
+            if often and (spare := self.device.spare_bytes()):
+                steps = examples.step_rows()
+                if 2 * self.shape.width * terms.lengths(steps).sum() <= spare:
+                    source = Resident(examples.steps.encoded, steps, self.device)
+        return Feed(examples, terms, source, self.device)
