@@ -16,6 +16,9 @@ Data = Annotated[
     list[Path] | None,
     Option(help="A dataset, recognised by its content; may be repeated. Default: the synthetic hospital."),
 ]
+Name = Annotated[str | None, Option(help="The dataset's name on leaderboards. Default: the source's.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else on standard output.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where to compute.", rich_help_panel="Hardware")]
 Protocol = Annotated[Literal["strict", "paper"], Option(help="'paper' exists to compare with published tables.")]
 Terminology = Annotated[
     Path | None, Option(help="A UMLS META folder, an OBO file or a table. Default: the notes' own words and phrases.")

@@ -7,7 +7,7 @@ import inspect
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -18,36 +18,62 @@ from bench.core.model import ModelCard
 from bench.core.task import TaskCard
 
 Card = TypeVar("Card", ModelCard, TaskCard)
+ALL = "all"
+ENSEMBLE = "ensemble"
+OUTCOME = "bench.tasks.outcome"
 
 
 @dataclass(frozen=True)
 class Entry(Generic[Card]):
     card: Card
     target: str
-    """`module:Class` or `/path/to/file.py:Class`."""
+    """`module:Class`, `/path/to/file.py:Class`, or the path of an outcome's TOML file."""
     file: Path
 
     def load(self) -> Any:
         return load_class(self.target)
 
     def source_hash(self) -> str:
-        """A hash of its file, and of those that it imports by relative name."""
-        return digest(sorted(file.read_text("utf-8") for file in _with_imports(self.file, set())))
+        """A hash of its file and of the models, tasks and neighbouring files that it imports."""
+        files = _with_imports(self.file, set())
+        if self.target.endswith(".toml"):
+            files.add(Path(self.target))
+        return digest(sorted(file.read_text("utf-8") for file in files))
+
+
+def _folder(package: str) -> Path:
+    return Path(importlib.import_module(package).__path__[0])
+
+
+@cache
+def _imported_places(file: Path, text: str) -> list[Path]:
+    """Where each module that a file imports would lie, if it is not a library's or the engine's."""
+    places = []
+    for node in ast.walk(ast.parse(text, file)):
+        if isinstance(node, ast.Import):
+            places += [file.parent.joinpath(*alias.name.split(".")) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            parts = (node.module or "").split(".")
+            if parts[:2] in (["bench", "models"], ["bench", "tasks"]):
+                base = _folder(".".join(parts[:2])).joinpath(*parts[2:])
+            else:
+                base = file.parents[max(node.level - 1, 0)].joinpath(*parts)
+            places += [base, *(base / alias.name for alias in node.names)]
+    return places
 
 
 def _with_imports(file: Path, seen: set[Path]) -> set[Path]:
     seen.add(file)
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.ImportFrom) and node.level:
-            base = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
-            for module in (base, *(base / alias.name for alias in node.names)):
-                for candidate in (module.with_suffix(".py"), module / "__init__.py"):
-                    if candidate.is_file() and candidate not in seen:
-                        _with_imports(candidate, seen)
+    for place in _imported_places(file, file.read_text("utf-8")):
+        for candidate in (place.with_suffix(".py"), place / "__init__.py"):
+            if candidate not in seen and candidate.is_file():
+                _with_imports(candidate, seen)
     return seen
 
 
 def load_class(target: str) -> Any:
+    if target.endswith(".toml"):
+        return partial(importlib.import_module(OUTCOME).from_toml, Path(target))
     place, _, name = target.rpartition(":")
     if not place.endswith(".py"):
         return getattr(importlib.import_module(place), name)
@@ -85,13 +111,14 @@ def _cards(file: Path, text: str) -> dict[str, dict[str, Any]]:
 class Registry(Generic[Card]):
     noun: str
     card_type: type[Card]
+    reserved: tuple[str, ...]
+    """Names that the harness itself answers to."""
 
     def built_in(self) -> dict[str, Entry[Card]]:
         package = f"bench.{self.noun}s"
-        folder = Path(importlib.import_module(package).__path__[0])
         entries = (
             Entry(self.card_type(**card), f"{package}.{file.stem}:{name}", file)
-            for file in sorted(folder.glob("*.py"))
+            for file in sorted(_folder(package).glob("*.py"))
             for name, card in _cards(file, file.read_text("utf-8")).items()
         )
         return {entry.card.name: entry for entry in entries}
@@ -102,7 +129,11 @@ class Registry(Generic[Card]):
         return self.built_in() | {entry.card.name: entry for entry in outside}
 
     def find(self, name: str) -> Entry[Card]:
-        """The entry for a registered name or for `path/to/file.py:Name`."""
+        """The entry for a registered name, for `path/to/file.py:Name`, or for an outcome's TOML file."""
+        if name.endswith(".toml") and self.noun == "task":
+            target = str(Path(name).expanduser().resolve())
+            card = self._checked(target, load_class(target)().card)
+            return Entry(card, target, Path(inspect.getfile(importlib.import_module(OUTCOME))))
         if ".py:" in name:
             file, _, attribute = name.rpartition(":")
             return self._outside(f"{Path(file).expanduser().resolve()}:{attribute}")
@@ -113,7 +144,7 @@ class Registry(Generic[Card]):
             return entries[name.lower()]
         entries = self.all()
         if name not in entries:
-            raise unknown_name(self.noun, name, entries)
+            raise unknown_name(self.noun, name, [*entries, *self.reserved])
         return entries[name]
 
     def select(self, names: Sequence[str]) -> list[Entry[Card]]:
@@ -121,17 +152,19 @@ class Registry(Generic[Card]):
 
     def _outside(self, target: str) -> Entry[Card]:
         loaded = load_class(target)
-        card = getattr(loaded, "card", None)
+        return Entry(self._checked(target, getattr(loaded, "card", None)), target, Path(inspect.getfile(loaded)))
+
+    def _checked(self, target: str, card: object) -> Card:
         if not isinstance(card, self.card_type):
             raise UserError(
                 f"{target} has no card.", f'Add `card = {self.card_type.__name__}(name="...")` to the class.'
             )
-        if card.name in self.built_in():
+        if card.name in (*self.built_in(), *self.reserved):
             raise UserError(
                 f"{target} takes the name '{card.name}' of a built-in {self.noun}.", "Rename it in its card."
             )
-        return Entry(card, target, Path(inspect.getfile(loaded)))
+        return card
 
 
-MODELS = Registry("model", ModelCard)
-TASKS = Registry("task", TaskCard)
+MODELS = Registry("model", ModelCard, (ALL, ENSEMBLE))
+TASKS = Registry("task", TaskCard, (ALL,))

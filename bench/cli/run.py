@@ -1,0 +1,136 @@
+"""`run`: tune, train and rank."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from bench.cli import options as shared
+from bench.cli import task_options
+from bench.cli.display import duration, print_table, say, size
+from bench.core.errors import UserError
+from bench.core.task import TaskOptions
+from bench.harness.options import RunOptions
+
+if TYPE_CHECKING:
+    from bench.harness.plan import Request
+
+_ENCODER, _MACHINE = "Text encoder", "Hardware"
+
+
+def _names(option: str, text: str) -> list[str]:
+    if not (names := [name.strip() for name in text.split(",") if name.strip()]):
+        raise UserError(f"{option} is empty.", "Give names from `list`, or `all`.")
+    return names
+
+
+def _print_work(request: "Request", as_json: bool) -> None:
+    from bench.harness.estimate import work_left
+
+    work = work_left(request)
+    if as_json:
+        print(json.dumps({"rows": [], "work": [vars(item) for item in work]}))
+    elif not work:
+        print("Nothing is left to do.")
+    else:
+        basis = {True: "earlier fits", False: "rough"}
+        rows = [(w.task, w.what, w.jobs, duration(w.seconds), size(w.bytes), basis[w.measured]) for w in work]
+        print_table(("Task", "Work", "Jobs", "Time", "Disk", "Estimate"), rows)
+        jobs, seconds, disk = (sum(getattr(item, part) for item in work) for part in ("jobs", "seconds", "bytes"))
+        print(f"{jobs} jobs: about {duration(seconds)} of one worker's time, and {size(disk)} of disk.")
+
+
+def run(
+    task: Annotated[str, Option(help="Names with commas between, 'all', FILE.py:Name or OUTCOME.toml.")],
+    model: Annotated[str, Option(help="Names with commas between, 'all' or FILE.py:Name.")],
+    data: shared.Data = None,
+    name: shared.Name = None,
+    out: shared.Out = shared.OUT,
+    seeds: Annotated[int, Option(help="How many seeds train the best setting.")] = RunOptions.seeds,
+    trials: Annotated[int | None, Option(help="Tuning trials for each model; 0 uses its defaults.")] = None,
+    ablations: Annotated[bool, Option("--ablations", help="Also run the models' ablations.")] = False,
+    profile: Annotated[Literal["quick", "full"] | None, Option(help="Default: full with --data, else quick.")] = None,
+    protocol: shared.Protocol = "strict",
+    terminology: shared.Terminology = None,
+    validation_only: Annotated[
+        bool, Option("--validation-only", help="Score validation data and hide test scores.")
+    ] = False,
+    timing: Annotated[
+        bool, Option("--timing", help="Also time each model alone, at equal batches and epochs.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="List the work still to do, with time and disk.")] = False,
+    as_json: shared.Json = False,
+    encoder: Annotated[str | None, Option(help="A Hugging Face name or a folder.", rich_help_panel=_ENCODER)] = None,
+    encoder_mode: Annotated[
+        Literal["frozen", "staged", "end-to-end"] | None,
+        Option(help="Default: the profile's.", rich_help_panel=_ENCODER),
+    ] = None,
+    max_tokens: Annotated[
+        int, Option(help="The most read of one step.", rich_help_panel=_ENCODER)
+    ] = RunOptions.max_tokens,
+    cache_gigabytes: Annotated[
+        float, Option(help="Disk for one task's token vectors.", rich_help_panel=_ENCODER)
+    ] = RunOptions.cache_gigabytes,
+    device: shared.Device = "auto",
+    threads: Annotated[int, Option(help="Threads for one fit. It can change results.", rich_help_panel=_MACHINE)] = 1,
+    workers: Annotated[
+        int | None, Option(help="Local processes. Default: one for each GPU, or each core.", rich_help_panel=_MACHINE)
+    ] = None,
+    slurm: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE ...", help="Run on Slurm, with these sbatch options.", rich_help_panel=_MACHINE),
+    ] = None,
+    more_slurm: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    split_file: task_options.SplitFile = None,
+    train_on: task_options.TrainOn = "admissions",
+    max_steps: task_options.MaxSteps = None,
+    gap: task_options.Gap = 0.0,
+    exclude_category: task_options.ExcludeCategory = None,
+    columns: shared.Columns = None,
+    date_order: shared.DateOrder = None,
+    encoding: shared.Encoding = "utf-8",
+) -> None:
+    """Tune each model, train it over several seeds, and print a leaderboard for each task."""
+    from bench.harness import run as harness
+    from bench.harness.plan import Request
+    from bench.report.console import json_rows, ranking_text
+
+    if more_slurm and not slurm:
+        raise UserError(f"'{more_slurm[0]}' belongs to no option.", "Put commas between names, and repeat --data.")
+    options = RunOptions(
+        data=tuple(data or ()),
+        name=name,
+        out=out,
+        seeds=seeds,
+        trials=trials,
+        ablations=ablations,
+        profile=profile,
+        encoder=encoder,
+        encoder_mode=encoder_mode,
+        max_tokens=max_tokens,
+        cache_gigabytes=cache_gigabytes,
+        device=device,
+        threads=threads,
+        workers=workers,
+        slurm=shared.pairs("--slurm", [*(slurm or ()), *(more_slurm or ())]),
+        validation_only=validation_only,
+        timing=timing,
+        task=TaskOptions(protocol, terminology, split_file, train_on, max_steps, gap, tuple(exclude_category or ())),
+        read=shared.read_options(columns, date_order, encoding),
+    )
+    with redirect_stdout(sys.stderr):
+        request = Request.of(_names("--task", task), _names("--model", model), options)
+        finished = None if dry_run else harness.run(request)
+    if finished is None:
+        _print_work(request, as_json)
+        return
+    if as_json:
+        rows = [row for summary in finished.summaries for row in json_rows(summary) if row["model"] in finished.asked]
+        print(json.dumps({"rows": rows}))
+    else:
+        print(*map(ranking_text, finished.summaries), sep="\n\n")
+    say(f"The leaderboards are in {out / request.store.boards.name}.")
+    if finished.failed:
+        raise Exit(1)

@@ -1,0 +1,56 @@
+"""Chooses how to blend models from their validation logits.
+
+The candidates are plain means of the best few members. Fitted weights flatter themselves on a small validation split,
+so even the number of members is judged on patients that played no part in ranking them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.core.examples import Floats, Ints
+from bench.scoring.calibration import calibrate
+
+SIZES = (2, 3, 5, 8)
+FOLDS = 5
+LIMIT = 12.0
+"""A member's calibrated logit is capped, so that one that is sure and wrong cannot outvote the rest."""
+
+
+@dataclass(frozen=True)
+class Blend:
+    members: list[int]
+    valid_logits: Floats
+    """Cross-fitted, so that calibration and thresholds are not flattered."""
+
+
+def logits_of(probabilities: NDArray[np.float64]) -> Floats:
+    edge = 1 / (1 + np.exp(LIMIT))
+    clipped = probabilities.clip(edge, 1 - edge)
+    return np.asarray(np.log(clipped / (1 - clipped)), np.float32)
+
+
+def _loss(probabilities: NDArray[np.floating], labels: NDArray[np.int8]) -> NDArray[np.float64]:
+    """The Brier score of each example, averaged over labels."""
+    return np.asarray(np.square(probabilities - labels).mean(-1), np.float64)
+
+
+def choose_blend(probabilities: NDArray[np.float64], labels: NDArray[np.int8], patient: Ints) -> Blend:
+    """`probabilities` is [members, examples, labels], calibrated."""
+    logits, losses = logits_of(probabilities), _loss(probabilities, labels)
+    fold = np.random.default_rng(0).permutation(patient.max() + 1)[patient] % FOLDS
+    rankings = [np.argsort(losses[:, fold != held].sum(1), kind="stable") for held in range(FOLDS)]
+
+    def cross_fitted(size: int) -> Floats:
+        blended = np.empty(labels.shape, np.float32)
+        for held, ranking in enumerate(rankings):
+            blended[fold == held] = logits[ranking[:size]][:, fold == held].mean(0)
+        return blended
+
+    def judged(size: int) -> float:
+        blended = cross_fitted(size)
+        return float(_loss(calibrate(blended, labels, "strict").probabilities(blended), labels).mean())
+
+    size = min([size for size in SIZES if size < len(logits)] + [len(logits)], key=judged)
+    return Blend(np.argsort(losses.sum(1), kind="stable")[:size].tolist(), cross_fitted(size))

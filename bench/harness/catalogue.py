@@ -1,0 +1,42 @@
+"""Describes models in Markdown, from their cards and search spaces."""
+
+from collections.abc import Iterable
+
+from bench.core.model import ModelCard, Setting
+from bench.core.registry import Entry
+
+HEAD = """# Models
+
+Written by `python -m bench list --model all > docs/models.md`. Trial 0 of a study uses the default, which the quick
+profile may replace. `ensemble` is described under [Evaluation](evaluation.md#the-ensemble)."""
+
+
+def _search(setting: Setting) -> str:
+    if setting.between:
+        return f"{setting.between[0]:g} to {setting.between[1]:g}" + (", log scale" if setting.log else "")
+    quick = f" (quick: {', '.join(map(str, setting.quick_among))})" if setting.quick_among else ""
+    return ", ".join(map(str, setting.among)) + quick
+
+
+def _describe(entry: Entry[ModelCard]) -> str:
+    card = entry.card
+    facts = {
+        "Source": card.reference,
+        "On the leaderboard of": card.paper,
+        "Inputs": (", ".join(card.inputs) or "none") + (", with history" if card.history else ""),
+    }
+    lines = [f"- {name}: {value}" for name, value in facts.items() if value]
+    for name, overrides in card.ablations.items():
+        lines.append(f"- Ablation `{name}`: " + ", ".join(f"`{key}={value}`" for key, value in overrides.items()))
+    lines += [f"- Departure: {departure}" for departure in card.departures]
+    table = ["| Setting | Default | Quick | Searched |", "|---|---|---|---|"]
+    for name, setting in entry.load().space.items():
+        quick = "" if setting.quick is None else setting.quick
+        table.append(f"| `{name}` | {setting.default} | {quick} | {_search(setting)} |")
+    parts = f"## {card.name}", card.summary, "\n".join(lines), "\n".join(table) if len(table) > 2 else ""
+    return "\n\n".join(filter(None, parts))
+
+
+def model_page(entries: Iterable[Entry[ModelCard]]) -> str:
+    described = [_describe(entry) for entry in entries]
+    return "\n\n".join([HEAD, *described] if len(described) > 1 else described)

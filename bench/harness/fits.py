@@ -1,0 +1,55 @@
+"""A fit in the store: `fit.json`, `calibration.json`, each split's predictions, and the model's own files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.core.cache import read_json, to_json
+from bench.core.examples import Floats
+from bench.core.model import Clusters
+from bench.core.results import Calibration, Cost, Fit
+
+MODEL = "model"
+CALIBRATION = "calibration.json"
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What is kept of a fit beside its predictions."""
+
+    cost: Cost
+    score: float
+    """Validation MCC, macro over labels."""
+    encode_seconds: float = 0.0
+    curve: list[dict[str, float]] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    input_remarks: list[str] = field(default_factory=list)
+
+
+def write_fit(
+    folder: Path, notes: Notes, calibration: Calibration, splits: Mapping[str, tuple[Floats, Clusters | None]]
+) -> None:
+    (folder / "fit.json").write_text(to_json(notes))
+    (folder / CALIBRATION).write_text(to_json(calibration))
+    for split, (logits, clusters) in splits.items():
+        arrays: dict[str, Any] = vars(clusters) if clusters else {}
+        np.savez(folder / f"{split}.npz", logits=logits, **arrays)
+
+
+def read_notes(folder: Path) -> Notes:
+    stored = read_json(folder / "fit.json")
+    return Notes(**stored | {"cost": Cost(**stored["cost"])})
+
+
+def read_calibration(folder: Path) -> Calibration:
+    return Calibration(**read_json(folder / CALIBRATION))
+
+
+def read_fit(folder: Path, seed: int, split: str) -> Fit:
+    notes = read_notes(folder)
+    with np.load(folder / f"{split}.npz") as file:
+        clusters = Clusters(file["assignment"], file["embedding"], int(file["count"])) if "count" in file else None
+        return Fit(seed, file["logits"], read_calibration(folder), notes.cost, notes.curve, clusters, notes.remarks)

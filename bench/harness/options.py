@@ -1,0 +1,103 @@
+"""What a user asks of a run, and what each profile assumes when they do not say."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from bench.core.errors import UserError
+from bench.core.features import EncoderMode, FeatureOptions
+from bench.core.model import Profile
+from bench.core.records import ReadOptions
+from bench.core.task import TaskOptions
+
+SEEDS = 5
+WORKER_BYTES = 4 << 30
+"""The memory that is set aside for each worker when their number is not given."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    encoder: str
+    encoder_mode: EncoderMode
+    trials: int
+
+
+PROFILES: dict[Profile, Budget] = {
+    "quick": Budget("google/bert_uncased_L-2_H-128_A-2", "frozen", 3),
+    "full": Budget("emilyalsentzer/Bio_ClinicalBERT", "staged", 30),
+}
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """The options of `run`, under the same names. None leaves a choice to the profile or the machine."""
+
+    data: tuple[Path, ...] = ()
+    name: str | None = None
+    out: Path = Path("runs")
+    seeds: int = SEEDS
+    trials: int | None = None
+    ablations: bool = False
+    profile: Profile | None = None
+    encoder: str | None = None
+    encoder_mode: EncoderMode | None = None
+    max_tokens: int = FeatureOptions.max_tokens
+    cache_gigabytes: float = FeatureOptions.cache_gigabytes
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: int = 1
+    workers: int | None = 1
+    slurm: Mapping[str, str] = field(default_factory=dict)
+    validation_only: bool = False
+    timing: bool = False
+    task: TaskOptions = field(default_factory=TaskOptions)
+    read: ReadOptions = field(default_factory=ReadOptions)
+
+    def __post_init__(self) -> None:
+        for name, least in {"seeds": 1, "trials": 0, "threads": 1, "workers": 1, "max_tokens": 8}.items():
+            value = getattr(self, name)
+            if value is not None and value < least:
+                raise UserError(f"--{name.replace('_', '-')} is {value}.", f"Give {least} or more.")
+
+    @property
+    def chosen_profile(self) -> Profile:
+        return self.profile or ("full" if self.data else "quick")
+
+    @property
+    def budget(self) -> Budget:
+        default = PROFILES[self.chosen_profile]
+        trials = default.trials if self.trials is None else self.trials
+        return Budget(self.encoder or default.encoder, self.encoder_mode or default.encoder_mode, trials)
+
+    def chosen_device(self) -> str:
+        if self.slurm and self.device == "auto":
+            return "cpu" if self.slurm.get("gpus", "0") == "0" else "cuda"
+        if self.slurm or self.device == "cpu":
+            return self.device
+        if gpus():
+            return "cuda"
+        if self.device == "cuda":
+            raise UserError("PyTorch finds no GPU here.", "Use --device cpu, or install a CUDA build of torch.")
+        return "cpu"
+
+    def chosen_workers(self) -> int:
+        if self.workers is not None:
+            return self.workers
+        if self.chosen_device() == "cuda":
+            return gpus()
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        return max(1, min(cores() // self.threads, memory // WORKER_BYTES))
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def gpus() -> int:
+    if not shutil.which("nvidia-smi"):  # spares a machine without NVIDIA's driver the import of torch
+        return 0
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0

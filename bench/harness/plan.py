@@ -1,0 +1,90 @@
+"""Expands a run into problems, and a problem into the jobs that are still to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bench.core.features import FeatureOptions
+from bench.core.model import ModelCard
+from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS, Entry
+from bench.harness.cohorts import cohort_key
+from bench.harness.jobs import Encode, Fit, Job, Study, Time
+from bench.harness.options import RunOptions
+from bench.harness.problem import Contender, Problem
+from bench.harness.reporting import PlannedRow
+from bench.harness.sources import source_for, supported_tasks
+from bench.harness.store import Store
+from bench.learn.encoders import locate
+
+
+@dataclass(frozen=True)
+class Request:
+    """A run with its names resolved, its data recognised and its encoder fetched."""
+
+    store: Store
+    options: RunOptions
+    problems: list[Problem]
+    named_tasks: set[str]
+    """The tasks that were asked for by name, not through `all`."""
+    models: list[Entry[ModelCard]]
+    ensemble: bool
+
+    @classmethod
+    def of(cls, tasks: Sequence[str], models: Sequence[str], options: RunOptions) -> "Request":
+        named = TASKS.select([name for name in tasks if name.lower() != ALL])
+        chosen = MODELS.select([name for name in models if name.lower() not in (ALL, ENSEMBLE)])
+        special = {name.lower() for name in models}
+        if ALL in special:
+            chosen = list((MODELS.all() | {entry.card.name: entry for entry in chosen}).values())
+        every = supported_tasks(options.data, options.read) if ALL in map(str.lower, tasks) else []
+        store, budget = Store.open(options.out), options.budget
+        entries = {entry.card.name: entry for entry in (*every, *named)}.values()
+        sources = [source_for(entry.card, options.data, options.read, store.cache) for entry in entries]
+        keys = [cohort_key(store.cache, *pair, options.task) for pair in zip(entries, sources, strict=True)]
+        wanted = options.encoder or any("encoder" in entry.card.inputs for entry in chosen)
+        encoder = locate(budget.encoder) if wanted else None
+        features = FeatureOptions(
+            terminology=options.task.terminology,
+            encoder=encoder,
+            encoder_mode=budget.encoder_mode,
+            max_tokens=options.max_tokens,
+            cache_gigabytes=options.cache_gigabytes,
+            device=options.chosen_device(),
+            threads=options.threads,
+        )
+        encoder_hash = store.cache.content(encoder) if encoder else ""
+        problems = [
+            Problem(store, entry, source, options.task, features, options.chosen_profile, key, encoder_hash)
+            for entry, source, key in zip(entries, sources, keys, strict=True)
+        ]
+        return cls(
+            store, options, problems, {entry.card.name for entry in named}, chosen, bool({ALL, ENSEMBLE} & special)
+        )
+
+    def rows(self, problem: Problem, has_text: bool) -> list[PlannedRow]:
+        options, task, rows = self.options, problem.task.card, []
+        for model in self.models:
+            card, contender = model.card, Contender.of(problem, model, options.budget.trials)
+            if not has_text and set(card.inputs) - {"observations"}:
+                rows.append(PlannedRow(contender))
+                continue
+            inputs = tuple(problem.input_key(name) for name in card.inputs)
+            needs = (contender.study_key, *inputs)
+            own_task = task.name in self.named_tasks or not (card.paper and task.paper) or card.paper == task.paper
+            for ablation in (None, *(card.ablations if options.ablations and own_task else ())):
+                seeds = range(options.seeds) if card.seeded else [0] * options.seeds
+                fits = tuple(Fit(problem, contender, seed, ablation, needs=needs) for seed in seeds)
+                timing = Time(problem, contender, needs=inputs) if options.timing and not ablation else None
+                rows.append(PlannedRow(contender, ablation, fits, timing))
+        return rows
+
+
+def pending_jobs(problem: Problem, rows: Sequence[PlannedRow]) -> list[Job]:
+    """The encodings, studies and fits that these rows still need, in the order in which to start them."""
+    wanted = {job.key: job for row in rows for job in (*row.fits, *filter(None, [row.timing]))}
+    fits = [job for job in wanted.values() if not job.done()]
+    contenders = {job.contender.key: job.contender for job in fits}.values()
+    names = sorted({name for contender in contenders for name in contender.model.card.inputs})
+    earlier: list[Job] = [Encode(problem, name) for name in names]
+    for contender in contenders:
+        earlier.append(Study(problem, contender, needs=tuple(map(problem.input_key, contender.model.card.inputs))))
+    return [job for job in earlier if not job.done()] + sorted(fits, key=lambda job: job.alone)

@@ -1,0 +1,76 @@
+"""Trains one model once, calibrates it on validation data and keeps its predictions."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bench.core.errors import TrainingError
+from bench.core.examples import Examples, Floats
+from bench.core.model import FitContext, Model, Settings
+from bench.core.results import Calibration, Cost
+from bench.harness.fits import MODEL, Notes, write_fit
+from bench.harness.inputs import Splits
+from bench.harness.meter import Meter
+from bench.harness.problem import Contender
+from bench.scoring.calibration import calibrate
+from bench.scoring.metrics import macro_mcc
+
+TIMING = {"batch_size": 32, "epochs": 3, "patience": 0}
+"""What `--timing` gives every model that has these settings."""
+
+
+def checked_logits(model: Model, examples: Examples, labels: int) -> Floats:
+    with threadpool_limits(model.context.threads):
+        logits = np.asarray(model.predict(examples.unlabelled()), np.float32)
+    if logits.shape != (len(examples), labels):
+        raise TrainingError(f"`predict` gave {logits.ndim} axes or sizes that are not [examples, labels].")
+    if not np.isfinite(logits).all():
+        raise TrainingError("`predict` gave a logit that is NaN or infinite.")
+    return logits
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    splits: Splits
+    valid_logits: Floats
+    calibration: Calibration
+    notes: Notes
+
+    def save(self, folder: Path) -> None:
+        model, valid, test = self.model, self.splits.valid.unlabelled(), self.splits.test
+        meter = Meter(model.context.device)
+        test_logits = checked_logits(model, test, self.valid_logits.shape[1])
+        cost = replace(self.notes.cost, predict_seconds=meter.lap(), predicted_examples=len(test))
+        with threadpool_limits(model.context.threads):
+            outputs = {"valid": (self.valid_logits, model.clusters(valid)), "test": (test_logits, model.clusters(test))}
+        write_fit(folder, replace(self.notes, cost=cost), self.calibration, outputs)
+        (folder / MODEL).mkdir()
+        model.save(folder / MODEL)
+
+
+def train(contender: Contender, splits: Splits, settings: Settings, seed: int) -> Trained:
+    features = contender.problem.features
+    model: Model = contender.model.load()(settings, FitContext(seed, features.device, features.threads))
+    with threadpool_limits(features.threads):
+        meter = Meter(features.device)
+        model.fit(splits.train, splits.valid)
+        cost = Cost(
+            fit_seconds=meter.lap(),
+            trained_examples=len(splits.train) * max(len(model.curve), 1),
+            peak_bytes=meter.peak_bytes(),
+            device=meter.device_name(),
+        )
+        labels = splits.valid.y
+        logits = checked_logits(model, splits.valid, labels.shape[1])
+        calibration = calibrate(logits, labels, splits.protocol)
+    score = macro_mcc(calibration.decisions(logits), labels)
+    notes = Notes(cost, score, splits.encode_seconds, model.curve, model.remarks, splits.remarks)
+    return Trained(model, splits, logits, calibration, notes)
+
+
+def timing_settings(contender: Contender) -> Settings:
+    defaults = contender.model.load().defaults(contender.problem.profile)
+    return {name: TIMING.get(name, value) for name, value in defaults.items()}
