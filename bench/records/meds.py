@@ -36,8 +36,12 @@ def label_set(file: Path, top: Path) -> Path:
 
 
 def _label_sets(role: str, files: list[Path], top: Path) -> dict[str, Path]:
-    sets = {label_set(file, top) for file in files}
-    return {f"{role}:{place.name.removesuffix('.parquet')}": place for place in sorted(sets)}
+    """Where two sets have one name, as aki/labels.parquet and hapi/labels.parquet do, their paths name them."""
+    places = sorted({label_set(file, top) for file in files})
+    names = [place.name for place in places]
+    if len(set(names)) < len(names):
+        names = [place.relative_to(top).as_posix() for place in places]
+    return {f"{role}:{name.removesuffix('.parquet')}": place for name, place in zip(names, places, strict=True)}
 
 
 def recognise(path: Path) -> Source | None:

@@ -1,5 +1,6 @@
 """The user's own tables: notes, labels and patients, as a folder, single files or a workbook's sheets."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,6 +15,8 @@ ROLES = ("notes", "labels", "patients")
 
 
 def _role(name: str) -> str | None:
+    if name.startswith("."):
+        return None
     return next((role for role in ROLES if fold(name) in (role, role.removesuffix("s"))), None)
 
 
@@ -28,7 +31,7 @@ def _roles_of(file: Path) -> list[str]:
 
 def _in_folder(folder: Path) -> dict[str, Path]:
     files = [file for file in sorted(folder.iterdir()) if format_of(file) and _role(plain_name(file).stem)]
-    if len({_role(plain_name(file).stem) for file in files}) < 2:
+    if not any(_role(plain_name(file).stem) == "labels" for file in files):
         files = [file for file in files if plain_name(file).suffix != ".txt"]  # a lone notes.txt is somebody's remarks
     if all(_role(plain_name(file).stem) == "patients" for file in files):
         return {}
@@ -50,19 +53,20 @@ def recognise(path: Path) -> Source | None:
     if format_of(path) is None:
         return None
     stem = plain_name(path).stem
-    roles = _roles_of(path) or ["labels" if "label" in stem and "unlabel" not in stem else "notes"]
+    roles = _roles_of(path) or ["labels" if re.search("(?<![a-z])labels?(?![a-z])", stem) else "notes"]
     return Source("tables", path.parent.name if _role(stem) else stem, dict.fromkeys(roles, path))
 
 
 def read(source: Source, cache: Cache) -> Records:
+    """With `--column labels=...`, one table may hold both the notes and their labels."""
     files = dict(source.files)
+    if "labels" in source.options.columns and (both := files.get("notes") or files.get("labels")):
+        files = {"notes": both, "labels": both} | files
     if "notes" not in files:
         raise UserError(
             f"There is no table of notes to go with {next(iter(files.values()))}.",
             "Give --data a folder that also has notes.csv, or give the notes' file with another --data.",
         )
-    if "labels" in source.options.columns:
-        files.setdefault("labels", files["notes"])
 
     def convert(folder: Path) -> None:
         from bench.records.own.tables import convert

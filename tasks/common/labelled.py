@@ -82,17 +82,15 @@ def labelled_cohort(
     rows = _with_splits(rows, shares)
     notes = notes or records.parquet("notes")
     with connect(records.cache) as database:
-        at_midnight = pc.all(pc.equal(rows["time"], _day(rows["time"])), min_count=0).as_py()
-        timelines = Timelines.of(database, notes, options, at_midnight)
-        cohort = _assemble(rows, timelines, notes, reasons)
-    return replace(cohort, traits=traits or cohort.traits, remarks=(*remarks, *cohort.remarks))
+        cohort = _assemble(rows, Timelines.of(database, notes, options), notes, reasons)
+    return replace(cohort, traits=traits or cohort.traits, remarks=tuple(remarks))
 
 
 def unlabelled_cohort(records: Records, options: TaskOptions) -> Cohort:
     """A test example at every step of a source that has only notes."""
     notes = records.parquet("notes")
     with connect(records.cache) as database:
-        timelines = Timelines.of(database, notes, replace(options, gap=0), midnights=True)
+        timelines = Timelines.of(database, notes, replace(options, gap=0))
         steps = timelines.every_step()
         return _assemble(_completed(steps.append_column("split", pa.repeat("test", len(steps)))), timelines, notes, ())
 
@@ -181,7 +179,6 @@ def _assemble(rows: pa.Table, timelines: Timelines, notes: Path, reasons: Sequen
         notes=notes,
         flow={reason: removed[reason] for reason in (*reasons, *sorted(removed))},
         traits=Traits(timelines.options.protocol, forecast=bool(pc.all(earlier.fill_null(False)).as_py())),
-        remarks=timelines.remarks,
         row_counts={"notes with no time, which no label with a time reads": undated} if undated else {},
     )
 

@@ -8,14 +8,13 @@ from duckdb import DuckDBPyConnection
 
 from bench.core.errors import UserError
 from bench.core.task import TaskOptions
-
-MIDNIGHTS = "Every note is stamped at midnight, so the stamps are taken as dates: a note is known when its day ends."
+from bench.records.saved.header import fold
 
 _STEPS = """
 CREATE TEMP TABLE steps AS
 WITH known AS (
     SELECT note_id, patient_id, visit_id, category, md5_number(text) AS fingerprint,
-        greatest(store_time, chart_time + if(date_only OR $dates, INTERVAL '23:59:59', INTERVAL 0 SECOND)) AS time
+        greatest(store_time, chart_time + if(date_only, INTERVAL '23:59:59', INTERVAL 0 SECOND)) AS time
     FROM notes WHERE NOT list_contains($withheld::VARCHAR[], coalesce(category, ''))
 )
 SELECT patient_id, visit_id, time, list(note_id ORDER BY category, fingerprint, note_id) AS notes,
@@ -55,19 +54,12 @@ class Timelines:
 
     database: DuckDBPyConnection
     options: TaskOptions
-    remarks: tuple[str, ...]
 
     @classmethod
-    def of(cls, database: DuckDBPyConnection, notes: Path, options: TaskOptions, midnights: bool) -> "Timelines":
-        """With `midnights`, a note stamped at midnight is known then even if every note is stamped so."""
+    def of(cls, database: DuckDBPyConnection, notes: Path, options: TaskOptions) -> "Timelines":
         database.read_parquet(str(notes), hive_partitioning=False).create_view("notes")
-        [(stamped,)] = database.sql(
-            "SELECT bool_and(chart_time = chart_time::DATE) AND NOT bool_and(date_only)"
-            " FROM notes WHERE chart_time IS NOT NULL"
-        ).fetchall()
-        dates = bool(stamped) and not midnights
-        database.execute(_STEPS, {"dates": dates, "withheld": _withheld(database, options)})
-        return cls(database, options, (MIDNIGHTS,) if dates else ())
+        database.execute(_STEPS, {"withheld": _withheld(database, options)})
+        return cls(database, options)
 
     def every_step(self) -> pa.Table:
         """patient_id, visit_id and time of each step."""
@@ -92,14 +84,14 @@ class Timelines:
 
 def _withheld(database: DuckDBPyConnection, options: TaskOptions) -> list[str]:
     """The excluded categories and those below them, as `lab//51222` is below `lab`. A misspelt one is refused."""
+    categories = [name for (name,) in database.sql("SELECT DISTINCT category FROM notes").fetchall() if name]
     withheld = []
     for name in options.exclude_categories:
-        query = "SELECT DISTINCT category FROM notes WHERE category = $name OR starts_with(category, $name || '//')"
-        found = database.execute(query, {"name": " ".join(name.lower().split())}).fetchall()
+        found = [category for category in categories if f"{fold(category)}//".startswith(f"{fold(name)}//")]
         if not found:
             raise UserError(
                 f"--exclude-category {name} would withhold nothing: no note has that category.",
                 "Check its spelling. If the column is not named 'category', name it with --column category=YOURS.",
             )
-        withheld += [category for (category,) in found]
+        withheld += found
     return withheld

@@ -46,7 +46,7 @@ def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
 
 
 def write_texts(file: Path, options: ReadOptions, path: Path) -> None:
-    table = open_table(file, Wanted(("text",), (), options, "notes"))
+    table = open_table(file, Wanted(("text",), ("patient_id",), options, "notes"))
     with _writer(path, TEXTS) as writer:
         for _, columns in _numbered(table, ["text"]):
             writer.write_table(pa.table(columns, TEXTS))
@@ -63,7 +63,7 @@ def write_notes(table: Table, calendar: Calendar, path: Path) -> None:
                 "chart_time": times,
                 "store_time": pa.nulls(len(cells)),
                 "date_only": date_only,
-                "category": pc.replace_substring_regex(pc.utf8_lower(trimmed(cells["category"])), r"[\s\p{Z}]+", " "),
+                "category": pc.utf8_lower(trimmed(cells["category"])),
             }
             writer.write_table(pa.table(columns, NOTES))
             written += len(cells)

@@ -30,9 +30,9 @@ def plain(texts: pa.Array) -> pa.Array:
 
 
 def ids(cells: Cells, name: str) -> pa.Array:
-    """Ids are text, so 007 is not 7."""
+    """Ids are text, so 007 is not 7, and NA is an id like any other."""
     values = trimmed(cells[name])
-    cells.refuse(name, plain(values).is_null(), "the id is missing", "Fill it in, or remove the row.")
+    cells.refuse(name, values.is_null(), "the id is missing", "Fill it in, or remove the row.")
     long = pc.greater(pc.utf8_length(values), LONGEST_ID)
     cells.refuse(name, long, f"the id is over {LONGEST_ID} characters long", "Check that the columns are in line.")
     cells.refuse(
@@ -44,22 +44,18 @@ def ids(cells: Cells, name: str) -> pa.Array:
     return values
 
 
-def _looked_up(texts: pa.Array, words: Mapping[str, object]) -> pa.Array:
-    return pa.array(list(words.values())).take(pc.index_in(texts, pa.array(list(words))))
-
-
 def yes_or_no(cells: Cells, name: str, remedy: str) -> pa.Array:
     distinct = cells[name].dictionary_encode()
-    answers = _looked_up(plain(distinct.dictionary), ANSWERS).take(distinct.indices)
+    words = pc.replace_substring_regex(plain(distinct.dictionary), r"^([01])[.,]0+(e\+0+)?$", r"\1")
+    answers = pa.array(list(ANSWERS.values())).take(pc.index_in(words, pa.array(list(ANSWERS)))).take(distinct.indices)
     cells.refuse(name, answers.is_null(), "the label is not yes or no (1/0, yes/no or TRUE/FALSE)", remedy)
     return answers
 
 
 def choices(cells: Cells, name: str, words: Mapping[str, str]) -> pa.Array:
-    """What each cell's word stands for, or null where the cell is empty."""
-    given = plain(cells[name])
-    distinct = pc.unique(given).drop_null().to_pylist()
-    chosen = _looked_up(given, {**words, **{word: words[fold(word)] for word in distinct if fold(word) in words}})
+    """What each cell's word stands for, or null where the cell is empty. `words` are folded."""
+    given = plain(cells[name]).dictionary_encode()
+    chosen = pa.array([words.get(fold(word)) for word in given.dictionary.to_pylist()], pa.string()).take(given.indices)
     allowed = ", ".join(dict.fromkeys(words.values()))
     cells.refuse(name, pc.and_(given.is_valid(), chosen.is_null()), "the value is unknown", f"Write one of: {allowed}.")
     return chosen

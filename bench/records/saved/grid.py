@@ -11,7 +11,7 @@ from bench.records.saved.header import fold
 
 BATCH_ROWS = 1 << 16
 BATCH_CHARACTERS = 1 << 24
-_NOTHING = " \t\r\n\xa0-=_"
+_NOTHING = " \t\r\n\xa0-=_`"
 
 Row = tuple[int, list[str]]
 Batch = tuple[pa.Array, list[pa.Array]]
@@ -64,7 +64,7 @@ def _data_rows(name: str, header: list[str], rows: Iterable[Row], fewest: int) -
         if len(row) != width:
             if len(row) < fewest or "".join(row[width:]).strip():
                 raise UserError(
-                    f"{name}, row {number}, has {len(row)} cells where the header has {width}.",
+                    f"{name}, row {number}, does not have the header's {width} cells, but {len(row)}.",
                     "Put quotes around text that holds the separator or a line break. Remove rows that are not data.",
                 )
             row = row[:width] + [""] * (width - len(row))

@@ -1,0 +1,108 @@
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.records.own_data import build, refusal, texts_read
+
+EVENTS = pa.schema(
+    {"subject_id": pa.int64(), "time": pa.timestamp("us"), "code": pa.string(), "text_value": pa.large_string()}
+)
+
+
+def day(number):
+    return datetime(2024, 1, number, 10)
+
+
+def write(path, table):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(table), path)
+    return path
+
+
+def labels(path, subjects=(1, 2, 3, 4), values=(True, False, True, False), column="boolean_value"):
+    return write(path, {"subject_id": subjects, "prediction_time": [day(2)] * len(subjects), column: values})
+
+
+@pytest.fixture
+def meds(tmp_path):
+    folder = tmp_path / "meds [1]"
+    for subject, split in enumerate(("train", "tuning", "held_out"), 1):
+        rows = [
+            (subject, None, "GENDER//F", None),
+            (subject, None, "ALLERGIES", "static"),
+            (subject, day(1), "NOTE//NURSING", f"first {subject}"),
+            (subject, day(2), "LAB//50912", None),
+            (subject, day(2), "NOTE//RADIOLOGY", "on time"),
+            (subject, day(3), "NOTE//NURSING", "late"),
+        ]
+        write(folder / "data" / split / "0.parquet", pa.table(list(zip(*rows, strict=True)), schema=EVENTS))
+    write(folder / "data/train/1.parquet", {"subject_id": [4], "time": [day(1)], "code": ["LAB//50912"]})
+    splits = {"subject_id": [1, 2, 3, 4], "split": ["train", "tuning", "held_out", "train"]}
+    write(folder / "metadata/subject_splits.parquet", splits)
+    return folder
+
+
+def test_labels_inside_the_dataset(meds, cache):
+    labels(meds / "labels/aki/train/0.parquet", (1, 4), (True, False))
+    labels(meds / "labels/aki/held_out/0.parquet", (3, 2), (True, False))
+    labels(meds / "labels/sepsis.parquet", values=(False, True, True, True))
+    cohort = build(meds, cache)
+    assert cohort.label_names == ("aki", "sepsis")
+    assert cohort.labels().tolist() == [[1, 0], [0, 1], [1, 1]]
+    assert cohort.examples["split"].to_pylist() == ["train", "valid", "test"]
+    assert cohort.examples["subgroup:gender"].to_pylist() == ["F"] * 3
+    assert texts_read(cohort)[0] == [["static", "first 1"], ["on time"]]
+    assert cohort.flow == {"no notes to read": 1}
+
+
+def test_given_labels_replace_those_inside(meds, tmp_path, cache):
+    labels(meds / "labels/sepsis.parquet")
+    labels(tmp_path / "aki/0.parquet", (2,), (True,))
+    for given in (tmp_path / "aki", labels(tmp_path / "aki.parquet", (2,), (True,))):
+        cohort = build([meds, given], cache)
+        assert (cohort.label_names, cohort.labels().tolist(), cohort.labels_file) == (("aki",), [[1]], given.name)
+
+
+def test_a_code_is_a_category(meds, cache):
+    labels(meds / "labels.parquet")
+    assert texts_read(build(meds, cache, exclude_categories=("note//radiology",)))[0] == [["static", "first 1"]]
+    assert texts_read(build(meds, cache, exclude_categories=("NOTE",)))[0] == [["static"]]
+
+
+def test_without_labels_every_step_is_an_example(meds, cache):
+    cohort = build(meds, cache)
+    assert len(cohort.examples) == 9
+    assert "MEDS labels" in cohort.missing[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (((1, 2), (True, None)), "aki.parquet, column 'boolean_value', row 2: the label is not yes or no"),
+        (
+            ((1, 1), (True, False)),
+            "aki.parquet, column 'subject_id' and 'prediction_time', row 2: the example is a dup",
+        ),
+        (((1, 2), (0.5, 2.0), "float_value"), "aki.parquet has no column 'boolean_value'"),
+        (((8, 9), (True, False)), "No labelled subject of the MEDS dataset has a 'text_value'"),
+    ],
+)
+def test_faulty_labels(arguments, message, meds, tmp_path, cache):
+    assert message in refusal([meds, labels(tmp_path / "aki.parquet", *arguments)], cache)
+
+
+def test_label_sets_for_different_examples(meds, cache):
+    labels(meds / "tasks/aki/labels.parquet")
+    labels(meds / "tasks/hapi/labels.parquet", (1,), (True,))
+    assert "Choose one" in refusal(meds, cache)
+
+
+def test_labels_without_a_dataset(tmp_path, cache):
+    assert "no MEDS dataset is given" in refusal(labels(tmp_path / "aki.parquet"), cache)
+
+
+def test_a_dataset_without_text(tmp_path, cache):
+    write(tmp_path / "meds/data/0.parquet", {"subject_id": [4], "time": [day(1)], "code": ["LAB"]})
+    assert "no column 'text_value'" in refusal(tmp_path / "meds", cache)
