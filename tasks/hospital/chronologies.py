@@ -24,7 +24,10 @@ _ADMISSIONS = """
 _SNAPSHOTS = """
     CREATE TABLE snapshots AS
     SELECT *, time::DATE AS day, list_unique(observations) AS distinct_observations
-    FROM (SELECT visit_id, time, flatten(list(observations ORDER BY observations)) AS observations FROM written GROUP BY ALL)
+    FROM (
+        SELECT visit_id, time, flatten(list(observations ORDER BY observations)) AS observations
+        FROM written GROUP BY ALL
+    )
 """
 
 

@@ -34,7 +34,8 @@ _DOUBTED = int(Flag.NEGATED | Flag.UNCERTAIN | Flag.HYPOTHETICAL | Flag.OTHER_PE
 _BY_CONCEPT = f"""
     SELECT note_id, flag & {Flag.KEPT:d} > 0 AS affirmed, affirmed AS matched, flag & {Flag.NEGATED:d} = 0 AS unnegated,
         flag & {Flag.HISTORICAL | _DOUBTED:d} = {Flag.HISTORICAL:d} AS past
-    FROM (SELECT note_id, unnest(concept) AS id, unnest(flags) AS flag FROM annotations) SEMI JOIN descendants USING (id)
+    FROM (SELECT note_id, unnest(concept) AS id, unnest(flags) AS flag FROM annotations)
+    SEMI JOIN descendants USING (id)
 """
 
 
@@ -78,7 +79,7 @@ def _has_notes(ward: Ward) -> bool:
 def find_outcome(ward: Ward, wording: Wording) -> None:
     """Make `mentions`, with a row for each mention of the outcome in a note.
 
-    It is `affirmed` if it is evidence under `strict`, `matched` if under `paper`, and `past` if in the patient's history.
+    It is `affirmed` if it is evidence under `strict`, `matched` if under `paper`, and `past` if it is past history.
     """
     wordings = BUILT_IN if wording in BUILT_IN else (wording,)
     _view_phrases(ward, wordings)

@@ -66,9 +66,5 @@ def draw_event_times(ward: Ward) -> None:
     draws = [draw(np.array(times[bucket]), np.array([*map(_lot, visits)])) for bucket, visits in members.items()]
     visits = pa.array([visit for visits in members.values() for visit in visits], pa.string())
     ward.database.register("draws", pa.table({"visit_id": visits, "hours": np.concatenate([np.empty(0), *draws])}))
-    ward.add(
-        "event_time",
-        "TIMESTAMP",
-        """SELECT visit_id, admit_time + to_seconds(least(ceil(3600 * hours), epoch(discharge_time - admit_time))) AS value
-        FROM draws JOIN admissions USING (visit_id)""",
-    )
+    time = "admit_time + to_seconds(least(ceil(3600 * hours), epoch(discharge_time - admit_time)))"
+    ward.add("event_time", "TIMESTAMP", f"SELECT visit_id, {time} AS value FROM draws JOIN admissions USING (visit_id)")

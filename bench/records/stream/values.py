@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from bench.core.cache import Cache
 from bench.core.records import ReadOptions, connect
-from bench.records.saved.cells import ANSWERS, plain
+from bench.records.saved.cells import NO, YES, plain
 from bench.records.saved.times import ASK_FOR_ORDER, add_time_macros
 from bench.records.stream.layout import BadRow, Layout
 
@@ -50,10 +50,7 @@ def _whole(values: pa.Array) -> pa.Array:
 
 
 def _flag(values: pa.Array) -> pa.Array:
-    values = plain(values)
-    answers = pa.array(list(ANSWERS.values())).take(pc.index_in(values, pa.array(list(ANSWERS))))
-    _refuse(pc.and_(values.is_valid(), answers.is_null()), "it is neither 0 nor 1", "Write 0 or 1.")
-    return answers
+    return pc.match_substring_regex(_matching(plain(values), f"{YES}|{NO}", "it is not 0 or 1", "Write 0 or 1."), YES)
 
 
 def _sex(values: pa.Array) -> pa.Array:
