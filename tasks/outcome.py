@@ -71,7 +71,7 @@ class _File:
         if not isinstance(lab, dict):
             raise UserError(f"{self.path}: labs is not a list of tables.", remedy)
         self.check_keys(lab, ("items", *LIMITS), "the labs of ")
-        items = lab["items"] if isinstance(lab.get("items"), list) else [lab.get("items")]
+        items: list[Any] = lab["items"] if isinstance(lab.get("items"), list) else [lab.get("items")]
         if not items or not all(type(item) is int and 0 < item < 2**31 for item in items):
             raise UserError(f"{self.path}: a lab's items are not a list of item ids.", remedy)
         limits = {side: lab[side] for side in LIMITS if side in lab}

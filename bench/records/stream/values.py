@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from bench.core.cache import Cache
 from bench.core.records import ReadOptions, connect
-from bench.records.saved.cells import NO, YES, plain
+from bench.records.saved.cells import plain
 from bench.records.saved.times import ASK_FOR_ORDER, add_time_macros
 from bench.records.stream.layout import BadRow, Layout
 
@@ -50,7 +50,8 @@ def _whole(values: pa.Array) -> pa.Array:
 
 
 def _flag(values: pa.Array) -> pa.Array:
-    return pc.match_substring_regex(_matching(plain(values), f"{YES}|{NO}", "it is not 0 or 1", "Write 0 or 1."), YES)
+    values = _matching(plain(values), "[01]([.,]0+)?|t|f|true|false|y|n|yes|no", "it is not 0 or 1", "Write 0 or 1.")
+    return pc.match_substring_regex(values, "^[1ty]")
 
 
 def _sex(values: pa.Array) -> pa.Array:
