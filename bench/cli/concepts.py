@@ -1,0 +1,32 @@
+"""`concepts`: what the text pipeline finds in a table of notes."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bench.cli import options
+from bench.core.errors import UserError
+
+
+def concepts(
+    notes: Annotated[Path, Argument(help="A table of notes with a 'text' column, or a folder that holds one.")],
+    csv: Annotated[Path, Option(help="The file to write: one row for each mention.")],
+    terminology: options.Terminology = None,
+    out: options.Out = options.OUT,
+    columns: options.Columns = None,
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """List the concepts in notes, with their sections and attributes such as negation."""
+    from bench.core.spreadsheet import write_csv
+    from bench.harness.store import Store
+    from bench.records.tables import read_notes
+    from bench.text import load_terminology, stream_mentions
+
+    inputs = [file for path in (notes, terminology) if path and path.exists() for file in (path, *path.glob("notes.*"))]
+    if csv.exists() and any(map(csv.samefile, inputs)):
+        raise UserError(f"--csv {csv} would overwrite an input.", "Name another file.")
+    cache = Store.open(out).cache
+    terms = load_terminology(terminology, cache) if terminology else None
+    texts = read_notes(notes, options.read_options(columns, None, encoding), cache)
+    write_csv(stream_mentions(texts, terms), csv)

@@ -1,0 +1,69 @@
+"""Cuts notes into batches that fit the processor's cache, and works on them with every core."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bench.core.progress import progress
+
+from .arrays import strings, unpack
+
+BATCH_BYTES = 2 << 20
+_ROWS_READ = 4096
+Result = TypeVar("Result")
+
+
+class Batch(NamedTuple):
+    note_ids: pa.Array
+    texts: pa.Array
+
+
+def cut(texts: pa.Array) -> Iterator[tuple[int, pa.Array]]:
+    """Slices of about `BATCH_BYTES`, each with its first row. There is at least one, and a note is never split."""
+    sizes = unpack(texts)[1][:-1] + np.arange(len(texts))
+    edges = [0, *(np.flatnonzero(np.diff(sizes // BATCH_BYTES)) + 1).tolist(), len(texts)]
+    return ((start, texts[start:end]) for start, end in pairwise(edges))
+
+
+def _batches(file: pq.ParquetFile) -> Iterator[Batch]:
+    """Short notes are gathered, so that no batch but the last is small."""
+    held = pa.table({"note_id": pa.array([], pa.int64()), "text": strings([])})
+    for read in file.iter_batches(_ROWS_READ, columns=held.column_names):
+        held = pa.concat_tables([held, pa.table(read).select(held.column_names).cast(held.schema)])
+        *full, (rest, _) = cut(strings(held["text"]))
+        for row, texts in full:
+            yield Batch(held["note_id"][row : row + len(texts)].combine_chunks(), texts)
+        held = held[rest:]
+    yield Batch(held["note_id"].combine_chunks(), strings(held["text"]))
+
+
+def _in_order(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[tuple[Batch, Result]]:
+    """Threads suffice, as NumPy and Arrow release the interpreter lock; they cost nothing to start in any process."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    pending: deque[tuple[Batch, Future[Result]]] = deque()
+    with ThreadPoolExecutor(cores) as pool:
+        for batch in batches:
+            pending.append((batch, pool.submit(work, batch)))
+            if len(pending) > cores:
+                oldest, future = pending.popleft()
+                yield oldest, future.result()
+        yield from ((batch, future.result()) for batch, future in pending)
+
+
+def map_notes(work: Callable[[Batch], Result], notes: Path) -> Iterator[Result]:
+    """The results for a Parquet file of `note_id` and `text`, in its order. Memory holds a few batches for each core."""
+    with (
+        pq.ParquetFile(notes, buffer_size=BATCH_BYTES, pre_buffer=False) as file,
+        progress("Reading concepts", file.metadata.num_rows) as advance,
+    ):
+        for batch, result in _in_order(work, _batches(file)):
+            advance(len(batch.texts))
+            yield result

@@ -1,0 +1,80 @@
+"""Finds every occurrence of up to millions of phrases, with one array step for each word of the longest match.
+
+A phrase is a hash chained over its tokens. A small sieve says which hashes may begin a longer phrase and which may be
+a whole one; only the latter are looked up. Both are plain arrays, so a compiled set is mapped from disk at no cost.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from .arrays import Bools, Bytes, Hashes, Ints, Spans, mix
+from .tokens import Tokens, tokenise
+
+_BEGINS, _WHOLE = 1, 2
+_SLOTS_PER_HASH = 8
+_CHUNK = 100_000
+
+
+def _extend(phrase: Hashes, token: Hashes) -> Hashes:
+    return mix(phrase) + token
+
+
+def _slots(hashes: Hashes, sieve: Bytes) -> Ints:
+    return hashes.view(np.int64) & (len(sieve) - 1)
+
+
+def _chain(tokens: Tokens) -> tuple[Hashes, Hashes]:
+    """The hash of each whole text (0 for one without tokens), and of all their shorter beginnings."""
+    first, lengths = tokens.first[:-1], np.diff(tokens.first) - 1
+    whole = np.where(lengths > 0, tokens.hashes[first], np.uint64(0))
+    beginnings, longer, length = [whole[:0]], np.flatnonzero(lengths > 1), 1
+    while len(longer):
+        beginnings.append(whole[longer])
+        whole[longer] = _extend(whole[longer], tokens.hashes[first[longer] + length])
+        length += 1
+        longer = longer[lengths[longer] > length]
+    return whole, np.concatenate(beginnings)
+
+
+@dataclass(frozen=True)
+class Phrases:
+    keys: Hashes
+    """Sorted. A phrase's place here is its entry."""
+    sieve: Bytes
+
+    @classmethod
+    def compile(cls, phrases: pa.Array) -> tuple[Self, Ints]:
+        """The set, and the entry of each phrase. Phrases that differ only in case or spacing share one."""
+        chunks = [_chain(tokenise(phrases[at : at + _CHUNK])) for at in range(0, len(phrases) + 1, _CHUNK)]
+        keys, entries = np.unique(np.concatenate([whole for whole, _ in chunks]), return_inverse=True)
+        hashes = len(keys) + sum(len(beginnings) for _, beginnings in chunks)
+        sieve = np.zeros(1 << (_SLOTS_PER_HASH * hashes).bit_length(), np.uint8)
+        for _, beginnings in chunks:
+            sieve[_slots(beginnings, sieve)] = _BEGINS
+        sieve[_slots(keys, sieve)] |= _WHOLE
+        return cls(keys, sieve), entries
+
+    def entries(self, hashes: Hashes) -> tuple[Ints, Ints]:
+        """Which of the hashes are phrases, and their entries."""
+        likely = np.flatnonzero(self.sieve[_slots(hashes, self.sieve)] >= _WHOLE)
+        entries = np.searchsorted(self.keys, hashes[likely])
+        found = self.keys.take(entries, mode="clip") == hashes[likely]
+        return likely[found], entries[found]
+
+    def find(self, tokens: Tokens, barriers: Bools) -> Spans:
+        """All matches, overlapping ones too, by their start. None continues on a token that is a barrier."""
+        start, hashes, length, found = np.arange(len(tokens)), tokens.hashes, 1, []
+        while True:
+            which, entries = self.entries(hashes)
+            found.append((start[which], start[which] + length, entries))
+            goes_on = np.flatnonzero((self.sieve[_slots(hashes, self.sieve)] & _BEGINS).view(bool))
+            goes_on = goes_on[~barriers.take(start[goes_on] + length, mode="clip")]
+            if not len(goes_on):
+                spans = Spans(*map(np.concatenate, zip(*found, strict=True)))
+                return spans.take(np.argsort(spans.start, kind="stable"))
+            start = start[goes_on]
+            hashes = _extend(hashes[goes_on], tokens.hashes[start + length])
+            length += 1

@@ -1,0 +1,102 @@
+"""The rules, as data: the TOML files of this folder, changed by the user's file that `NOTERISK_RULES` names."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from bench.core import versions
+from bench.core.cache import digest
+from bench.core.errors import UserError, unknown_name
+
+VARIABLE = "NOTERISK_RULES"
+MOST_ALTERNATIVES = 100_000
+_OPEN_TABLES = ("headings.", "minor_headings.")
+"""Tables in which a new name makes a new section."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """Lists of phrases and numbers by their dotted names, such as `negated.forward`."""
+
+    lists: dict[str, list[str]]
+    numbers: dict[str, int]
+
+    def under(self, table: str) -> dict[str, list[str]]:
+        prefix = f"{table}."
+        return {name.removeprefix(prefix): items for name, items in self.lists.items() if name.startswith(prefix)}
+
+
+def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _phrases(name: str, patterns: object) -> Iterator[str]:
+    """`no {sign|signs|} of` stands for three phrases."""
+    if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
+        raise UserError(f"The rule '{name}' is not a list of phrases.", 'Write it as ["one phrase", "another"].')
+    for pattern in patterns:
+        choices = [part.split("|") for part in re.split(r"\{([^{}]*)\}", pattern)]
+        stray = re.search(r"[{}|]", re.sub(r"\{[^{}]*\}", "", pattern))
+        if stray or prod(map(len, choices)) > MOST_ALTERNATIVES:
+            raise UserError(
+                f"The rule '{name}' cannot use '{pattern}'.",
+                f"Write alternatives as {{one|other}}, not nested, and at most {MOST_ALTERNATIVES:,} in a phrase.",
+            )
+        yield from filter(None, (" ".join("".join(parts).split()) for parts in product(*choices)))
+
+
+def _change(rules: Rules, name: str, value: object) -> None:
+    target = name.removeprefix("remove.")
+    if name in rules.numbers:
+        if not isinstance(value, int) or not 0 < value <= 1000:
+            raise UserError(f"The rule '{name}' is not a number of words.", "Give a whole number from 1 to 1000.")
+        rules.numbers[name] = value
+    elif target not in rules.lists and not name.startswith(_OPEN_TABLES):
+        raise unknown_name("rule", target, [*rules.lists, *rules.numbers])
+    elif target == name:
+        rules.lists.setdefault(name, []).extend(_phrases(name, value))
+    else:
+        unwanted = {phrase.lower() for phrase in _phrases(name, value)}
+        rules.lists[target] = [phrase for phrase in rules.lists[target] if phrase.lower() not in unwanted]
+
+
+@lru_cache(maxsize=4)
+def _parse(own: str) -> Rules:
+    rules = Rules({}, {})
+    for file in sorted(Path(__file__).parent.glob("*.toml")):
+        for name, value in _flatten(tomllib.loads(file.read_text("utf-8"))):
+            if isinstance(value, int):
+                rules.numbers[name] = value
+            else:
+                rules.lists[name] = list(_phrases(name, value))
+    for name, value in _flatten(tomllib.loads(own)):
+        _change(rules, name, value)
+    return rules
+
+
+def load_rules() -> Rules:
+    """The same object for as long as the user's file stays the same."""
+    own = os.environ.get(VARIABLE)
+    try:
+        return _parse(Path(own).read_text("utf-8-sig") if own else "")
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"{VARIABLE} names {own}, which cannot be read: {error}.", "It must name a TOML file in UTF-8."
+        ) from None
+
+
+def rules_key() -> str:
+    """A hash of the rules in force and of the pipeline's version, for the key of anything made from text."""
+    rules = load_rules()
+    return digest(versions.TEXT, rules.lists, rules.numbers)

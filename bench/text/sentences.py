@@ -1,0 +1,119 @@
+"""Where sentences, form fields and list items start.
+
+A line break alone never ends a sentence, for notes are hard-wrapped. It does where no wrap explains it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Bools, Ints, any_between, following, preceding, spread
+from .cues import Cues
+from .flags import ATTRIBUTES
+from .tokens import Tokens
+
+LINKS = ":-=?"
+"""Marks that tie an answer to its question."""
+LABEL_WORDS = 4
+NARROWEST_WRAP = 30
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """Masks over the tokens."""
+
+    starts: Bools
+    items: Bools
+    """The starts that only begin the next item of a list."""
+    fields: Bools
+    """The starts of lines that begin with a label and a colon."""
+    joined: Bools
+    """Tokens after one that cannot end a sentence, such as 'of' or 'denies'."""
+
+
+def _joined(cues: Cues) -> tuple[Bools, Bools]:
+    """Tokens that the one before leads on to; and those of them after what may be an answer, as in 'Ulcer: no'."""
+    tokens = cues.tokens
+    triggers = cues.phrases(*(f"{name}.forward" for name in ATTRIBUTES))
+    answers = cues.phrases(*(f"{name}.answers" for name in ATTRIBUTES))
+    joined = np.roll(cues.words("leading"), 1) | tokens.mask(triggers.end)
+    return joined, tokens.mask(answers.end[tokens.is_mark(LINKS)[answers.start - 1]])
+
+
+def _full_stops(cues: Cues) -> Ints:
+    tokens = cues.tokens
+    titles, short = cues.phrases("sentences.titles"), cues.phrases("sentences.abbreviations")
+    stops = tokens.is_mark(".!")
+    stops[spread(titles.start, titles.end)] = False
+    stops[spread(short.start, short.end - tokens.title[short.end])] = False
+    # '? anemia' doubts what follows, while 'anemia?' ends a question.
+    asks = np.flatnonzero(tokens.is_mark("?"))
+    stops[asks] = (tokens.end[asks - 1] == tokens.start[asks]) & tokens.word[asks - 1] & ~tokens.touches_next(asks)
+    return np.flatnonzero(stops)
+
+
+def _label_starts(tokens: Tokens, answered: Bools) -> Ints:
+    """The first of the capitalised words that stand shortly before each colon."""
+    colons = np.flatnonzero(tokens.is_mark(":"))
+    at, label, going = colons, np.full(len(colons), -1), np.ones(len(colons), bool)
+    for _ in range(LABEL_WORDS):
+        going &= tokens.word[at - 1] & ~answered[at] & ((label < 0) | tokens.capital[at - 1])
+        at = at - going
+        label = np.where(going & tokens.capital[at], at, label)
+        going &= ~tokens.starts_line[at]
+    return label[label >= 0]
+
+
+def _field_lines(tokens: Tokens) -> Ints:
+    """Lines that start with a label, as the line before does too."""
+    first = np.flatnonzero(tokens.starts_line)
+    colon = following(np.flatnonzero(tokens.is_mark(":")), first)
+    labelled = (colon - first <= LABEL_WORDS) & (colon < np.append(first[1:], len(tokens))) & tokens.word[first]
+    return first[1:][labelled[1:] & labelled[:-1]]
+
+
+def _unwrapped_lines(tokens: Tokens, full_stops: Ints) -> Ints:
+    """The first tokens of lines whose writer, and no wrapping program, ended the line before."""
+    lines, characters = tokens.lines, tokens.characters
+    width = characters.count(lines.end) - characters.count(lines.start)
+    # De-identification changes a line's length after it was wrapped.
+    measured = np.where(any_between(characters.hidden, lines.start, lines.end), 0, width)
+    opens = tokens.starts_paragraph[lines.token]
+    widest = np.maximum.reduceat(measured, np.flatnonzero(opens))[np.cumsum(opens) - 1]
+    line = np.flatnonzero(~opens)
+    at = lines.token[line]
+    word_end = following(np.flatnonzero(characters.data <= ord(" ")), tokens.start[at])
+    had_room = width[line - 1] + 2 + word_end - lines.start[line] <= np.maximum(widest[line], NARROWEST_WRAP)
+    paragraph_end = following(np.flatnonzero(tokens.starts_paragraph), at)
+    next_line = np.append(lines.token, len(tokens))[line + 1]
+    prose = any_between(full_stops, lines.token[line - 1] + 2, next_line)
+    prose |= any_between(full_stops, paragraph_end - 2, paragraph_end)
+    fresh = tokens.title[at] | (tokens.upper[at] & ~tokens.upper[at - 1])
+    return at[np.where(prose, fresh & had_room, tokens.title[at] | had_room)]
+
+
+def _list_numbers(tokens: Tokens) -> Ints:
+    """The 2 of '2)', and of '2.' at the start of a line."""
+    brackets, stops = np.flatnonzero(tokens.is_mark("()")), np.flatnonzero(tokens.is_mark("."))
+    closers = brackets[tokens.mark[brackets] == ord(")")]
+    opener = preceding(brackets, closers - 1)
+    paired = (tokens.mark[opener] == ord("(")) & (tokens.rows(opener) == tokens.rows(closers))
+    at = np.concatenate((closers[~paired], stops[tokens.starts_line[stops - 1]])) - 1
+    digit = tokens.characters.data[tokens.start[at]] - np.uint8(ord("0")) < 10
+    return at[digit & (tokens.end[at] - tokens.start[at] <= 2) & tokens.word[at + 2]]
+
+
+def split_sentences(cues: Cues) -> Sentences:
+    tokens = cues.tokens
+    joined, answered = _joined(cues)
+    full_stops = _full_stops(cues)
+    labels = tokens.mask(_label_starts(tokens, answered), _field_lines(tokens)) & (~joined | answered)
+    lines = tokens.mask(_unwrapped_lines(tokens, full_stops)) & (~joined | (answered & tokens.capital))
+    lines &= ~(cues.words("trailing") & ~tokens.title) & ~np.roll(tokens.is_mark(":"), 1)
+    numbers = _list_numbers(tokens)
+    items = lines | tokens.is_mark("*#") | tokens.mask(numbers[~joined[numbers] | answered[numbers]])
+    ends = tokens.mask(full_stops + 1)
+    items[numbers[ends[numbers + 2]] + 2] = True
+    ends[numbers + 2] = False
+    firm = ends | labels | tokens.starts_paragraph
+    return Sentences(firm | items, items & ~firm, labels & tokens.starts_line, joined & ~answered)

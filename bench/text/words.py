@@ -1,0 +1,45 @@
+"""Notes as plain words, for models that read text rather than concepts."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .arrays import Bools, Texts, bools, strings
+from .batches import cut
+from .characters import DEIDENTIFIED
+from .cues import Cues
+from .rules import load_rules
+from .tokens import Tokens, tokenise
+
+
+def _lists(tokens: Tokens, chosen: Bools) -> pa.ListArray:
+    at = np.flatnonzero(chosen)
+    offsets = pa.array(np.searchsorted(at, tokens.first), pa.int32())
+    return pa.ListArray.from_arrays(offsets, tokens.folded.cast(pa.string()).take(tokens.spelling[at]))
+
+
+def split_words(texts: Texts) -> pa.ListArray:
+    """The words and numbers of each text, in lower case and without accents or de-identification marks."""
+    batches = (tokenise(some) for _, some in cut(strings(texts)))
+    return pa.concat_arrays([_lists(tokens, tokens.word) for tokens in batches])
+
+
+def clean(texts: Texts) -> pa.Array:
+    """Each text without de-identification marks, and with one space for each run of white space."""
+    unmarked = pc.replace_substring_regex(strings(texts), f"{DEIDENTIFIED}|__+", " ")
+    words = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(unmarked))
+    return pc.binary_join(words, pa.scalar(" ", pa.large_string()))
+
+
+def letters_only(texts: Texts) -> pa.Array:
+    """Each text as its lower-case words, without stop words or anything but letters."""
+    rules, parts = load_rules(), []
+    for _, some in cut(strings(texts)):
+        tokens = tokenise(some)
+        letters = pc.replace_substring_regex(tokens.folded, r"\PL+", "")
+        chosen = bools(pc.not_equal(letters, "")) & ~Cues(tokens, rules).spellings("stop")
+        words = _lists(replace(tokens, folded=letters), chosen[tokens.spelling])
+        parts.append(strings(pc.binary_join(words, " ")))
+    return pa.concat_arrays(parts)
