@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bench.report.document import UNDEFINED, WITHHELD, Block, Table, amount, count, score, with_interval
+from bench.report.document import UNDEFINED, WITHHELD, Block, Table, count, score, with_interval
 from bench.report.names import BINARY, JOINT, SEPARATION, Json
 
 
@@ -94,7 +94,7 @@ def cluster_blocks(summary: Json) -> list[Block]:
         scores = clusters["scores"]
         return [
             str(clusters["count"]),
-            amount(scores["in_use"]["mean"]),
+            f"{scores['in_use']['mean']:.3g}",
             *(score(scores[name]["mean"]) for name in SEPARATION),
         ]
 

@@ -34,9 +34,11 @@ def curves(summary: Json) -> Figure | None:
         names.append(f"{short(curve['model'])}: {short(curve['label'])}" if by_label else short(curve["model"]))
         colour = lines[-1].get_color()
         recall.plot(tp / tp[-1], tp / (tp + fp))
-        roc.plot(1 - chosen["specificity"], chosen["sensitivity"], "o", color=colour, markeredgecolor="white")
+        roc.plot(1 - chosen["specificity"], chosen["sensitivity"], "o", color=colour, markeredgecolor="white", zorder=3)
         if chosen["sensitivity"]:
-            recall.plot(chosen["sensitivity"], chosen["precision"], "o", color=colour, markeredgecolor="white")
+            recall.plot(
+                chosen["sensitivity"], chosen["precision"], "o", color=colour, markeredgecolor="white", zorder=3
+            )
 
         starts = np.arange(0, len(examples), -(-len(examples) // RELIABILITY_POINTS))
         size, seen, expected = (np.add.reduceat(x, starts) for x in (examples, positives, risk * examples))

@@ -10,10 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from bench.report.curves import curves, short
-from bench.report.names import Json
+from bench.report.names import BINARY, MAIN, Json
 from bench.report.sentences import model_name
 
 WIDTH = 8.0
@@ -62,9 +63,9 @@ def _svg(figure: Figure, summary: Json) -> str:
 
 
 def _tighten(tag: re.Match[str]) -> str:
-    """A tag without its line breaks, the ids that nothing uses, or digits finer than a tenth of a point."""
-    text = re.sub(r'<g id="[^"]*"', "<g", " ".join(tag[0].split()))
-    return re.sub(r"(\d\.\d)\d+", r"\1", re.sub(r' transform="rotate\(-?0 [^"]*"', "", text))
+    """A tag without its line breaks, the ids that nothing uses, or positions finer than a tenth of a point."""
+    text = re.sub(r'(?<=<g) id="[^"]*"| transform="rotate\(-?0 [^"]*"', "", " ".join(tag[0].split()))
+    return text if text.startswith("<image") else re.sub(r"(\d\.\d)\d+", r"\1", text)
 
 
 def _ranked(summary: Json) -> list[Json]:
@@ -82,57 +83,68 @@ def _key(figure: Figure, rows: list[Json], *more: Line2D) -> None:
     figure.legend(handles=[*dots, *more], loc="outside lower center", ncols=4)
 
 
-def _ladder(rows: list[Json], panels: int) -> tuple[Figure, list[Axes]]:
-    """Panels with a line for each model, best at the top."""
-    figure = Figure((WIDTH, 1.3 + 0.22 * len(rows)))
-    axes = list(figure.subplots(1, panels, squeeze=False)[0])
-    for panel in axes:
-        panel.set(yticks=[], ylim=(len(rows) - 0.4, -0.6))
+def _ladder(rows: list[Json], widths: tuple[int, int]) -> tuple[Figure, list[Axes]]:
+    """Two panels. The first names the models, best at the top."""
+    figure = Figure((WIDTH, max(1.3 + 0.22 * len(rows), 2.8)))
+    panels = list(figure.subplots(1, 2, width_ratios=widths))
+    for panel in panels:
         panel.grid(axis="x", color="#e5e5e5")
         panel.set_axisbelow(True)
-    axes[0].set_yticks(range(len(rows)), [short(model_name(row)) for row in rows])
-    return figure, axes
+    panels[0].set_yticks(range(len(rows)), [short(model_name(row)) for row in rows])
+    panels[0].set_ylim(len(rows) - 0.4, -0.6)
+    return figure, panels
+
+
+def _dots(panel: Axes, rows: list[Json], x: ArrayLike, y: ArrayLike, style: str = "o") -> None:
+    """A mark for each row, in its kind's colour. `x` and `y` are [rows], or [rows, points] for a line each."""
+    for kind, colour in KINDS.items():
+        own = [_kind(row) == kind for row in rows]
+        panel.plot(np.asarray(x)[own].ravel(), np.asarray(y)[own].ravel(), style, color=colour, markersize=5)
 
 
 def _ranking(summary: Json) -> Figure | None:
     if not (rows := _ranked(summary)):
         return None
-    figure, axes = _ladder(rows, 2)
+    figure, panels = _ladder(rows, (1, 1))
+    panels[1].set(yticks=[], ylim=panels[0].get_ylim())
     best = []
-    for panel, name in zip(axes, ("mcc", "auroc"), strict=True):
-        for kind, colour in KINDS.items():
-            places = [place for place, row in enumerate(rows) if _kind(row) == kind]
-            low, mean, high = ([rows[at]["scores"][name][part] for at in places] for part in ("low", "mean", "high"))
-            bars = np.column_stack([low, high, np.full(len(places), np.nan)]).ravel()
-            panel.plot(bars, np.repeat(places, 3), color=colour)
-            panel.plot(mean, places, "o", color=colour, markersize=5)
+    for panel, name in zip(panels, MAIN, strict=True):
+        scores = [row["scores"][name] for row in rows]
+        _dots(panel, rows, [(s["low"], s["high"], np.nan) for s in scores], [[at] * 3 for at in range(len(rows))], "-")
+        _dots(panel, rows, [s["mean"] for s in scores], range(len(rows)))
         if summary["best_possible"]:
             limit = summary["best_possible"]["scores"][name]["mean"]
             best = [panel.axvline(limit, color=COLOURS[2], linestyle="--", label="best possible")]
-        panel.set_xlabel(name.upper())
+        panel.set_xlabel(BINARY[name])
     _key(figure, rows, *best)
     return figure
 
 
 def _cost(summary: Json) -> Figure | None:
-    """Points carry their rank: names would cover each other."""
+    """Each model's time, and beside it score against time. Only the frontier is named there: more would overlap."""
     rows = [row for row in _ranked(summary) if row["cost"]["fit_seconds"]]
     if len(rows) < 2:
         return None
-    figure = Figure((WIDTH, max(3.6, 1.2 + 0.16 * len(rows))))
-    panel, names = figure.subplots(1, 2, width_ratios=(3, 1))
-    for place, row in reversed(list(enumerate(rows))):
-        point = row["cost"]["fit_seconds"], row["scores"]["mcc"]["mean"]
-        panel.plot(*point, "o", color=KINDS[_kind(row)], markersize=12, markeredgecolor="white")
-        panel.text(*point, str(place + 1), color="white", fontsize=7, weight="bold", ha="center", va="center_baseline")
-    listing = "\n".join(f"{place:>2}  {short(row['model'])}" for place, row in enumerate(rows, 1))
-    names.text(0, 1, listing, va="top", fontsize=8, linespacing=1.3)
-    names.set_axis_off()
-    panel.set(xscale="log", xlabel="Seconds for one fit (log scale)", ylabel="MCC")
-    seconds = [row["cost"]["fit_seconds"] for row in rows]
-    panel.set_xlim(10 ** np.floor(np.log10(min(seconds)) - 0.1), 10 ** np.ceil(np.log10(max(seconds)) + 0.1))
-    panel.xaxis.set(major_formatter=FuncFormatter(lambda value, _: f"{value:,g}"), minor_locator=NullLocator())
-    _key(figure, rows)
+    figure, (ladder, plane) = _ladder(rows, (2, 3))
+    seconds, scores = [row["cost"]["fit_seconds"] for row in rows], [row["scores"]["mcc"]["mean"] for row in rows]
+    ladder.grid(axis="y", color="#eeeeee")
+    _dots(ladder, rows, seconds, range(len(rows)))
+    frontier = [at for at in range(len(rows)) if seconds[at] == min(seconds[: at + 1])][::-1]
+    corners = [seconds[at] for at in frontier], [scores[at] for at in frontier]
+    (line,) = plane.plot(*corners, drawstyle="steps-post", color="#999999", linewidth=1, label="best for its time")
+    _dots(plane, rows, seconds, scores)
+    room, height = 0.19 * (np.ptp(scores) or 1) / (figure.get_figheight() - 1.2), -np.inf
+    for at in frontier:
+        height = max(scores[at] + room / 3, height + room)
+        plane.text(seconds[at], height, short(rows[at]["model"]), ha="right", fontsize=8)
+    plane.set(ylabel="MCC", ylim=(min(scores) - room, height + 1.5 * room))
+    decades = 10.0 ** np.arange(np.floor(np.log10(min(seconds)) - 1), np.ceil(np.log10(max(seconds)) + 0.3) + 1)
+    for panel in (ladder, plane):
+        panel.set(xscale="log", xlabel="Seconds for one fit", xlim=decades[[0, -1]])
+        ticks = decades[:: -(-len(decades) // 5)]
+        panel.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
+        panel.minorticks_off()
+    _key(figure, rows, line)
     return figure
 
 
@@ -161,7 +173,7 @@ def _transitions(summary: Json) -> Figure | None:
     rows = [row for row in summary["rows"] if row["clusters"] and row["clusters"]["transitions"]][:3]
     if not rows:
         return None
-    figure = Figure((WIDTH, 3.6))
+    figure = Figure((WIDTH * (len(rows) + 1) / 4, 3.1))
     for panel, row in zip(figure.subplots(1, len(rows), squeeze=False)[0], rows, strict=True):
         cells = row["clusters"]["transitions"]
         clusters = sorted({cell[end] for cell in cells for end in ("from", "to")})

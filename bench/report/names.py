@@ -29,19 +29,19 @@ JOINT = {
 MAIN = ("mcc", "auroc")
 """The scores that comparisons and groups are given in."""
 SEPARATION = {"silhouette": "Silhouette", "davies_bouldin": "Davies-Bouldin", "variance_ratio": "Variance ratio"}
+SPEEDS = {"trained_per_second": "Trained a second", "predicted_per_second": "Predicted a second"}
 COSTS = {
     "encode_seconds": "Encode (s)",
     "tune_seconds": "Tune (s)",
     "fit_seconds": "Fit (s)",
     "predict_seconds": "Predict (s)",
-    "trained_per_second": "Trained a second",
-    "predicted_per_second": "Predicted a second",
+    **SPEEDS,
     "peak_megabytes": "Peak memory (MB)",
     "alone_seconds": "Fit alone (s)",
 }
 FIGURES = {
     "ranking": "Ranking by MCC, with 95% intervals",
-    "curves": "ROC, precision-recall, reliability and decision curves of the first seed",
+    "curves": "ROC, precision-recall, reliability and decision curves of the first seed, from binned risks",
     "cost": "MCC against the seconds of one fit",
     "epochs": "Validation F1 by epoch for each number of clusters K, first seed",
     "transitions": "Moves between clusters from one example of a timeline to the next, first seed",

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench.core.cache import digest, read_json, write_atomically
+from bench.core.progress import progress
 from bench.report import markdown, sentences
 from bench.report.console import json_rows
 from bench.report.index import TITLE, index_sections
@@ -60,7 +61,6 @@ def publish(summaries: Sequence[Json], to: Path) -> None:
     """Write these boards with their figures and CSV, then the index and the HTML page of every board under `to`."""
     import pyarrow as pa
 
-    from bench.core.progress import progress
     from bench.core.spreadsheet import write_csv
     from bench.report.website import render
 

@@ -40,7 +40,6 @@ def beside_cantrip(summary: Json) -> list[Block]:
             rows.append([model, "this run", *(score(ours[model][name]["mean"]) for name in SCORES)])
         rows.append([model, "reported by its authors", *(f"{value:.4f}" for value in values)])
     return [
-        "Table 2 of the CANTRIP paper (Goodwin and Demner-Fushman, 2020), as reported by its authors on their own "
-        "cohort and split.",
+        "Table 2 of the CANTRIP paper, as reported by its authors on their own cohort and split.",
         Table(["Model", "Source", *(BINARY[name] for name in SCORES)], rows, words=2),
     ]

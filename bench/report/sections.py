@@ -14,7 +14,7 @@ SAW_MIMIC = ("clinicalbert", "dischargesummarybert")
 
 def board_sections(summary: Json, figures: Collection[str]) -> list[Section]:
     """The first section has no title. Blocks and sections with nothing in them are left out."""
-    sections = {
+    sections: dict[str, list[Block]] = {
         "": _head(summary),
         "Cohort": _flow(summary["head"]),
         "Ranking": _ranking(summary),

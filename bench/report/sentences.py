@@ -4,7 +4,7 @@ from bench.report.document import score, with_interval
 from bench.report.names import Json
 
 SPLITS = {"test": "test", "valid": "validation"}
-TIES = "= marks a tie with the first row: no difference in MCC at the 5% level, corrected over all pairs of models."
+TIES = "= marks a tie with the first row: MCC is not shown to differ at the 5% level, corrected over all pairs."
 SYNTHETIC = "Synthetic data: these scores say nothing about hospitals."
 
 
@@ -39,8 +39,9 @@ def controls_line(summary: Json) -> str:
     gaps = [_gap(control["mcc"], control["model"]) for control in summary["controls"]]
     if best := summary["best_possible"]:
         gaps.append(_gap(best["leader"]["mcc"], f"the best possible score of {score(best['scores']['mcc']['mean'])}"))
-    start = f"The best model, {leader['model']}, has an MCC of {score(leader['scores']['mcc']['mean'])}"
-    return f"{start}: {'; '.join(gaps)}." if gaps else f"{start}."
+    kind = "control" if leader["control"] else "model"
+    start = f"The best {kind}, {leader['model']}, has an MCC of {score(leader['scores']['mcc']['mean'])}."
+    return f"{start} That is {'; '.join(gaps)}." if gaps else start
 
 
 def _gap(difference: Json, other: str) -> str:

@@ -90,7 +90,7 @@ def _cost(row: Row) -> Json:
 
 
 def _speeds(costs: Sequence[Cost]) -> Json:
-    """Beside the seconds these give the size of a split, so they belong with the scores."""
+    """Examples a second."""
     work = {
         "trained_per_second": [(cost.trained_examples, cost.fit_seconds) for cost in costs],
         "predicted_per_second": [(cost.predicted_examples, cost.predict_seconds) for cost in costs],

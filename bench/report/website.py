@@ -38,7 +38,7 @@ def _signature(name: str) -> str:
 
 
 def render(boards: Mapping[str, Json], figures: Mapping[str, Mapping[str, str]]) -> str:
-    """`boards` are withheld summaries and `figures` their SVG, by location. Compressed, figures take a tenth of the room."""
+    """`boards` are withheld summaries and `figures` their SVG, by location. Figures travel compressed."""
     pictures = [svg for name in FIGURES for drawn in figures.values() if (svg := drawn.get(name))]
     return fill(
         "boards.html.jinja",

@@ -4,7 +4,7 @@ from typing import Any
 
 from bench.core.cohort import MIN_PATIENTS
 from bench.report.disclosure import few
-from bench.report.names import Json
+from bench.report.names import SPEEDS, Json
 
 DECIMALS = 4
 
@@ -14,6 +14,9 @@ def withhold(summary: Json) -> Json:
     public: Json = _without_private(summary.get("publishable", summary))
     if not summary["head"]["synthetic"]:
         _withhold_flow(public["head"], few(summary["patients"]))
+    if public["head"]["included"]["visits"] is None:  # speeds times seconds are the sizes of the splits
+        for row in public["rows"]:
+            row["cost"] = row["cost"] and row["cost"] | dict.fromkeys(SPEEDS)
     return public
 
 
@@ -29,10 +32,11 @@ def _without_private(value: Any) -> Any:
 def _withhold_flow(head: Json, small_split: bool) -> None:
     """A source's size is often public, so the withheld counts must be several, and too many to take apart.
 
-    Further counts are taken in the flow's order: taking the smallest would bound it by those still shown. The cohort
-    is withheld with a small scored split, which is a known share of it.
+    Further counts are taken from the last rule backwards: another task's board may show the first rules, and the
+    smallest count would be bounded by those still shown. The cohort is withheld with a small scored split, which is a
+    known share of it.
     """
-    counts = [count for count in (*head["flow"], head["included"]) if count["visits"]]
+    counts = [count for count in (*reversed(head["flow"]), head["included"]) if count["visits"]]
     hidden = [few(count["patients"]) or (small_split and count is head["included"]) for count in counts]
 
     def enough() -> bool:

@@ -5,6 +5,7 @@ one product with the weights gives the counts behind every score of every resamp
 """
 
 from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,11 +113,23 @@ class _Tally:
     def sums(self, weights: Reals) -> Reals:
         """[7, resamples]: the four counts of `confusion`, squared error, misordered pairs and summed precision."""
         hits = self.positives @ weights
-        true_alerts, false_alerts = np.cumsum(hits, 0), np.cumsum(self.negatives @ weights, 0)
+        true_alerts, false_alerts = _running_sum(hits), _running_sum(self.negatives @ weights)
         ties = np.einsum("lr,lr->r", hits[self.tied_levels], self.tied @ weights)
         misordered = np.einsum("lr,lr->r", hits, false_alerts) - ties / 2
-        precision = true_alerts / np.maximum(true_alerts + false_alerts, 1)
+        precision = true_alerts / (true_alerts + false_alerts + 1e-30)
         return np.vstack([self.totals @ weights, misordered, np.einsum("lr,lr->r", hits, precision)], dtype=float)
+
+
+def _running_sum(counts: Reals) -> Reals:
+    """`np.cumsum(counts, 0)`, several times faster: it adds whole rows, first within runs of rows and then across."""
+    rows, width = counts.shape
+    length = isqrt(rows // 4) + 1
+    padding = np.zeros((-rows % length, width), counts.dtype)
+    runs = np.concatenate([counts, padding]).reshape(-1, length, width)
+    for row in range(1, length):
+        runs[:, row] += runs[:, row - 1]
+    runs[1:] += np.cumsum(runs[:-1, -1], 0)[:, None]
+    return runs.reshape(-1, width)[:rows]
 
 
 def _from_sums(sums: Reals) -> dict[str, Reals]:

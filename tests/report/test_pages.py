@@ -1,0 +1,172 @@
+import csv
+import json
+import re
+from dataclasses import replace
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from bench.report import markdown
+from bench.report.document import Command, Section, Table, one_line
+from bench.report.names import FIGURES
+from bench.report.pages import location, publish, write_board
+from bench.report.summary import summarise
+from tests.report.boards import HEAD, answers, board, row
+from tests.report.browser import run_on
+
+HOSTILE = "<script>|=1+1"
+PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+@pytest.fixture(scope="module")
+def summaries():
+    truth = answers(80, labels=2)
+    truth = replace(truth, subgroups={HOSTILE: truth.subgroups["sex"]})
+    rows = [row("=1+1", truth, 1, clusters=2), row("_$x^$", truth, 2)]
+    return [summarise(board()), summarise(board(truth, rows, dataset=HOSTILE, label_names=(HOSTILE, "褥瘡")))]
+
+
+@pytest.fixture(scope="module")
+def site(summaries, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("leaderboards")
+    publish(summaries, folder)
+    return folder
+
+
+def contents(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def inline(text):
+    return [child for token in PARSER.parse(text) for child in token.children or ()]
+
+
+def test_boards_published_apart_or_again_give_the_same_bytes(summaries, site, tmp_path):
+    publish(summaries[1:], tmp_path)
+    others = {file: file.stat().st_mtime_ns for file in tmp_path.glob("*/*/*")}
+    publish(summaries[:1], tmp_path)
+    assert {file: file.stat().st_mtime_ns for file in others} == others
+    assert contents(tmp_path) == contents(site)
+    publish([], tmp_path)
+    assert contents(tmp_path) == contents(site)
+
+
+def test_a_board_has_every_section_and_figure(site):
+    text = (site / f"{HEAD.location}.md").read_text()
+    titles = ["Cohort", "Ranking", "Ablations", "Sensitivity", "Subgroups", "Clustering", "Cost", "Figures"]
+    assert re.findall("^## (.*)", text, re.M) == titles
+    assert all(words in text for words in (HEAD.command, HEAD.encoder, HEAD.remarks[0], "Fit alone", "caml skipped"))
+    assert re.findall(r"\(hapi\.(\w+)\.svg\)", text) == list(FIGURES)
+    assert json.loads((site / f"{HEAD.location}.json").read_text())["format"] == 1
+
+
+def test_every_link_leads_to_a_file(site):
+    for page in site.rglob("*.md"):
+        links = [t.attrs.get("href") or t.attrs["src"] for t in inline(page.read_text()) if t.attrs]
+        assert links
+        assert all((page.parent / unquote(link)).is_file() for link in links)
+
+
+def test_the_index_has_the_mcc_of_models_and_not_of_ablations(summaries, site):
+    text = (site / "README.md").read_text()
+    assert re.search(rf"\| close +\| += {summaries[0]['rows'][0]['scores']['mcc']['mean']:.3f} \|", text)
+    assert "dspcr-b" not in text
+
+
+def test_a_hostile_name_is_text_in_markdown_csv_and_figures(site):
+    (page,) = site.glob("script*/*/*.md")
+    for file in page, site / "README.md":
+        tokens = inline(file.read_text())
+        assert not [token for token in tokens if token.type.startswith(("html", "em", "strong"))]
+        assert any(HOSTILE in token.content for token in tokens)
+    rows = list(csv.DictReader(page.with_suffix(".csv").read_text().splitlines()))
+    assert (rows[0]["dataset"], rows[0]["model"]) == (HOSTILE, "'=1+1")
+    texts = [text.text for file in page.parent.glob("*.svg") for text in ElementTree.parse(file).iter() if text.text]
+    assert {f"=1+1: {HOSTILE}", "=1+1: 褥瘡", "_$x^$"} <= set(texts)
+
+
+@given(st.text("a1 _*`|\\<>&#[]()!~-+=.\n$", min_size=1).filter(str.strip))
+def test_any_text_survives_markdown(text):
+    page = markdown.render(text, [Section(text, [text, Table([text, "b"], [[text, "c"]]), Command(text)])])
+    assert [token.content for token in inline(page)] == [one_line(text)] * 4 + ["b", one_line(text), "c"]
+    assert PARSER.parse(page)[-1].content == one_line(text) + "\n"
+
+
+@pytest.mark.parametrize("name", ["..", "../up", "/etc", "a\\b", ".git", "README.md", "", "é" * 300, "a\0b"])
+def test_no_name_leads_out_of_the_folder(summaries, name, tmp_path):
+    head = summaries[0]["head"] | {"dataset": name, "task": name, "variant": name}
+    page = write_board(summaries[0] | {"head": head}, tmp_path / "boards", figures=False)
+    assert page.resolve().parents[2] == (tmp_path / "boards").resolve()
+    assert not any(part.startswith(".") or part == "README.md" for part in page.parts[-3:])
+
+
+def test_plain_names_keep_their_location_and_others_stay_apart():
+    head = replace(HEAD, dataset="St Anne v1.2", variant="trials-15", task="phenotype-25")
+    assert location(vars(head)) == head.location
+    assert location(vars(replace(HEAD, dataset="a/b"))) != location(vars(replace(HEAD, dataset="a|b")))
+
+
+def test_a_figure_that_a_board_no_longer_has_is_removed(summaries, tmp_path):
+    stale = tmp_path / f"{HEAD.location}.curves.svg"
+    stale.parent.mkdir(parents=True)
+    stale.write_text("<svg/>")
+    write_board(summaries[0], tmp_path, figures=False)
+    assert sorted(file.name for file in stale.parent.iterdir()) == ["hapi.json", "hapi.md"]
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"format": 999, "head": {}}'])
+def test_a_file_that_is_no_board_is_named_and_left_alone(text, tmp_path, caplog):
+    stray = tmp_path / "a/b/c.json"
+    stray.parent.mkdir(parents=True)
+    stray.write_text(text)
+    publish([], tmp_path)
+    assert "c.json is not a board" in caplog.text
+    assert stray.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("change", "table", "flag"),
+    [
+        ({}, True, True),
+        ({"protocol": "strict"}, False, True),
+        ({"source_kind": "mimic4"}, False, True),
+        ({"source_kind": "tables"}, False, False),
+        ({"synthetic": True}, False, False),
+        ({"encoder": "bert-base-uncased"}, True, False),
+    ],
+)
+def test_the_papers_table_and_the_encoders_flag_need_real_mimic(summaries, change, table, flag, tmp_path):
+    head = {"synthetic": False, "protocol": "paper", "encoder": "emilyalsentzer/Bio_ClinicalBERT"} | change
+    text = write_board(summaries[0] | {"head": summaries[0]["head"] | head}, tmp_path, figures=False).read_text()
+    assert ("0.4632" in text and "reported by its authors" in text) == table
+    assert ("pre-trained on MIMIC-III" in text) == flag
+
+
+def test_the_page_sorts_shows_figures_and_asks_for_nothing(site, chromium, tmp_path):
+    script = """
+        while ([...page.images].some((image) => !image.naturalWidth)) await new Promise((go) => setTimeout(go, 5));
+        const board = page.getElementById("ward/strict-quick/hapi");
+        const table = [...board.querySelectorAll("table")].find((t) => t.rows[0].cells[0].textContent === "Rank");
+        const click = (column) => {
+            table.rows[0].cells[column].click();
+            return [...table.tBodies[0].rows].map((row) => row.cells[1].textContent.split(" ")[0]);
+        };
+        return {
+            orders: [click(2), click(2), click(1)],
+            images: board.querySelectorAll("img").length,
+            scripts: page.scripts.length,
+            titles: [...page.querySelectorAll("article h1")].map((title) => title.textContent),
+            lost: [...page.links].filter((link) => !page.getElementById(decodeURIComponent(link.hash.slice(1)))),
+        };
+    """
+    found = run_on(site / "index.html", script, chromium, tmp_path)
+    ranked, unscored = ["close", "dspcr", "weak", "timing-only", "prevalence"], {"broken", "caml"}
+    best_first, worst_first, by_name = found["orders"]
+    assert (best_first[:5], worst_first[:5], set(worst_first[5:])) == (ranked, ranked[::-1], unscored)
+    assert by_name == sorted([*ranked, *unscored])
+    assert (found["images"], found["scripts"], found["lost"]) == (len(FIGURES), 2, [])
+    assert any(HOSTILE in title for title in found["titles"])
