@@ -7,10 +7,13 @@ import traceback
 
 import typer
 
+from bench.cli.bundle import bundle
 from bench.cli.catalogue import catalogue
 from bench.cli.check_model import check_model
 from bench.cli.cohort import cohort
+from bench.cli.concepts import concepts
 from bench.cli.display import listen, say
+from bench.cli.predict import export, predict
 from bench.cli.run import run
 from bench.cli.store import cache, publish, status
 from bench.cli.synth import synth
@@ -23,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command("list")(catalogue)
-for command in (run, status, publish, cohort, synth, check_model, cache):
+for command in (run, status, publish, cohort, concepts, predict, export, synth, check_model, cache, bundle):
     app.command()(command)
 
 

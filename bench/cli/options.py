@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,6 +8,7 @@ from typer import Option
 
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions
+from bench.records import recognise
 
 OUT = Path("runs")
 _OWN = "Your own tables"
@@ -45,3 +47,15 @@ def read_options(
     columns: list[str] | None, date_order: Literal["day-first", "month-first"] | None, encoding: str
 ) -> ReadOptions:
     return ReadOptions(pairs("--column", columns), date_order, encoding)
+
+
+def refuse_overwriting(data: Sequence[Path], *outputs: Path | None) -> None:
+    """An output never replaces the data that it is made from."""
+    given = [path.expanduser().resolve() for path in data]
+    for output in filter(None, outputs):
+        if output.is_file() and output.resolve() in (*given, *_source_files(given)):
+            raise UserError(f"{output} is part of the data.", "Name another file to write.")
+
+
+def _source_files(paths: Sequence[Path]) -> list[Path]:
+    return [file for source in recognise(paths) for file in source.files.values()]

@@ -139,10 +139,9 @@ class Registry(Generic[Card]):
             return self._outside(f"{Path(file).expanduser().resolve()}:{attribute}")
         if name.endswith(".py"):
             raise UserError(f"{name} names a file but no class.", f"Write {name}:Name.")
-        entries = self.built_in()
-        if name.lower() in entries:
-            return entries[name.lower()]
-        entries = self.all()
+        if entry := self.built_in().get(name.lower()):
+            return entry
+        entries: dict[str, Entry[Card]] = self.all()
         if name not in entries:
             raise unknown_name(self.noun, name, [*entries, *self.reserved])
         return entries[name]

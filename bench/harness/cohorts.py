@@ -62,7 +62,8 @@ def _map(file: Path) -> "pa.Table":
 
 
 def _load(cache: Cache, folder: Path) -> Cohort:
-    rest = {name: tuple(v) if isinstance(v, list) else v for name, v in read_json(folder / "cohort.json").items()}
+    rest = read_json(folder / "cohort.json")
+    rest |= {name: tuple(value) for name, value in rest.items() if isinstance(value, list)}
     rest |= {"traits": Traits(**rest["traits"]), "notes": rest["notes"] and cache.root / rest["notes"]}
     return Cohort(**{name: _map(folder / f"{name}.arrow") for name in TABLES}, **rest)
 

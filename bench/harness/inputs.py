@@ -64,7 +64,9 @@ def encode(problem: Problem, cohort: Cohort, name: Input) -> Encoding:
 def splits_of(problem: Problem, names: Iterable[Input]) -> Splits:
     cohort = cohort_of(problem)
     encodings = {name: encode(problem, cohort, name) for name in names}
-    examples = examples_of(cohort, {name: encoding.features for name, encoding in encodings.items()}, problem.store.cache)
+    examples = examples_of(
+        cohort, {name: encoding.features for name, encoding in encodings.items()}, problem.store.cache
+    )
     train, valid, test = (examples.take(cohort.rows(split)) for split in SPLITS)
     return Splits(
         train,

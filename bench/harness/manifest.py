@@ -1,6 +1,6 @@
 """A board's manifest names each row's current result. `publish`, `predict` and `status` read it, never a key."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -50,16 +50,11 @@ class Manifest:
     rows: dict[str, StoredRow] = field(default_factory=dict)
 
     def to_head(self, **rest: Any) -> Head:
-        head = self.head | {"hardware": "", "command": ""} | rest
-        return Head(
-            **head
-            | {
-                "label_names": tuple(head["label_names"]),
-                "remarks": tuple(head["remarks"]),
-                "flow": {rule: Count(**count) for rule, count in head["flow"].items()},
-                "included": Count(**head["included"]),
-            }
-        )
+        head: dict[str, Any] = {"hardware": "", "command": "", **self.head, **rest}
+        head["label_names"], head["remarks"] = tuple(head["label_names"]), tuple(head["remarks"])
+        head["flow"] = {rule: Count(**count) for rule, count in head["flow"].items()}
+        head["included"] = Count(**head["included"])
+        return Head(**head)
 
     @property
     def location(self) -> str:
@@ -71,7 +66,7 @@ def manifest_path(store: Store, location: str) -> Path:
 
 
 def parse_manifest(stored: dict[str, Any]) -> Manifest:
-    return Manifest(**stored | {"rows": {name: StoredRow(**row) for name, row in stored["rows"].items()}})
+    return replace(Manifest(**stored), rows={name: StoredRow(**row) for name, row in stored["rows"].items()})
 
 
 def _read(path: Path) -> Manifest:

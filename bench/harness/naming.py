@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from bench.harness.cohorts import content_of
 from bench.harness.manifest import Manifest, read_manifest
 from bench.harness.options import PROFILES, RunOptions
 from bench.harness.problem import Problem
+from bench.harness.store import Store
 
 
 def _public_name(encoder: str) -> str:
@@ -85,23 +87,27 @@ def empty_manifest(problem: Problem, options: RunOptions) -> Manifest:
         head=head,
         answers=problem.key,
         data=source.key(store.cache),
-        origin=digest(options.data and sorted(path.expanduser().resolve() for path in options.data)),
+        origin=origin_of(options.data),
         task=Path(task.target).name if task.target.endswith(".toml") or ".py:" in task.target else task.card.name,
         flags=_flags(problem, options, differences),
         task_options=asdict(_absolute(options.task)),
         terminology_hash=content_of("--terminology", terminology, store.cache),
     )
     parts = [f"{option}-{value}" for option, (_, value) in differences.items()]
-    return apart_from_other_data(problem, with_variant(manifest, *parts, "validation" * options.validation_only))
+    return apart_from_other_data(store, with_variant(manifest, *parts, "validation" * options.validation_only))
 
 
 def _absolute(task: TaskOptions) -> TaskOptions:
     return replace(task, terminology=task.terminology and task.terminology.resolve(), split_file=None)
 
 
-def apart_from_other_data(problem: Problem, manifest: Manifest) -> Manifest:
+def origin_of(data: Sequence[Path]) -> str:
+    return digest(sorted(path.expanduser().resolve() for path in data))
+
+
+def apart_from_other_data(store: Store, manifest: Manifest) -> Manifest:
     """Edited files replace their board. Other files that happen to have the same name get a board of their own."""
-    earlier = read_manifest(problem.store, manifest.location)
+    earlier = read_manifest(store, manifest.location)
     if earlier and earlier.data != manifest.data and earlier.origin != manifest.origin:
         return with_variant(manifest, f"data-{manifest.origin[:4]}")
     return manifest

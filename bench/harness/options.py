@@ -74,13 +74,7 @@ class RunOptions:
     def chosen_device(self) -> str:
         if self.slurm and self.device == "auto":
             return "cpu" if self.slurm.get("gpus", "0") == "0" else "cuda"
-        if self.slurm or self.device == "cpu":
-            return self.device
-        if gpus():
-            return "cuda"
-        if self.device == "cuda":
-            raise UserError("PyTorch finds no GPU here.", "Use --device cpu, or install a CUDA build of torch.")
-        return "cpu"
+        return self.device if self.slurm else local_device(self.device)
 
     def chosen_workers(self) -> int:
         if self.workers is not None:
@@ -101,3 +95,11 @@ def gpus() -> int:
     import torch
 
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def local_device(asked: str) -> str:
+    if asked != "cpu" and gpus():
+        return "cuda"
+    if asked == "cuda":
+        raise UserError("PyTorch finds no GPU here.", "Use --device cpu, or install a CUDA build of torch.")
+    return "cpu"

@@ -26,11 +26,14 @@ DEFAULTS = {"time": "240", "mem": "8G", "job-name": "noterisk"}
 ALIASES = {"cpus": "cpus-per-task"}
 
 
-class _Requeued(submitit.helpers.Checkpointable):
+class _Requeued:
     """A job that submitit puts back in the queue when it is pre-empted or runs out of time."""
 
     def __call__(self, job: Job) -> Failure | None:
         return execute(job)
+
+    def checkpoint(self, job: Job) -> submitit.helpers.DelayedSubmission:
+        return submitit.helpers.DelayedSubmission(self, job)
 
 
 def _parameters(given: Mapping[str, str], threads: int) -> dict[str, Any]:

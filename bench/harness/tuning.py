@@ -13,6 +13,7 @@ from bench.harness.problem import Contender
 from bench.harness.training import train
 
 FAILED_SCORE = -1.0
+SOURCE = "model.py"
 
 
 def _trial(contender: Contender, splits: Splits, settings: Settings, best: float) -> tuple[float, float]:
@@ -70,4 +71,4 @@ def tune(contender: Contender, folder: Path) -> None:
         to_json(_search(contender, defaults) if searched and contender.trials else untuned)
     )
     if ".py:" in contender.model.target:  # the run stays usable after the user's file is changed or moved
-        (folder / "model.py").write_bytes(contender.model.file.read_bytes())
+        (folder / SOURCE).write_bytes(contender.model.file.read_bytes())

@@ -1,7 +1,6 @@
 """Local worker processes. Each has a GPU in turn, is replaced if it dies, and ends with its parent."""
 
 import logging
-import logging.handlers
 import multiprocessing
 import os
 import signal
@@ -17,19 +16,22 @@ from bench.harness.activity import Failure, execute, record_failure
 from bench.harness.jobs import Job
 from bench.harness.scheduler import Executor, Outcome
 
+log = logging.getLogger(__name__)
 
-class _Relay:
+
+class _Relay(logging.Handler):
     """Sends a worker's messages, progress and outcomes to its parent."""
 
     def __init__(self, pipe: Connection) -> None:
-        self._pipe, self._lock, self._bars = pipe, threading.Lock(), count()
+        super().__init__()
+        self._pipe, self._sending, self._bars = pipe, threading.Lock(), count()
 
     def send(self, *message: object) -> None:
-        with self._lock:
+        with self._sending:
             self._pipe.send(message)
 
-    def put_nowait(self, record: logging.LogRecord) -> None:
-        self.send("log", record)
+    def emit(self, record: logging.LogRecord) -> None:
+        self.send("log", record.levelno, record.getMessage())
 
     @contextmanager
     def bar(self, description: str, total: float | None) -> Iterator[Advance]:
@@ -56,7 +58,7 @@ def _serve(pipe: Connection, gpu: str | None) -> None:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     relay = _Relay(pipe)
     show_progress_with(relay.bar)
-    logging.getLogger("bench").addHandler(logging.handlers.QueueHandler(relay))
+    logging.getLogger("bench").addHandler(relay)
     logging.getLogger("bench").setLevel(logging.INFO)
     with suppress(EOFError):
         while True:
@@ -81,7 +83,7 @@ class _Worker:
 
     def _show(self, kind: str, *content: Any) -> None:
         if kind == "log":
-            logging.getLogger(content[0].name).handle(content[0])
+            log.log(content[0], "%s", content[1])
         elif kind == "open":
             stack = ExitStack()
             self.bars[content[0]] = stack, stack.enter_context(progress(*content[1:]))

@@ -1,0 +1,83 @@
+"""The Python interface: what the commands do, with pandas frames for results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bench.core.errors import UserError
+from bench.core.records import ReadOptions
+from bench.core.task import TaskOptions
+from bench.harness import run as harness
+from bench.harness.answers import read_columns
+from bench.harness.boards import Summary, summary_of
+from bench.harness.fits import read_fit
+from bench.harness.manifest import manifests
+from bench.harness.options import RunOptions
+from bench.harness.plan import Request
+from bench.harness.predict import probability_table, score
+from bench.harness.store import Store
+from bench.harness.trained import TrainedRow
+from bench.report.console import json_rows
+
+__all__ = ["ReadOptions", "RunOptions", "TaskOptions", "UserError", "leaderboard", "predict", "predictions", "run"]
+
+Names = str | Sequence[str]
+
+
+def _names(names: Names) -> Sequence[str]:
+    return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+
+
+def _frame(summaries: Sequence[Summary]) -> pd.DataFrame:
+    return pd.DataFrame([row for summary in summaries for row in json_rows(summary)])
+
+
+def run(task: Names, model: Names, options: RunOptions | None = None) -> pd.DataFrame:
+    """Run as the command does, and give the rows of `run --json`."""
+    finished = harness.run(Request.of(_names(task), _names(model), options or RunOptions()))
+    rows = _frame(finished.summaries)
+    return rows[rows["model"].isin(finished.asked)].reset_index(drop=True) if len(rows) else rows
+
+
+def leaderboard(out: str | Path = RunOptions.out) -> pd.DataFrame:
+    """Every row of every board in a store."""
+    store = Store.existing(Path(out))
+    return _frame([summary_of(store, manifest) for manifest in manifests(store)])
+
+
+def predictions(
+    task: str, model: str, out: str | Path = RunOptions.out, *, board: str | None = None, seed: int | None = None
+) -> pd.DataFrame:
+    """A stored run's probabilities on its board's split: patient_id, time and a column for each label.
+
+    They are the mean over seeds, as `predict` gives them, unless one seed is named.
+    """
+    trained = TrainedRow.choose(Path(out), task, model, board, None)
+    head, seeds = trained.manifest.head, range(len(trained.row.fits))
+    if seed is not None and seed not in seeds:
+        raise UserError(f"The run has no seed {seed}.", f"Give one from 0 to {seeds[-1]}.")
+    fits = [read_fit(trained.fit_folder(trained.name, s), s, head["split"]) for s in seeds if seed in (None, s)]
+    risks = np.mean([fit.calibration.probabilities(fit.logits) for fit in fits], 0)
+    columns = read_columns(trained.results, trained.manifest.answers, head["split"])
+    return probability_table(columns["patient_id"], columns["time"], head["label_names"], risks).to_pandas()
+
+
+def predict(
+    data: str | Path,
+    task: str | None = None,
+    model: str | None = None,
+    out: str | Path = RunOptions.out,
+    *,
+    exported: str | Path | None = None,
+    board: str | None = None,
+    terminology: str | Path | None = None,
+    read: ReadOptions | None = None,
+    device: str = "auto",
+) -> pd.DataFrame:
+    """The table of `predict --csv`, from a stored run or an export."""
+    trained = TrainedRow.choose(Path(out), task, model, board, Path(exported) if exported else None)
+    terms = Path(terminology) if terminology else None
+    with score(Store.open(Path(out)), trained, task, [Path(data)], read or ReadOptions(), terms, device) as scored:
+        return scored.table().to_pandas()

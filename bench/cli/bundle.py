@@ -1,0 +1,22 @@
+"""`bundle`: gather what a machine with no network needs."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bench.cli.display import say
+from bench.harness.options import PROFILES
+
+
+def bundle(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")],
+    encoder: Annotated[
+        list[str] | None, Option(help="A Hugging Face name to include; may be repeated. Default: both profiles'.")
+    ] = None,
+) -> None:
+    """Gather NoteRisk, its wheels and its encoders, for a machine like this one that has no network."""
+    from bench.harness.bundle import write_bundle
+
+    write_bundle(folder, encoder or [budget.encoder for budget in PROFILES.values()])
+    say(f"Copy {folder} to the other machine, and run ./run_all.sh in it.")

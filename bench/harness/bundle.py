@@ -1,0 +1,79 @@
+"""A folder from which `run_all.sh` installs and runs with no network."""
+
+import logging
+import shutil
+import subprocess
+import sys
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+import bench
+from bench.core.errors import UserError
+from bench.core.folders import new_folder
+from bench.learn.encoders import locate
+
+CHECKOUT = Path(bench.__file__).parents[1]
+PROJECT = (
+    "bench",
+    "models",
+    "tasks",
+    "tests",
+    "docs",
+    "examples",
+    "run_all.sh",
+    "pyproject.toml",
+    "constraints.txt",
+    "README.md",
+    "CHANGELOG.md",
+    "LICENSE",
+)
+
+log = logging.getLogger(__name__)
+
+
+def _copy(source: Path, folder: Path) -> None:
+    if source.is_dir():
+        shutil.copytree(source, folder / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+    else:
+        shutil.copy(source, folder)
+
+
+def _gather_encoders(names: Sequence[str], folder: Path) -> None:
+    """Each in the layout of Hugging Face's cache, so that it is found there by its name."""
+    folder.mkdir()
+    for name in names:
+        if Path(name).expanduser().is_dir():
+            raise UserError(f"{name} is a folder already.", "Copy it yourself, and give its path to `run --encoder`.")
+        try:
+            snapshot = locate(name)
+        except UserError as error:
+            if len(names) == 1:
+                raise
+            log.warning("%s The bundle goes without it.", error.cause)
+            continue
+        repository = folder / snapshot.parents[1].name
+        shutil.copytree(snapshot, repository / "snapshots" / snapshot.name)
+        (repository / "refs").mkdir()
+        (repository / "refs" / "main").write_text(snapshot.name)
+
+
+def _gather_wheels(folder: Path) -> None:
+    build = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["build-system"]["requires"]
+    project = folder.parent / "project"  # pip writes into what it builds, so it is given a copy
+    shutil.copytree(folder, project)
+    pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--wheel-dir", str(folder / "wheels")]
+    if subprocess.run([*pip, "--constraint", str(folder / "constraints.txt"), f"{project}[test]", *build]).returncode:
+        raise UserError(
+            "pip could not gather the wheels.", "Run `bundle` on a machine that reaches your package index."
+        )
+
+
+def write_bundle(folder: Path, encoders: Sequence[str]) -> None:
+    if not (CHECKOUT / "run_all.sh").is_file():
+        raise UserError("`bundle` needs NoteRisk's repository.", "Run it in a clone.")
+    with new_folder(folder) as draft:
+        for source in (path for pattern in PROJECT for path in CHECKOUT.glob(pattern)):
+            _copy(source, draft)
+        _gather_wheels(draft)
+        _gather_encoders(encoders, draft / "encoders")

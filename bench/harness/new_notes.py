@@ -1,0 +1,92 @@
+"""The cohort of new data, laid out as a stored run's training data was."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from bench.core.cache import digest
+from bench.core.cohort import Cohort, Traits
+from bench.core.errors import UserError
+from bench.core.records import Records, Source
+from bench.core.registry import TASKS, Entry
+from bench.core.task import TaskCard, TaskOptions
+from bench.harness.cohorts import prepare
+from bench.harness.store import Store
+from bench.harness.trained import TrainedRow
+from bench.records import read
+
+OWN_TABLES = "custom"
+_BY_DAY = """
+SELECT * REPLACE (
+    date_trunc('day', greatest(chart_time, store_time)) + INTERVAL 1 DAY AS chart_time,
+    NULL::TIMESTAMP AS store_time, false AS date_only, NULL::VARCHAR AS visit_id
+) FROM notes WHERE category IS DISTINCT FROM 'discharge summary'
+"""
+
+
+def _by_day(records: Records) -> Records:
+    """Each note at the midnight that ends its day, so that a day's notes form one step."""
+
+    def write(folder: Path) -> None:
+        with records.connect("notes") as database:
+            database.sql(_BY_DAY).write_parquet(str(folder / "notes.parquet"))
+
+    notes = records.cache.build("days", digest(records.source.key(records.cache), _BY_DAY), write) / "notes.parquet"
+    return replace(records, tables={**records.tables, "notes": lambda items: notes})
+
+
+def _present(records: Records, categories: tuple[str, ...]) -> tuple[str, ...]:
+    """The withheld categories that these notes have. New notes may well lack one."""
+    with records.connect("notes") as database:
+        found = [f"{name}//" for (name,) in database.sql("SELECT DISTINCT category FROM notes").fetchall()]
+    return tuple(name for name in categories if any(f.startswith(f"{' '.join(name.lower().split())}//") for f in found))
+
+
+def _with(table: pa.Table, name: str, column: pa.Array) -> pa.Table:
+    return table.set_column(table.column_names.index(name), name, column)
+
+
+def _from_tables(store: Store, trained: TrainedRow, source: Source, options: TaskOptions) -> Cohort:
+    records, facts = read(source, store.cache), trained.facts
+    options = replace(options, exclude_categories=_present(records, options.exclude_categories))
+    if facts.daily:
+        records, options = _by_day(records), replace(options, max_steps=facts.longest)
+    cohort: Cohort = TASKS.find(OWN_TABLES).load()().build(records, options)
+    windows = pa.array(np.full(len(cohort.examples), facts.window))
+    return replace(cohort, examples=_with(cohort.examples, "window", windows), missing=())
+
+
+def _with_labels(cohort: Cohort, names: tuple[str, ...]) -> Cohort:
+    """The cohort with the trained labels, in their order."""
+    if not cohort.label_names:
+        return cohort
+    theirs = [name.casefold() for name in cohort.label_names]
+    if absent := [name for name in names if name.casefold() not in theirs]:
+        raise UserError(
+            f"The labels have no column '{absent[0]}', which the model predicts.",
+            "Add or rename it, or give the notes without labels.",
+        )
+    values = cohort.labels()[:, [theirs.index(name.casefold()) for name in names]]
+    labels = pa.FixedSizeListArray.from_arrays(values.ravel(), len(names))
+    return replace(cohort, label_names=names, examples=_with(cohort.examples, "labels", labels))
+
+
+def new_cohort(
+    store: Store, trained: TrainedRow, task: Entry[TaskCard], source: Source, terminology: Path | None
+) -> Cohort:
+    """Every example is a test example. Without labels there is one at each step."""
+    options = replace(TaskOptions(**trained.manifest.task_options), terminology=terminology)
+    if task.card.name == OWN_TABLES:
+        cohort = _from_tables(store, trained, source, options)
+    else:
+        every_midnight = trained.facts.daily and options.protocol == "strict"
+        cohort = prepare(store, task, source, replace(options, train_on="midnights") if every_midnight else options)
+    if cohort.missing:
+        raise UserError(f"'{task.card.name}' needs {', '.join(cohort.missing)}, which --data lacks.", "Add it.")
+    if not len(cohort.examples):
+        raise UserError("The data gives no example to score.", "`cohort` shows what each rule left out.")
+    traits = replace(Traits(**trained.facts.traits), forecast=cohort.traits.forecast)
+    examples = _with(cohort.examples, "split", pa.repeat("test", len(cohort.examples)))
+    return _with_labels(replace(cohort, examples=examples, traits=traits), tuple(trained.manifest.head["label_names"]))

@@ -1,0 +1,135 @@
+"""Scores new notes with a trained row."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from bench.core.cohort import Cohort
+from bench.core.errors import UserError
+from bench.core.examples import Encoded, Examples, Floats, Terms
+from bench.core.features import FeatureOptions
+from bench.core.records import ReadOptions, Source
+from bench.core.registry import TASKS, Entry
+from bench.core.results import Cost
+from bench.core.task import TaskCard
+from bench.harness.boards import stored
+from bench.harness.cohorts import content_of
+from bench.harness.ensemble import blended
+from bench.harness.fits import read_calibration
+from bench.harness.meter import Meter
+from bench.harness.new_notes import OWN_TABLES, new_cohort
+from bench.harness.options import cores, local_device
+from bench.harness.sources import source_for
+from bench.harness.store import Store
+from bench.harness.trained import TrainedRow
+from bench.harness.training import checked_logits
+from bench.learn.features import examples_of, featuriser
+from bench.records import recognise
+
+
+def probability_table(patient_id: object, time: object, names: Sequence[str], risks: NDArray[np.float64]) -> pa.Table:
+    return pa.table([patient_id, time, *risks.T], ["patient_id", "time", *names])
+
+
+def mean_probabilities(trained: TrainedRow, logits: Sequence[Floats]) -> NDArray[np.float64]:
+    """The mean over seeds of each seed's calibrated probabilities."""
+    calibrations = (read_calibration(trained.fit_folder(trained.name, seed)) for seed in range(len(logits)))
+    return np.asarray(np.mean([c.probabilities(x) for c, x in zip(calibrations, logits, strict=True)], 0))
+
+
+@dataclass(frozen=True)
+class Scored:
+    """New data with a trained row's predictions."""
+
+    store: Store
+    trained: TrainedRow
+    source: Source
+    cohort: Cohort
+    examples: Examples
+    logits: list[Floats]
+    """For each seed."""
+    cost: Cost
+    device: str
+    terminology: Path | None
+
+    def probabilities(self) -> NDArray[np.float64]:
+        return mean_probabilities(self.trained, self.logits)
+
+    def table(self) -> pa.Table:
+        examples, names = self.cohort.examples, self.trained.manifest.head["label_names"]
+        return probability_table(examples["patient_id"], examples["time"], names, self.probabilities())
+
+
+def _terminology(store: Store, trained: TrainedRow, given: Path | None) -> Path | None:
+    manifest = trained.manifest
+    path = given or ((kept := manifest.task_options["terminology"]) and Path(kept).exists() and Path(kept)) or None
+    if content_of("--terminology", path, store.cache) != manifest.terminology_hash:
+        if manifest.terminology_hash is None:
+            raise UserError("The model was trained without a terminology.", "Leave --terminology out.")
+        name = manifest.head["terminology"]
+        raise UserError(
+            f"The model was trained with the terminology '{name}'.", "Give the same one with --terminology."
+        )
+    return path
+
+
+def _task_and_source(
+    store: Store, task: str, data: Sequence[Path], read: ReadOptions
+) -> tuple[Entry[TaskCard], Source]:
+    """The run's own task, unless the data is the user's own tables, which any run can score."""
+    entry = TASKS.find(OWN_TABLES)
+    if not any(source.kind in entry.card.sources for source in recognise(data, read)):
+        entry = TASKS.find(task)
+    return entry, source_for(entry.card, data, read, store.cache)
+
+
+def _logits(trained: TrainedRow, seed: int, examples: Examples, device: str) -> Floats:
+    labels = len(trained.manifest.head["label_names"])
+    logits = {
+        n: checked_logits(trained.model(n, seed, examples, device), examples, labels) for n in trained.members(seed)
+    }
+    if not trained.row.members:
+        return logits[trained.name]
+    return blended(read_calibration(trained.fit_folder(name, seed)).probabilities(x) for name, x in logits.items())
+
+
+def seed_logits(trained: TrainedRow, examples: Examples, device: str) -> list[Floats]:
+    return [_logits(trained, seed, examples, device) for seed in range(len(trained.row.fits))]
+
+
+@contextmanager
+def score(
+    store: Store,
+    trained: TrainedRow,
+    task: str | None,
+    data: Sequence[Path],
+    read: ReadOptions,
+    terminology: Path | None,
+    device: str,
+) -> Iterator[Scored]:
+    """The features of the new notes last as long as the context."""
+    terminology = _terminology(store, trained, terminology)
+    entry, source = _task_and_source(store, task or trained.manifest.task, data, read)
+    device = local_device(device)
+    cohort = new_cohort(store, trained, entry, source, terminology)
+    options = FeatureOptions(terminology=terminology, device=device, threads=cores())
+    with tempfile.TemporaryDirectory(dir=store.cache.root, prefix=".") as scratch:
+        inputs: dict[str, Terms | Encoded] = {}
+        for name, key in {
+            name: key for row in trained.needed().values() for name, key in row.featurisers.items()
+        }.items():
+            learned, applied = stored(trained.results, "featurisers", key) / "learned", Path(scratch, name)
+            applied.mkdir()
+            reader = featuriser(name, options, store.cache)
+            reader.apply(learned, cohort, applied)
+            inputs[name] = reader.open(learned, applied)
+        examples, meter = examples_of(cohort, inputs).unlabelled(), Meter(device)
+        logits = seed_logits(trained, examples, device)
+        cost = Cost(0, meter.lap() / len(logits), 0, len(examples), meter.peak_bytes(), meter.device_name())
+        yield Scored(store, trained, source, cohort, examples, logits, cost, device, terminology)

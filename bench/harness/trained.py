@@ -1,0 +1,129 @@
+"""A trained row, from a store or an export: find it, load its fits, or export it."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from bench.core.cache import Cache, read_json, to_json
+from bench.core.errors import UserError
+from bench.core.examples import Examples
+from bench.core.folders import new_folder
+from bench.core.model import FitContext, Model
+from bench.core.registry import MODELS, TASKS, load_class
+from bench.harness.answers import Facts, read_facts
+from bench.harness.boards import stored
+from bench.harness.ensemble import MEMBERS
+from bench.harness.fits import CALIBRATION, MODEL
+from bench.harness.manifest import Manifest, StoredRow, manifests, parse_manifest
+from bench.harness.store import FORMAT, Store, check_format
+from bench.harness.tuning import SOURCE
+
+EXPORT = "export.json"
+
+
+@dataclass(frozen=True)
+class TrainedRow:
+    results: Cache
+    manifest: Manifest
+    name: str
+    facts: Facts
+
+    @classmethod
+    def choose(
+        cls, out: Path, task: str | None, model: str | None, board: str | None, exported: Path | None
+    ) -> "TrainedRow":
+        """An export, or the stored run of a task and a model, each given by its name or as it was to `run`."""
+        if exported:
+            return cls._from_export(exported)
+        if not (task and model):
+            raise UserError("No trained model is named.", "Give --task and --model, or --from.")
+        task = TASKS.find(task).card.name if ".py:" in task or task.endswith(".toml") else task
+        model = MODELS.find(model).card.name if ".py:" in model else model
+        return cls._find(Store.existing(out), task, model, board)
+
+    @classmethod
+    def _find(cls, store: Store, task: str, model: str, board: str | None) -> "TrainedRow":
+        runs = [
+            (manifest, name)
+            for manifest in manifests(store)
+            for name, row in manifest.rows.items()
+            if row.fits and manifest.verb == "run"
+        ]
+        # A run with and without --validation-only is one run.
+        found = {
+            tuple(manifest.rows[name].fits): (manifest, name)
+            for manifest, name in sorted(runs, key=lambda run: run[0].head["split"] == "test")
+            if (manifest.head["task"].lower(), name.lower()) == (task.lower(), model.lower())
+            and board in (None, manifest.location, manifest.head["dataset"], manifest.location.rpartition("/")[0])
+        }
+        if not found:
+            known = ", ".join(sorted({f"{name} on {manifest.location}" for manifest, name in runs})) or "none"
+            raise UserError(f"There is no stored run of '{model}' on '{task}'.", f"Use `run` first. Stored: {known}.")
+        if len(found) > 1:
+            boards = ", ".join(manifest.location for manifest, _ in found.values())
+            raise UserError(f"'{model}' has several stored runs on '{task}': {boards}.", "Choose one with --board.")
+        [(manifest, name)] = found.values()
+        stored(store.results, "answers", manifest.answers)
+        return cls(store.results, manifest, name, read_facts(store.results, manifest.answers))
+
+    @classmethod
+    def _from_export(cls, folder: Path) -> "TrainedRow":
+        if not (folder / EXPORT).is_file():
+            raise UserError(f"{folder} has no {EXPORT}.", "Give --from a folder that `export` wrote.")
+        check_format(folder / EXPORT)
+        export = read_json(folder / EXPORT)
+        return cls(Cache(folder), parse_manifest(export["manifest"]), export["name"], Facts(**export["facts"]))
+
+    @property
+    def row(self) -> StoredRow:
+        return self.manifest.rows[self.name]
+
+    def fit_folder(self, name: str, seed: int) -> Path:
+        return stored(self.results, "fits", self.manifest.rows[name].fits[seed])
+
+    def members(self, seed: int) -> list[str]:
+        """The rows whose models give this seed's prediction."""
+        return list(read_json(self.fit_folder(self.name, seed) / MEMBERS)) if self.row.members else [self.name]
+
+    def needed(self) -> dict[str, StoredRow]:
+        names = {name for seed in range(len(self.row.fits)) for name in self.members(seed)}
+        return {name: self.manifest.rows[name] for name in sorted({self.name, *names})}
+
+    def model(self, name: str, seed: int, examples: Examples, device: str) -> Model:
+        row = self.manifest.rows[name]
+        place, _, attribute = row.target.rpartition(":")
+        if place.endswith(".py"):
+            place = str(stored(self.results, "studies", row.study) / SOURCE)
+        model: Model = load_class(f"{place}:{attribute}")(row.settings, FitContext(seed, device))
+        model.load(self.fit_folder(name, seed) / MODEL, examples)
+        return model
+
+    def _exported(self) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+        """The kind and key of each entry that predicting needs, with the parts of it that may leave the store."""
+        for row in self.needed().values():
+            yield from (("fits", key, (MODEL, CALIBRATION, MEMBERS)) for key in row.fits)
+            yield from (("featurisers", key, ("learned",)) for key in row.featurisers.values())
+            if ".py:" in row.target:
+                yield "studies", row.study, (SOURCE,)
+
+    def export(self, folder: Path) -> None:
+        """Weights, vocabularies, the encoder and calibration: no note, id, prediction, count or local path."""
+        head = self.manifest.head | {"flow": {}, "included": {"visits": 0, "patients": 0}}
+        rows = {name: replace(row, target=Path(row.target).name) for name, row in self.needed().items()}
+        options = self.manifest.task_options | {"terminology": None}
+        manifest = replace(self.manifest, head=head, rows=rows, task_options=options, flags="", origin="")
+        export = {"format": FORMAT, "name": self.name, "manifest": manifest, "facts": replace(self.facts, head={})}
+        with new_folder(folder) as root:
+            draft = Cache(root)
+            for kind, key, parts in self._exported():
+                draft.build(kind, key, partial(_copy, stored(self.results, kind, key), parts))
+            shutil.rmtree(draft.root / ".locks")
+            (draft.root / EXPORT).write_text(to_json(export))
+
+
+def _copy(source: Path, parts: tuple[str, ...], folder: Path) -> None:
+    for path in source.iterdir():
+        if path.name in parts:
+            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, folder / path.name)
