@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 import pyarrow as pa
 
@@ -24,7 +25,7 @@ def _lines(path: Path) -> list[str]:
     try:
         if path.stat().st_size > LARGEST:
             raise UserError(f"{path} is larger than {LARGEST >> 20} MB.", _LAYOUT)
-        return path.read_text("utf-8-sig").splitlines()
+        return normalize("NFKC", path.read_text("utf-8-sig")).splitlines()
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text.", "Save it as CSV UTF-8.") from None
     except OSError as error:
@@ -32,11 +33,11 @@ def _lines(path: Path) -> list[str]:
 
 
 def _read(path: Path) -> dict[str, str]:
-    """Rows before the first that begins with a number are a title or a header."""
+    """Rows before the first that begins with a number, or is short and ends with 0 or 1, are a title or a header."""
     sides: dict[str, str] = {}
     for row, line in enumerate(_lines(path), 1):
         cells = [cell.removesuffix(".0") for cell in re.findall(r"""[^\s,;|"']+""", line.lower())]
-        if not cells or (not sides and not cells[0].isdecimal()):
+        if not cells or not (sides or cells[0].isdecimal() or (len(cells) <= 3 and cells[-1] in ("0", "1"))):
             continue
         if len(cells) != 2 or not cells[0].isdecimal() or cells[1] not in _SIDES:
             raise UserError(f"{path}, row {row}, is not an id and a 0 or 1.", _LAYOUT)

@@ -15,7 +15,7 @@ from bench.core import versions
 from bench.core.cache import digest
 from bench.core.progress import progress
 from bench.core.records import Records
-from bench.text import find_sections
+from bench.text import find_sections, rules_key
 
 BATCH = 2_000
 _TIME = pa.timestamp("us")
@@ -42,7 +42,7 @@ def cut(texts: pa.Array) -> list[tuple[bool, str]]:
         courses = (text[s["body_start"] : s["end"]].strip() for s in sections[row] if s["section"] == "hospital_course")
         course = "\n\n".join(filter(None, courses))
         for section in reversed(sections[row]):
-            if "diagnos" in (section["section"] or ""):
+            if "diagnos" in section["section"]:
                 text = text[: section["start"]] + text[section["end"] :]
         cuts.append((bool(course), course or text.strip()))
     return cuts
@@ -97,6 +97,4 @@ def hospital_courses(records: Records, wanted: pa.Table) -> Path:
 
     source = records.cache.content(records.parquet("notes")) if "notes" in records.tables else None
     visits = wanted.sort_by("visit_id").cast(pa.schema(dict.fromkeys(wanted.column_names, pa.string()))).to_pydict()
-    return (
-        records.cache.build("courses", digest(versions.COHORT, versions.TEXT, source, visits), make) / "notes.parquet"
-    )
+    return records.cache.build("courses", digest(versions.COHORT, rules_key(), source, visits), make) / "notes.parquet"

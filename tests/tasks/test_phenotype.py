@@ -103,7 +103,7 @@ def test_each_rule_excludes_and_is_counted(ward):
 
 def test_labels_come_from_every_code(ward):
     ward.admit(11, codes=("0389", "4280"))
-    ward.admit(12, codes=("389", "V4511"))
+    ward.admit(12, codes=("3890", "V4511"))
     assert by_visit(ward.build().examples, "labels") == {11: ([1, 1, 0],), 12: ([0, 0, 1],)}
     cohort = ward.build(Phenotype25)
     assert len(cohort.label_names) == 25 and cohort.labels().sum() == 3
@@ -144,7 +144,7 @@ def test_a_course_runs_past_its_own_subheadings(heading):
     ],
 )
 def test_without_a_course_the_diagnoses_are_cut_out(diagnoses):
-    text = f"Chief Complaint:\nFever\n\nBrief Hospital Course:\n\n{diagnoses}\n\nDischarge Condition:\nGood"
+    text = f"Chief Complaint:\nFever\n\n{diagnoses}\n\nBrief Hospital Course:\n\nDischarge Condition:\nGood"
     [(is_course, kept)] = cut(pa.array([text]))
     assert not is_course and "Fever" in kept and "Good" in kept and "Sepsis" not in kept
 
@@ -189,7 +189,14 @@ def test_split_files_as_people_save_them(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"1,1\n2,7", "row 2"), (b"1,1\n1,0", "second side"), (b"8,1", "none of"), (b"", "none of"), (b"\xff", "UTF-8")],
+    [
+        (b"1,1\n2,7", "row 2"),
+        (b"#N/A,1\n2,0", "row 1"),
+        (b"1,1\n1,0", "second side"),
+        (b"8,1", "none of"),
+        (b"", "none of"),
+        (b"\xff", "UTF-8"),
+    ],
 )
 def test_a_bad_split_file_is_refused(tmp_path, content, message):
     (tmp_path / "split.csv").write_bytes(content)

@@ -54,7 +54,7 @@ OASIS_VITALS = (
     Vital((223901, 454), 6, -0.7, 0.5, 1, 6),
     Vital((223900, 723), 5, -0.8, 0.6, 1, 5),
 )
-UNUSED_VITALS = tuple(Vital((229_900 + i, 8_900 + i), 50, 2, 12, 0, 100) for i in range(10))
+UNUSED_VITALS = tuple(Vital((229_900 + i, 8_900 + i), 50, 2, 12, 0, 100) for i in range(11))
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ def daily_notes(hospital: Hospital) -> pa.Array:
         _remarks(hospital, size),
     )
     text = joined(only(first, joined(opening, "\n").take(visit)), "Assessment:\n", body)
-    return joined(_wrapped(text), bulk(hospital, size, 1_400))
+    return joined(_wrapped(text), bulk(hospital, size, 1_600))
 
 
 def _course_of_stay(hospital: Hospital) -> pa.Array:
