@@ -1,0 +1,81 @@
+"""CAML's reading of a step: a convolution, and attention for each label. Mullenbach et al., 2018, section 2."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from bench.core.model import Setting, Settings
+from bench.learn.neural import Shape, Tokens
+
+from .attention import Attention
+from .basic import risk_layer, small_embedding
+
+CONVOLUTION = {
+    "kernel": Setting(10, quick=3, between=(2, 10), quick_among=(3,)),
+    "filters": Setting(50, quick=16, between=(50, 500), log=True, quick_among=(16,)),
+    "dropout": Setting(0.2, quick=0.1, between=(0.0, 0.5), quick_among=(0.05, 0.1, 0.2)),
+}
+EMBEDDING = {"embedding": Setting(100, quick=16)}
+
+
+class Convolution(nn.Module):
+    """[N, D] -> [N, filters]. Token n's window starts at n - k // 2, and has zeros beyond the ends of its step."""
+
+    def __init__(self, width: int, filters: int, kernel: int) -> None:
+        super().__init__()
+        self.kernel, self.window = kernel, nn.Linear(kernel * width, filters)
+        nn.init.xavier_uniform_(self.window.weight)
+
+    def forward(self, x: Tensor, tokens: Tokens) -> Tensor:
+        """The steps lie end to end with zeros between them, so no work is spent on padding to the longest."""
+        gap = self.kernel // 2
+        starts = torch.arange(len(x), device=x.device) + gap * tokens.step
+        size = len(x) + gap * tokens.steps
+        spaced = x.new_zeros(size + self.kernel, x.shape[1]).index_copy_(0, starts + gap, x)
+        taps = self.window.weight.chunk(self.kernel, 1)
+        total = self.window.bias
+        for shift, tap in enumerate(taps):
+            total = torch.addmm(total, spaced[shift : shift + size], tap.T)
+        return total.index_select(0, starts)
+
+
+class LabelAttention(Attention):
+    """H [N, filters] -> alpha [N, labels], a softmax over each step's own tokens."""
+
+    def __init__(self, filters: int, labels: int) -> None:
+        super().__init__()
+        self.u = nn.Linear(filters, labels, bias=False)
+        nn.init.xavier_uniform_(self.u.weight)
+
+    def forward(self, h: Tensor, tokens: Tokens) -> Tensor:
+        return tokens.softmax(self.u(h))
+
+
+class LabelVectors(nn.Module):
+    """`Tokens` -> v [S, labels, filters], and zero for an empty step. An encoder takes the embedding table's place."""
+
+    def __init__(self, shape: Shape, settings: Settings) -> None:
+        super().__init__()
+        width, filters = shape.width or settings["embedding"], settings["filters"]
+        self.table = None if shape.width else small_embedding(shape, width)
+        self.dropout = nn.Dropout(settings["dropout"])
+        self.convolution = Convolution(width, filters, settings["kernel"])
+        self.attention = LabelAttention(filters, shape.labels)
+
+    def forward(self, tokens: Tokens) -> Tensor:
+        x = tokens.vectors if self.table is None else tokens.embed(self.table)
+        h = torch.tanh(self.convolution(x, tokens))  # h_n = tanh(W_c * x_{n:n+k-1} + b_c)
+        alpha = self.attention(h, tokens)  # alpha_l = softmax(H^T u_l)
+        v = torch.stack([tokens.sum(h, alpha_l) for alpha_l in alpha.unbind(1)], 1)  # v_l = sum_n alpha_{l,n} h_n
+        return self.dropout(v)
+
+
+class LabelRisk(nn.Module):
+    """[B, labels, D] -> logits: beta_l . v_l + b_l"""
+
+    def __init__(self, width: int, shape: Shape) -> None:
+        super().__init__()
+        self.beta = risk_layer(width, shape)
+
+    def forward(self, v: Tensor) -> Tensor:
+        return (v * self.beta.weight).sum(-1) + self.beta.bias

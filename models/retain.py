@@ -1,0 +1,92 @@
+"""RETAIN, the reverse time attention model: Choi et al., NeurIPS 2016.
+
+B timelines of up to T visits have the embeddings v [B, T, m]. Two GRUs read them backwards from the visit of the
+prediction, and give a weight for each visit, alpha [B, T], and for each entry of its embedding, beta [B, T, m].
+"""
+
+import torch
+from torch import Tensor, nn
+
+from bench.core.model import ModelCard, Setting, Settings
+from bench.learn.neural import Batch, Shape, training_space
+
+from .layers.attention import Attention, AttentiveModel, softmax_over_steps
+from .layers.basic import risk_layer
+from .layers.recurrent import Recurrence
+from .layers.steps import POOLING, step_encoder
+
+
+class VisitAttention(Attention):
+    """v, latest visit first -> alpha"""
+
+    def __init__(self, embedding: int, hidden: int) -> None:
+        super().__init__()
+        self.rnn, self.w = Recurrence("gru", embedding, hidden), nn.Linear(hidden, 1, bias=False)
+
+    def forward(self, v: Tensor, mask: Tensor) -> Tensor:
+        g = self.rnn(v)  # g_i, ..., g_1 = RNN_alpha(v_i, ..., v_1)
+        return softmax_over_steps(self.w(g)[..., 0], mask)  # e_j = w_alpha . g_j; a bias would cancel
+
+
+class VariableAttention(Attention):
+    """v, latest visit first -> beta"""
+
+    def __init__(self, embedding: int, hidden: int) -> None:
+        super().__init__()
+        self.rnn, self.w = Recurrence("gru", embedding, hidden), nn.Linear(hidden, embedding)
+        nn.init.constant_(self.w.bias, 1.0)  # It starts open: near zero, neither beta nor v would have a gradient.
+
+    def forward(self, v: Tensor) -> Tensor:
+        h = self.rnn(v)  # h_i, ..., h_1 = RNN_beta(v_i, ..., v_1)
+        return torch.tanh(self.w(h))  # beta_j = tanh(W_beta h_j + b_beta)
+
+
+class Network(nn.Module):
+    def __init__(self, shape: Shape, settings: Settings) -> None:
+        super().__init__()
+        embedding, hidden = settings["embedding"], settings["hidden"]
+        self.steps, self.dropout = step_encoder(shape, settings, embedding), nn.Dropout(settings["dropout"])
+        self.alpha, self.beta = VisitAttention(embedding, hidden), VariableAttention(embedding, hidden)
+        self.risk = risk_layer(embedding, shape)
+
+    def forward(self, batch: Batch) -> Tensor:
+        v = batch.reverse(batch.timelines(self.dropout(self.steps(batch.tokens))))  # v_j = W_emb x_j
+        c = (self.alpha(v, batch.mask)[..., None] * self.beta(v) * v).sum(1)  # c_i = sum_j alpha_j beta_j * v_j
+        logits: Tensor = self.risk(self.dropout(c))  # W c_i + b
+        return logits
+
+
+class Retain(AttentiveModel[Network]):
+    card = ModelCard(
+        name="retain",
+        summary="Attention over visits and over their words, from two GRUs that read backwards in time.",
+        inputs=("words",),
+        paper="DSPCR",
+        reference="Choi et al., NeurIPS 2016",
+        departures=(),
+        history=True,
+    )
+    space = training_space(
+        batch_size=Setting(100, quick=32),
+        learning_rate=Setting(1e-3, quick=1e-2, between=(2e-4, 5e-3), log=True, quick_among=(7e-3, 1e-2, 1.5e-2)),
+        weight_decay=Setting(0.1, between=(1e-3, 0.3), log=True, quick_among=(0.1,)),
+        embedding=Setting(128, quick=32, among=(64, 128, 256), quick_among=(32,)),
+        hidden=Setting(128, quick=16, among=(64, 128, 256), quick_among=(16,)),
+        dropout=Setting(0.5, quick=0.2, between=(0.0, 0.6), quick_among=(0.1, 0.2, 0.3)),
+    )
+
+    def build(self, shape: Shape) -> Network:
+        return Network(shape, self.settings)
+
+
+class BertRetain(Retain):
+    card = ModelCard(
+        name="bert-retain",
+        summary="RETAIN on a text encoder's pooled vector of each visit.",
+        inputs=("encoder",),
+        paper="DSPCR",
+        reference="Choi et al., NeurIPS 2016",
+        departures=(),
+        history=True,
+    )
+    space = Retain.space | POOLING
