@@ -92,6 +92,11 @@ class Steps:
         return self._terms("words")
 
     @property
+    def affixes(self) -> Terms:
+        """The distinct beginnings and endings of a step's words, as `carci-` and `-oma`, however rare the words."""
+        return self._terms("affixes")
+
+    @property
     def mentions(self) -> Mentions:
         mentions = self.inputs["mentions"]
         assert isinstance(mentions, Mentions)

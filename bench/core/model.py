@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 if TYPE_CHECKING:
     from bench.core.examples import Examples, Floats, Ints
 
-Input = Literal["observations", "mentions", "words", "encoder"]
+Input = Literal["observations", "mentions", "words", "affixes", "encoder"]
 Profile = Literal["quick", "full"]
 Value = bool | int | float | str
 Settings = Mapping[str, Any]
