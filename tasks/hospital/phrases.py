@@ -18,7 +18,7 @@ LONGEST_ABBREVIATION = 4
 LONGEST_PATTERN = 50_000
 """Past this, the search would be slower than reading every note."""
 _BETWEEN = r"(?:'+s)?(?:[^a-z0-9]|\[\*\*[^\[\]]*\*\*\])*"
-_ACUTE = r"\bacute\W+((on|upon|and|or|vs)\W+)?(chronic\W+)?$"
+_ACUTE = r"\bacute([\s/,-]+(on|upon|and|or|vs))*([\s/,-]+chronic)?[\s-]*$"
 
 
 def _plural(phrase: str) -> str:

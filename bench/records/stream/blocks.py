@@ -38,7 +38,7 @@ def _errors_named(path: Path, encoding: str) -> Iterator[None]:
         yield
     except EOFError:
         raise UserError(f"{path} is truncated: its gzip data stops before the end.", AGAIN) from None
-    except (igzip.BadGzipFile, isal_zlib.error):
+    except (igzip.BadGzipFile, isal_zlib.error):  # type: ignore[misc]  # its stub calls the class an instance
         raise UserError(f"{path} is damaged, or is not the gzip file that its name says.", AGAIN) from None
     except UnicodeError:
         raise UserError(f"{path} is not {encoding} text.", "Name its encoding, as in --encoding cp1252.") from None
