@@ -11,33 +11,39 @@ EPSILON = 1e-5
 
 
 class StepNorm(nn.Module):
-    """Batch normalisation of [S, D] over a batch's real steps. A lone step is scaled by the running statistics."""
+    """Batch normalisation of [S, D] over a batch's real steps. A lone step is scaled by the running statistics.
+
+    Those are divided by the weight that they have gathered, so that they are right from the first batch on.
+    """
 
     mean: Tensor
     variance: Tensor
+    gathered: Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.weight, self.bias = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
         self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("variance", torch.ones(width))
+        self.register_buffer("variance", torch.full((width,), 1e-12))
+        self.register_buffer("gathered", torch.tensor(1e-12))
 
     def forward(self, x: Tensor, real: Tensor | None) -> Tensor:
         """`real` is `batch.tokens.real`."""
         x = x.float()
-        if real is None or not self.training:
-            learning = self.training and len(x) > 1
-            return functional.batch_norm(
-                x, self.mean, self.variance, self.weight, self.bias, learning, MOMENTUM, EPSILON
-            )
-        count = real.sum()
-        share = real[:, None] / count
-        mean = torch.where(count > 1, (x * share).sum(0), self.mean)
-        centred = x - mean
-        variance = torch.where(count > 1, (centred.square() * share).sum(0), self.variance)
-        self.mean.lerp_(mean.detach(), MOMENTUM)
-        self.variance.lerp_(variance.detach() * (count / (count - 1).clamp(min=1)), MOMENTUM)
-        return torch.addcmul(self.bias, centred, self.weight * (variance + EPSILON).rsqrt())
+        if self.training and real is None and len(x) > 1:
+            self.gathered.mul_(1 - MOMENTUM).add_(MOMENTUM)
+            return functional.batch_norm(x, self.mean, self.variance, self.weight, self.bias, True, MOMENTUM, EPSILON)
+        mean, variance = self.mean / self.gathered, self.variance / self.gathered
+        if self.training and real is not None:
+            count = real.sum()
+            share, several = real[:, None] / count, count > 1
+            mean = torch.where(several, (x * share).sum(0), mean)
+            variance = torch.where(several, ((x - mean).square() * share).sum(0), variance)
+            momentum = MOMENTUM * several
+            self.mean.lerp_(mean.detach(), momentum)
+            self.variance.lerp_(variance.detach() * (count / (count - 1).clamp(min=1)), momentum)
+            self.gathered.lerp_(torch.ones_like(momentum), momentum)
+        return torch.addcmul(self.bias, x - mean, self.weight * (variance + EPSILON).rsqrt())
 
 
 def risk_layer(width: int, shape: Shape) -> nn.Linear:

@@ -28,7 +28,7 @@ class AttentivePooling(nn.Module):
         vectors = tokens.vectors
         f1, f2 = self.f1_f2(vectors).float().chunk(2, -1)
         partner = best_partners(f1.detach(), f2.detach(), tokens)
-        peak = torch.linalg.vecdot(f1, f2.index_select(0, partner)) / vectors.shape[1] ** 0.5  # (1), MaxPool of (2)
+        peak = (f1 * f2.index_select(0, partner)).sum(-1) / vectors.shape[1] ** 0.5  # (1), MaxPool of (2)
         g = tokens.softmax(peak)  # (2)
         e: Tensor = self.f3(tokens.sum(vectors, g))  # (3)
         return e

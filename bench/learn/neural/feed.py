@@ -66,7 +66,7 @@ class Feed:
     @torch.no_grad()
     def collect(self, function: OfBatch) -> Tensor:
         """The function's [B, ...] values for all examples, in their order."""
-        batches = reading_batches(self.examples, self.terms.offsets)
+        batches = reading_batches(self.examples, self.terms.offsets, scale=8 if self.device.cuda else 1)
         values = torch.cat([function(self.batch(self.put(self.arrays(rows)))) for rows in batches])
         return values.index_select(0, self.device.put(np.argsort(np.concatenate(batches))))
 

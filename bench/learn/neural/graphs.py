@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from .batch import Batch
@@ -17,14 +18,8 @@ MOST_GRAPHS = 96
 Step = Callable[[Batch], Tensor]
 """Makes a batch's updates and returns their loss."""
 
-
-@dataclass(frozen=True)
-class Recording:
-    """A graph reads and writes fixed addresses, so its tensors are kept with it."""
-
-    inputs: dict[str, Tensor]
-    loss: Tensor
-    replay: Callable[[], object]
+Recording = tuple[Tensor, Callable[[], object]]
+"""The loss that a graph writes, and the call that replays it."""
 
 
 class Recorder:
@@ -50,10 +45,11 @@ class Recorder:
         self.stream.synchronize()
         return loss, not any("called a synchronizing" in str(warning.message) for warning in caught)
 
-    def record(self, work: Callable[[], Tensor]) -> tuple[Tensor, Callable[[], object]]:
+    def record(self, work: Callable[[], Tensor]) -> Recording:
         """Capture the work without doing it. Each replay does it, and writes to the loss returned here."""
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, pool=self.pool, stream=self.stream):
+        # A capture that fails does not leave its stream; the outer context does.
+        with torch.cuda.stream(self.stream), torch.cuda.graph(graph, pool=self.pool, stream=self.stream):
             loss = work()
         return loss, graph.replay
 
@@ -65,6 +61,8 @@ class Graphs:
         self.step, self.feed, self.size, self.remark = step, feed, size, remark
         self.recorder = Recorder()
         self.shapes: dict[object, Recording | None] = {}
+        self.inputs: dict[object, Tensor] = {}
+        """A graph reads fixed addresses. These tensors outlive the graphs, which share those of one name and shape."""
         self.usable = True
 
     def __call__(self, plain: Arrays) -> Tensor:
@@ -72,15 +70,10 @@ class Graphs:
             return self._eager(plain)
         arrays = bucket(plain, self.size)
         shape = tuple(array.shape for array in arrays.values())
-        if recording := self.shapes.get(shape):
-            for name, tensor in recording.inputs.items():
-                tensor.copy_(self.feed.device.stage(arrays[name]), non_blocking=True)
-            recording.replay()
-            return recording.loss
         if shape not in self.shapes and len(self.shapes) >= MOST_GRAPHS:
             self.remark(f"Batches beyond the first {MOST_GRAPHS} shapes ran without CUDA graphs.")
             return self._eager(plain)
-        inputs = self.feed.put(arrays)
+        inputs = {name: self._load(name, array) for name, array in arrays.items()}
 
         def work() -> Tensor:
             return self.step(self.feed.batch(inputs))
@@ -92,12 +85,18 @@ class Graphs:
                 self._give_up("an update waits for a value from the GPU")
             return loss
         try:
-            recording = self.shapes[shape] = Recording(inputs, *self.recorder.record(work))
+            loss, replay = self.shapes[shape] = self.shapes[shape] or self.recorder.record(work)
         except RuntimeError:
             self._give_up("an update could not be captured")
             return self._eager(plain)
-        recording.replay()
-        return recording.loss
+        replay()
+        return loss
+
+    def _load(self, name: str, array: NDArray[Any]) -> Tensor:
+        staged, key = self.feed.device.stage(array), (name, array.shape)
+        if key not in self.inputs:
+            self.inputs[key] = torch.empty_like(staged, device=self.feed.device.place)
+        return self.inputs[key].copy_(staged, non_blocking=True)
 
     def _eager(self, plain: Arrays) -> Tensor:
         return self.step(self.feed.batch(self.feed.put(plain)))

@@ -28,32 +28,37 @@ class Optimiser:
 
     def descend(self, loss: Tensor) -> None:
         """One step. A parameter that the loss does not reach is left as it is."""
-        torch.autograd.backward(loss, inputs=self.parameters)
-        with torch.no_grad():
-            norm = nn.utils.get_total_norm([p.grad for p in self.parameters if p.grad is not None])
-            scale = (norm / CLIP).clamp(min=1)
-            for group in self.groups:
-                rows = [(p, p.grad, *self.state[id(p)]) for p in group.parameters if p.grad is not None]
-                if not rows:
-                    continue
-                parameters, gradients, means, squares, steps = map(list, zip(*rows, strict=True))
-                adam(
-                    parameters,
-                    gradients,
-                    means,
-                    squares,
-                    [],
-                    steps,
-                    fused=True,
-                    grad_scale=scale,
-                    decoupled_weight_decay=True,
-                    amsgrad=False,
-                    beta1=0.9,
-                    beta2=0.999,
-                    lr=group.rate,
-                    weight_decay=group.decay,
-                    eps=1e-8,
-                    maximize=False,
-                )
-        for parameter in self.parameters:
-            parameter.grad = None
+        try:
+            torch.autograd.backward(loss, inputs=self.parameters)
+            with torch.no_grad():
+                norm = nn.utils.get_total_norm([p.grad for p in self.parameters if p.grad is not None])
+                divisor = (norm / CLIP).clamp(min=1)
+                for group in self.groups:
+                    self._move(group, divisor)
+        finally:  # Also after a failed capture, whose gradients hold nothing.
+            for parameter in self.parameters:
+                parameter.grad = None
+
+    def _move(self, group: Group, divisor: Tensor) -> None:
+        rows = [(p, p.grad, *self.state[id(p)]) for p in group.parameters if p.grad is not None]
+        if not rows:
+            return
+        parameters, gradients, means, squares, steps = map(list, zip(*rows, strict=True))
+        adam(
+            parameters,
+            gradients,
+            means,
+            squares,
+            [],
+            steps,
+            fused=True,
+            grad_scale=divisor,
+            decoupled_weight_decay=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=group.rate,
+            weight_decay=group.decay,
+            eps=1e-8,
+            maximize=False,
+        )

@@ -10,7 +10,7 @@ POOL = 4
 """So many training batches at a time are sorted by length."""
 TOKENS = 1 << 15
 CELLS = 1 << 13
-"""About the most tokens, and the most (example, step) pairs, in a batch that is only read."""
+"""About the most tokens, and the most (example, step) pairs, in a batch that is only read, at a `scale` of 1."""
 
 
 def training_batches(examples: Examples, size: int, random: np.random.Generator) -> list[Ints]:
@@ -32,7 +32,7 @@ def training_batches(examples: Examples, size: int, random: np.random.Generator)
     return [batches[i] for i in random.permutation(len(batches))]
 
 
-def reading_batches(examples: Examples, offsets: Ints, shared: bool = True) -> list[Ints]:
+def reading_batches(examples: Examples, offsets: Ints, shared: bool = True, scale: int = 1) -> list[Ints]:
     """Large batches of neighbours, with timelines of very different lengths apart. `offsets` are the tokens'."""
     lengths = examples.stop - examples.start
     bands = np.ceil(np.log2(np.maximum(lengths, 8)))
@@ -44,5 +44,5 @@ def reading_batches(examples: Examples, offsets: Ints, shared: bool = True) -> l
         if shared:
             start = np.clip(np.append(0, np.maximum.accumulate(stop)[:-1]), start, stop)
         load = np.maximum((offsets[stop] - offsets[start]) / TOKENS, 2**band / CELLS)
-        batches += np.split(rows, np.flatnonzero(np.diff(np.floor(np.cumsum(load)))) + 1)
+        batches += np.split(rows, np.flatnonzero(np.diff(np.cumsum(load) // scale)) + 1)
     return batches
