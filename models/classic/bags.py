@@ -51,13 +51,13 @@ def shared_keys(examples: Examples, keys_of: Callable[[Ints], Lists], limit: int
     patients = np.repeat(examples.patient, examples.stop - examples.start)[first]
     order = np.argsort(patients, kind="stable")
     steps_of = Lists(steps[order], offsets_of(np.unique(patients, return_counts=True)[1]))
-    keys, totals = np.zeros(0, np.int64), np.zeros(0)
+    keys, totals = np.zeros(0, np.int64), np.zeros(0, np.int64)
     for run in runs(steps_of.lengths, STEPS_AT_ONCE):
         group = steps_of.take(run)
         found = keys_of(group.values)
         pairs = np.sort(found.values.astype(np.int64) << 16 | group.owners[found.owners])
         new, patients = np.unique(pairs[np.diff(pairs, prepend=-1) != 0] >> 16, return_counts=True)
         keys, places = np.unique(np.concatenate([keys, new]), return_inverse=True)
-        totals = np.bincount(places, np.concatenate([totals, patients]))
+        totals = np.bincount(places, np.concatenate([totals, patients])).astype(np.int64)
     commonest = np.argsort(-totals, kind="stable")[:limit]
     return np.sort(keys[commonest[totals[commonest] >= MIN_PATIENTS]])

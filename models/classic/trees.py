@@ -1,4 +1,4 @@
-"""Models that boost trees on some features of an example, with one booster for each label."""
+"""Boosted trees, with one booster for each label."""
 
 from abc import abstractmethod
 from pathlib import Path
@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import xgboost
+from scipy.special import expit
 
 from bench.core.examples import Examples, Floats
 from bench.core.model import Model, Setting
-from bench.core.progress import progress
 
 from .arrays import Arrays, load_arrays, save_arrays
-from .bags import in_parts
 from .logistic import base_rates
 
 _OURS = ("rounds", "patience")
@@ -31,62 +30,61 @@ def tree_space(**changes: Setting) -> dict[str, Setting]:
     } | changes
 
 
-class TreeModel(Model):
+def boost(model: Model, label: int, x: Floats, train: Examples, valid_x: Floats, valid: Examples) -> xgboost.Booster:
+    """Trees from the label's base rate, up to the round with the least validation loss."""
+    settings, threads = model.settings, model.context.threads
+    parameters = {name: settings[name] for name in tree_space() if name not in _OURS} | {
+        "objective": "binary:logistic",
+        "base_score": float(expit(base_rates(train)[label])),
+        "max_bin": 64,
+        "seed": model.context.seed,
+        "nthread": threads,
+    }
+    matrices = [
+        xgboost.DMatrix(rows, examples.y[:, label], weight=examples.weights()[:, label], nthread=threads)
+        for rows, examples in ((x, train), (valid_x, valid))
+    ]
+    stop = xgboost.callback.EarlyStopping(rounds=settings["patience"], save_best=True)
+    stopping: dict[str, Any] = {"evals": [(matrices[1], "valid")], "callbacks": [stop]} if len(valid) else {}
+    return xgboost.train(parameters, matrices[0], settings["rounds"], verbose_eval=False, **stopping)
+
+
+def margin(booster: xgboost.Booster, x: Floats) -> Floats:
+    return np.asarray(booster.inplace_predict(x, predict_type="margin"), np.float32).reshape(len(x))
+
+
+class Boosted(Model):
     state: Arrays
-    """What `features` needs, and the `bias` [labels] that the trees start from."""
+    """Whatever was learned beside the trees."""
     boosters: list[xgboost.Booster]
+
+    def save(self, folder: Path) -> None:
+        save_arrays(folder, "features", self.state)
+        for label, booster in enumerate(self.boosters):
+            (folder / f"{label:04}.ubj").write_bytes(booster.save_raw("ubj"))
+
+    def load(self, folder: Path, examples: Examples) -> None:
+        self.state, threads = load_arrays(folder, "features"), {"nthread": self.context.threads}
+        files = sorted(folder.glob("*.ubj"))
+        self.boosters = [xgboost.Booster(threads, model_file=bytearray(file.read_bytes())) for file in files]
+
+
+class TreeModel(Boosted):
+    """Trees alone, on the same features for every label."""
 
     def prepare(self, train: Examples) -> Arrays:
         """Learn what `features` needs."""
         return {}
 
     @abstractmethod
-    def features(self, examples: Examples) -> Any:
-        """[examples, features], dense or sparse."""
+    def features(self, examples: Examples) -> Floats:
+        """[examples, features]"""
 
     def fit(self, train: Examples, valid: Examples) -> None:
-        self.state = self.prepare(train) | {"bias": base_rates(train)}
-        self.boosters = self.boost(self.features(train), train, self.features(valid), valid)
-
-    def boost(self, x: Any, train: Examples, valid_x: Any, valid: Examples) -> list[xgboost.Booster]:
-        """Each label's trees, up to the round with the least validation loss."""
-        parameters = {name: self.settings[name] for name in tree_space() if name not in _OURS} | {
-            "objective": "binary:logistic",
-            "max_bin": 64,
-            "seed": self.context.seed,
-            "nthread": self.context.threads,
-        }
-        matrices = [xgboost.DMatrix(rows, nthread=self.context.threads) for rows in (x, valid_x)]
-        weights, boosters = (train.weights(), valid.weights()), []
-        with progress("Boosting", train.y.shape[1]) as advance:
-            for label, bias in enumerate(self.state["bias"]):
-                for matrix, examples, weight in zip(matrices, (train, valid), weights, strict=True):
-                    margin = np.full(len(examples), bias)
-                    matrix.set_info(label=examples.y[:, label], weight=weight[:, label], base_margin=margin)
-                stop = xgboost.callback.EarlyStopping(rounds=self.settings["patience"], save_best=True)
-                options: dict[str, Any] = {"evals": [(matrices[1], "valid")], "callbacks": [stop]} if len(valid) else {}
-                boosters.append(
-                    xgboost.train(parameters, matrices[0], self.settings["rounds"], verbose_eval=False, **options)
-                )
-                advance(1)
-        return boosters
-
-    def margins(self, x: Any) -> Floats:
-        """[examples, labels] logits of these features."""
-        matrix = xgboost.DMatrix(x, base_margin=np.zeros(x.shape[0]), nthread=self.context.threads)
-        columns = [booster.predict(matrix, output_margin=True) for booster in self.boosters]
-        return np.asarray(np.stack(columns, 1) + self.state["bias"], np.float32)
+        self.state = self.prepare(train)
+        x, valid_x = self.features(train), self.features(valid)
+        self.boosters = [boost(self, label, x, train, valid_x, valid) for label in range(train.y.shape[1])]
 
     def predict(self, examples: Examples) -> Floats:
-        return in_parts(examples, lambda part: self.margins(self.features(part)))
-
-    def save(self, folder: Path) -> None:
-        save_arrays(folder, "features", self.state)
-        for label, booster in enumerate(self.boosters):
-            (folder / f"trees-{label}.ubj").write_bytes(booster.save_raw("ubj"))
-
-    def load(self, folder: Path, examples: Examples) -> None:
-        self.state = load_arrays(folder, "features")
-        files = (folder / f"trees-{label}.ubj" for label in range(len(self.state["bias"])))
-        threads = {"nthread": self.context.threads}
-        self.boosters = [xgboost.Booster(threads, model_file=bytearray(file.read_bytes())) for file in files]
+        x = self.features(examples)
+        return np.stack([margin(booster, x) for booster in self.boosters], 1)

@@ -13,6 +13,7 @@ _FEATURISERS = {
     "observations": ("bench.learn.features.concepts", "ObservationFeaturiser"),
     "mentions": ("bench.learn.features.concepts", "MentionFeaturiser"),
     "words": ("bench.learn.features.words", "WordFeaturiser"),
+    "affixes": ("bench.learn.features.affixes", "AffixFeaturiser"),
     "encoder": ("bench.learn.encoders.featuriser", "EncoderFeaturiser"),
 }
 

@@ -31,7 +31,7 @@ def token_limit(cohort: Cohort, options: FeatureOptions) -> int:
     return min(options.max_tokens, cohort.traits.max_tokens or options.max_tokens)
 
 
-def _note_words(cohort: Cohort, wanted: Ints, letters_only: bool) -> Iterator[tuple[Ints, pa.Array]]:
+def note_words(cohort: Cohort, wanted: Ints, letters_only: bool) -> Iterator[tuple[Ints, pa.Array]]:
     from bench import text
 
     for ids, texts in note_texts(notes_file(cohort), wanted):
@@ -43,7 +43,7 @@ class WordFeaturiser(Featuriser):
         import pyarrow as pa
 
         training = TrainingNotes.of(cohort)
-        words = _note_words(cohort, training.ids, cohort.traits.letters_only)
+        words = note_words(cohort, training.ids, cohort.traits.letters_only)
         write_vocabulary(folder, training.shared_terms(words, pa.string(), self.cache, folder).to_pylist())
         reading = {"letters_only": cohort.traits.letters_only, "limit": token_limit(cohort, self.options)}
         (folder / "reading.json").write_text(to_json(reading))
@@ -53,7 +53,7 @@ class WordFeaturiser(Featuriser):
 
         reading, vocabulary = read_json(learned / "reading.json"), pa.array(read_vocabulary(learned), pa.string())
         steps, cut = step_notes(cohort), Cut(reading["limit"])
-        words = _note_words(cohort, steps.values, reading["letters_only"])
+        words = note_words(cohort, steps.values, reading["letters_only"])
         notes = ((ids, known_terms(lists, vocabulary)) for ids, lists in words)
         write_lists(folder, map(cut, by_step(steps, notes, np.int32, folder)))
         return cut.remarks(cut.limit, "words") + empty_vocabulary_remarks(learned, "words")

@@ -1,0 +1,61 @@
+"""The beginnings and endings of a step's words.
+
+Most names of diseases are too rare for a vocabulary, yet `-oma`, `-itis` and `nephr-` are shared by many patients.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bench.core.cohort import Cohort
+from bench.core.examples import Ints, Terms
+from bench.core.features import Featuriser
+from bench.learn.features.lists import Lists, write_lists
+from bench.learn.features.notes import by_step, step_notes
+from bench.learn.features.vocabulary import TrainingNotes, known_terms, open_terms, read_vocabulary, write_vocabulary
+from bench.learn.features.words import note_words
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+LETTERS = (3, 5, 7)
+
+
+def affixes_of(word: str) -> list[str]:
+    sizes = [size for size in LETTERS if size <= len(word)] if word.isalpha() else []
+    return [affix for size in sizes for affix in (f"{word[:size]}-", f"-{word[-size:]}")]
+
+
+def _note_affixes(cohort: Cohort, wanted: Ints) -> Iterator[tuple[Ints, pa.Array]]:
+    import pyarrow as pa
+
+    for ids, words in note_words(cohort, wanted, letters_only=False):
+        spellings = words.flatten().dictionary_encode()
+        distinct = Lists.like(words, spellings.indices.to_numpy()).distinct()
+        known = pa.array([affixes_of(word) for word in spellings.dictionary.to_pylist()], pa.list_(pa.string()))
+        each = known.take(distinct.values)
+        yield ids, pa.ListArray.from_arrays(each.offsets.take(distinct.offsets), each.values)
+
+
+class AffixFeaturiser(Featuriser):
+    def learn(self, cohort: Cohort, folder: Path) -> None:
+        import pyarrow as pa
+
+        training = TrainingNotes.of(cohort)
+        shared = training.shared_terms(_note_affixes(cohort, training.ids), pa.string(), self.cache, folder)
+        write_vocabulary(folder, shared.to_pylist())
+
+    def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
+        import pyarrow as pa
+
+        steps, vocabulary = step_notes(cohort), pa.array(read_vocabulary(learned), pa.string())
+        notes = ((ids, known_terms(affixes, vocabulary)) for ids, affixes in _note_affixes(cohort, steps.values))
+        write_lists(folder, (part.distinct() for part in by_step(steps, notes, np.int32, folder)))
+        return []
+
+    def open(self, learned: Path, applied: Path) -> Terms:
+        return open_terms(learned, applied)

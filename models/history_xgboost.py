@@ -1,0 +1,132 @@
+"""Boosted trees and a linear model on all that the text pipeline finds in a timeline."""
+
+import numpy as np
+import xgboost
+from scipy import sparse
+
+from bench.core.examples import Examples, Floats
+from bench.core.model import Explanation, ModelCard, Setting
+
+from .classic.bags import in_parts, parts
+from .classic.findings import SPANS, Findings, learn_levels
+from .classic.linear import explanation
+from .classic.logistic import Vector, base_rates, elastic_net, learnable
+from .classic.timing import timing
+from .classic.trees import Boosted, boost, margin, tree_space
+
+STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
+"""The linear model's `c`, tried in this order while the validation loss falls."""
+PRIOR = 2.0
+"""Examples at the base rate that every column is credited with, so that a rare one has a modest odds ratio."""
+
+
+def _associations(findings: Findings, train: Examples) -> tuple[Floats, Floats]:
+    """[columns, labels]: how surely each column goes with each label (a z-score), and its log odds ratio."""
+    y, columns = train.y.astype(np.float64), np.arange(findings.width)
+    rate = (y.sum(0) + 0.5) / (len(y) + 1)
+    covariance, positives = np.zeros((2, findings.width, len(rate)))
+    total, squares, present = np.zeros((3, findings.width, 1))
+    for part in parts(train):
+        x = findings.of_examples(part, columns).T.astype(np.float64)
+        covariance += x @ (part.y - y.mean(0))
+        total[:, 0] += x.sum(1)
+        squares[:, 0] += x.power(2).sum(1)
+        x.data = np.minimum(x.data, 1)
+        positives += x @ part.y
+        present[:, 0] += x.sum(1)
+    z = np.abs(covariance) / np.sqrt(np.maximum(squares - total**2 / len(y), 0) + PRIOR)
+    odds = (positives + PRIOR * rate) / (present - positives + PRIOR * (1 - rate))
+    return z, np.log(odds * (1 - rate) / rate)
+
+
+class HistoryXgboost(Boosted):
+    """Each label keeps the columns of `Findings` that go with it most surely. Its logit is the mean of two models'.
+
+    The trees find thresholds and interactions, and also see the timing. The linear model adds up many rare findings,
+    each scaled by its log odds ratio so that the penalty spares the telling ones (Wang and Manning, 2012).
+    """
+
+    card = ModelCard(
+        name="history-xgboost",
+        summary="Boosted trees and a linear model on findings in context, their recency, numbers and trends",
+        inputs=("mentions", "affixes"),
+        departures=("It is no paper's model. It sees what CANTRIP cannot: negated findings, history and numbers.",),
+        history=True,
+    )
+    space = tree_space(
+        learning_rate=Setting(0.04, quick=0.08),
+        max_depth=Setting(3, between=(2, 6)),
+        min_child_weight=Setting(0.5, between=(0.2, 10.0), log=True),
+        colsample_bytree=Setting(0.15, between=(0.05, 0.5), log=True),
+        tree_columns=Setting(600, between=(50, 1000), log=True),
+        linear_columns=Setting(2000),
+        l1_ratio=Setting(0.1, between=(0.03, 0.9), log=True),
+        linear_share=Setting(0.5, between=(0.2, 0.8)),
+    )
+
+    def _findings(self, examples: Examples) -> Findings:
+        return Findings(examples.steps, self.state["measured"], self.state["levels"], int(self.state["spans"]))
+
+    def _columns(self, examples: Examples) -> sparse.csc_array:
+        findings = self._findings(examples)
+        return sparse.vstack([findings.of_examples(part, self.state["columns"]) for part in parts(examples)]).tocsc()
+
+    def _for_trees(self, x: sparse.csc_array, examples: Examples, label: int) -> Floats:
+        return np.hstack([x[:, self.state["tree_columns"][label]].toarray(), timing(examples)])
+
+    def fit(self, train: Examples, valid: Examples) -> None:
+        self.state = learn_levels(train) | {"spans": np.array(len(SPANS) if (train.last > train.start).any() else 1)}
+        z, log_odds = _associations(self._findings(train), train)
+        best = np.argsort(-z.T, kind="stable")[:, : max(self.settings["linear_columns"], self.settings["tree_columns"])]
+        columns = np.unique(best)
+        best = np.searchsorted(columns, best)
+        self.state |= {"columns": columns, "tree_columns": best[:, : self.settings["tree_columns"]]}
+
+        x, valid_x = self._columns(train), self._columns(valid)
+        self.boosters = [
+            boost(self, label, self._for_trees(x, train, label), train, self._for_trees(valid_x, valid, label), valid)
+            for label in range(len(best))
+        ]
+        weight, bias = np.zeros((len(columns), len(best))), base_rates(train)
+        for label in learnable(train):
+            own = best[label, : self.settings["linear_columns"]]
+            scale = np.abs(log_odds[columns[own], label])
+            scaled, bias[label] = self._linear(label, x[:, own] * scale, train, valid_x[:, own] * scale, valid)
+            weight[own, label] = scaled * scale
+        self.state |= {"weight": weight, "bias": bias}
+
+    def _linear(
+        self, label: int, x: sparse.coo_array, train: Examples, valid_x: sparse.coo_array, valid: Examples
+    ) -> tuple[Vector, float]:
+        x, y, weights = x.tocsc(), train.y[:, label].astype(float), train.weights()[:, label].astype(float)
+        least, kept = np.inf, (np.zeros(0), 0.0)
+        for c in STRENGTHS:
+            w, bias = elastic_net(x, y, weights, c, self.settings["l1_ratio"])
+            logits = valid_x.tocsr() @ w + bias
+            loss = valid.weights()[:, label] @ (np.logaddexp(0, logits) - valid.y[:, label] * logits)
+            if loss >= least:
+                break
+            least, kept = loss, (w, bias)
+        return kept
+
+    def predict(self, examples: Examples) -> Floats:
+        def logits(part: Examples) -> Floats:
+            x, share = self._columns(part), self.settings["linear_share"]
+            trees = [margin(booster, self._for_trees(x, part, label)) for label, booster in enumerate(self.boosters)]
+            return np.asarray(
+                share * (x @ self.state["weight"] + self.state["bias"]) + (1 - share) * np.stack(trees, 1)
+            )
+
+        return in_parts(examples, logits)
+
+    def explain(self, examples: Examples, label: int) -> list[Explanation]:
+        """The linear terms and the trees' Shapley values, of the findings that are present."""
+        x, share, own = self._columns(examples), self.settings["linear_share"], self.state["tree_columns"][label]
+        weights = share * x.toarray() * self.state["weight"][:, label]
+        rows = xgboost.DMatrix(self._for_trees(x, examples, label))
+        weights[:, own] += (1 - share) * self.boosters[label].predict(rows, pred_contribs=True)[:, : len(own)]
+        findings = self._findings(examples)
+        return [
+            explanation(findings.divide(examples.take(np.array([row])), self.state["columns"], weights[row]))
+            for row in range(len(examples))
+        ]
