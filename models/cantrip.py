@@ -24,7 +24,9 @@ class Highway(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.dense, self.norm = nn.Linear(width, 2 * width, bias=False), StepNorm(2 * width)
-        nn.init.constant_(self.norm.bias[width:], -3.0)  # Nearly closed gates let ten layers train like one.
+        # With H at zero and the gate nearly closed, ten layers start out as one.
+        nn.init.zeros_(self.norm.weight[:width])
+        nn.init.constant_(self.norm.bias[width:], -3.0)
 
     def forward(self, x: Tensor, real: Tensor | None) -> Tensor:
         h, t = self.norm(self.dense(x), real).chunk(2, -1)
@@ -53,11 +55,6 @@ class Network(nn.Module):
         r = batch.latest(self.progression(self.dropout(x)))
         logits: Tensor = self.prediction(self.dropout(r))  # Prediction: w_p r + b_p
         return logits
-
-    def l1(self) -> Tensor:
-        """The sum of the absolute weights of the encoding module's dense layers."""
-        dense = [weight.flatten() for weight in self.highway.parameters() if weight.ndim == 2]
-        return torch.cat([self.snapshots.table.weight.flatten(), *dense]).abs().sum()
 
 
 class Cantrip(NeuralModel[Network]):
@@ -104,10 +101,9 @@ class Cantrip(NeuralModel[Network]):
         return Network(shape, self.settings)
 
     def phases(self, network: Network) -> Sequence[Phase]:
-        def loss(batch: Batch) -> Tensor:
-            return batch.cross_entropy(network(batch)).add(network.l1(), alpha=self.settings["l1"])
-
-        return [Phase([Update(network.parameters(), loss)])]
+        encoding = [*network.snapshots.parameters(), *network.highway.parameters()]
+        l1 = [(weight, self.settings["l1"]) for weight in encoding if weight.ndim == 2]
+        return [Phase([Update(network.parameters(), lambda batch: batch.cross_entropy(network(batch)), l1)])]
 
     def reads_history(self) -> bool:
         return bool(self.settings["history"])

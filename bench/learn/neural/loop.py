@@ -103,7 +103,7 @@ class Loop:
                     batch = replace(batch, tokens=replace(batch.tokens))
                 with feed.device.autocast():
                     loss = update.loss(batch)
-                optimiser.descend(loss)
+                optimiser.descend(loss, update.l1)
                 losses.append(loss.detach().float())
             return torch.stack(losses).mean()
 

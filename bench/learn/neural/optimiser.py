@@ -26,11 +26,14 @@ class Optimiser:
         self.parameters = [parameter for group in groups for parameter in group.parameters]
         self.state = {id(p): (torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(())) for p in self.parameters}
 
-    def descend(self, loss: Tensor) -> None:
+    def descend(self, loss: Tensor, l1: Sequence[tuple[nn.Parameter, float]] = ()) -> None:
         """One step. A parameter that the loss does not reach is left as it is."""
         try:
             torch.autograd.backward(loss, inputs=self.parameters)
             with torch.no_grad():
+                for parameter, weight in l1:
+                    if parameter.grad is not None:
+                        parameter.grad.add_(parameter.sign(), alpha=weight)
                 norm = nn.utils.get_total_norm([p.grad for p in self.parameters if p.grad is not None])
                 divisor = (norm / CLIP).clamp(min=1)
                 for group in self.groups:

@@ -40,6 +40,8 @@ class Update:
 
     parameters: Iterable[nn.Parameter]
     loss: OfBatch
+    l1: Sequence[tuple[nn.Parameter, float]] = ()
+    """Adds each parameter's L1 norm, times its number, to the loss: straight to the gradient, which is far cheaper."""
 
 
 @dataclass(frozen=True)
