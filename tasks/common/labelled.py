@@ -31,29 +31,31 @@ _COLUMNS = {
     "split": pa.string(),
     "reason": pa.string(),
 }
+_POSITIVES = """
+SELECT patient_id, visit_id, time, split, list(place) FILTER (value AND place IS NOT NULL) AS positives
+FROM labels LEFT JOIN names USING (label) GROUP BY ALL
+"""
 
 
 def source_labels(records: Records, names: Sequence[str] | None = None) -> pa.Table:
     """The source's `labels` (all, or those named) and `subgroups`, as the table that `labelled_cohort` takes."""
     with records.connect("labels", "subgroups") as database:
-
-        def distinct(column: str, table: str) -> list[str]:
-            values = database.sql(f"SELECT {column} FROM {table}").to_arrow_table()[column]
-            return list(pc.unique(values).drop_null().to_pylist())
-
-        names = distinct("label", "labels") if names is None else names
-        groups = distinct("name", "subgroups")
-        values = ["coalesce(bool_or(value) FILTER (label = ?), false)"] * len(names)
-        members = ["coalesce(min(value) FILTER (name = ?), 'unknown')"] * len(groups)
-        rows = database.sql(
-            f"""FROM (SELECT patient_id, visit_id, time, split, {", ".join(values)} FROM labels GROUP BY ALL)
-            JOIN (SELECT patient_id, {", ".join(members)}
-                  FROM (SELECT DISTINCT patient_id FROM labels) LEFT JOIN subgroups USING (patient_id)
-                  GROUP BY patient_id) USING (patient_id)""",
-            params=[*names, *groups],
-        ).to_arrow_table()
-    own = [*(LABEL + name for name in names), *(SUBGROUP + name for name in groups)]
-    return rows.rename_columns(["patient_id", "visit_id", "time", "split", *own])
+        if names is None:
+            batches = database.sql("SELECT label FROM labels WHERE label IS NOT NULL").to_arrow_reader()
+            names = list(dict.fromkeys(name for batch in batches for name in batch["label"].unique().to_pylist()))
+        database.register("names", pa.table({"label": pa.array(names, pa.string()), "place": np.arange(len(names))}))
+        rows = database.sql(_POSITIVES).to_arrow_table()
+        positives = rows["positives"].combine_chunks()
+        values = np.zeros((len(names), len(rows)), np.bool_)
+        values[positives.flatten().to_numpy(), positives.value_parent_indices().to_numpy()] = True
+        columns = {name: rows[name] for name in ("patient_id", "visit_id", "time", "split")}
+        columns |= {LABEL + name: column for name, column in zip(names, values, strict=True)}
+        for (name,) in database.sql("SELECT DISTINCT name FROM subgroups ORDER BY name").fetchall():
+            query = "SELECT patient_id, min(value) AS value FROM subgroups WHERE name = ? GROUP BY ALL"
+            groups = database.sql(query, params=[name]).to_arrow_table()
+            places = pc.index_in(rows["patient_id"], groups["patient_id"].combine_chunks())
+            columns[SUBGROUP + name] = groups["value"].take(places).fill_null("unknown")
+    return pa.table(columns)
 
 
 def labelled_cohort(
@@ -148,7 +150,7 @@ def _with_splits(rows: pa.Table, shares: Mapping[str, float]) -> pa.Table:
 
     def draw(among: NDArray[np.bool_], parts: Mapping[str, float]) -> None:
         chosen = rows.filter(among)
-        splits[among] = assign_splits(chosen["patient_id"], parts, _strata(chosen)).to_pylist()
+        splits[among] = assign_splits(chosen["patient_id"], parts, _strata(chosen)).to_numpy(zero_copy_only=False)
 
     if rows["split"].null_count == len(rows):
         draw(eligible, shares)

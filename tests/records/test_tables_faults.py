@@ -107,7 +107,8 @@ def test_two_tables_of_notes(tmp_path, cache):
 @pytest.mark.parametrize(
     ("limit", "value", "message"),
     [
-        ("ROWS", 1, "labels.csv is past the limit of 1 rows"),
+        ("EXAMPLES", 1, "labels.csv is past the limit of 1 rows"),
+        ("ROWS", 2, "notes.csv is past the limit of 2 rows"),
         ("COLUMNS", 3, "patients.csv is past the limit of 3 columns"),
         ("HELD_CELLS", 3, "labels.csv is past the limit of 3 cells"),
         ("HELD_BYTES", 9, "labels.csv is past the limit of 9 bytes"),

@@ -39,7 +39,7 @@ _SUBGROUPS = """
 SELECT DISTINCT subject_id::VARCHAR AS patient_id, lower(split_part(code, '//', 1)) AS name,
     split_part(code, '//', 2) AS value
 FROM read_parquet(getvariable('shards'), union_by_name = true, hive_partitioning = false)
-WHERE time IS NULL AND regexp_matches(code, '(?i)^(sex|gender|race|ethnicity|insurance)//.') ORDER BY name
+WHERE time IS NULL AND regexp_matches(code, '(?i)^(sex|gender|race|ethnicity|insurance)//.')
 """
 
 
@@ -98,12 +98,12 @@ def _label_set(database: duckdb.DuckDBPyConnection, files: Sequence[Path]) -> pa
         name = f"{file.parent.name}/{file.name}" if len(files) > 1 else file.name
         if "boolean_value" not in table:
             raise UserError(f"{name} has no column 'boolean_value'.", "Give yes/no labels: no other kind is predicted.")
-        cells = table.renamed(name).whole(["patient_id", "time", "boolean_value"])
+        cells = table.renamed(name).whole(["patient_id", "time", "boolean_value"], limits.EXAMPLES)
         cells.refuse("time", cells["time"].is_null(), "the time is missing", "Fill it in, or remove the row.")
         values = yes_or_no(cells, "boolean_value", "Fill it in, or remove the row.")
         parts.append(labels.examples_of(cells, Calendar(database, NAMES, [table])).append_column("value", values))
-        if (count := count + len(cells)) > limits.ROWS:
-            raise limits.too_large(name, limits.ROWS, "labelled rows", "Label a sample of the subjects.")
+        if (count := count + len(cells)) > limits.EXAMPLES:
+            raise limits.too_large(name, limits.EXAMPLES, "labelled rows", "Label a sample of the subjects.")
     examples = pa.concat_tables(parts)
     database.register("examples", examples)
     labels.refuse_duplicates(database, ["subject_id", "prediction_time"])

@@ -14,6 +14,7 @@ from bench.core.records import ReadOptions, connect
 from bench.records.own import labels
 from bench.records.own.notes import write_notes
 from bench.records.own.subgroups import write_subgroups
+from bench.records.saved import limits
 from bench.records.saved.cells import choices, yes_or_no
 from bench.records.saved.header import Wanted, fold
 from bench.records.saved.table import Cells, Table, open_table
@@ -91,7 +92,7 @@ def _splits(cells: Cells) -> pa.Array:
 
 def _write_labels(table: Table, calendar: Calendar, path: Path) -> None:
     names = _label_names(table, calendar.options)
-    cells = table.whole(["patient_id", "time", "split", *names])
+    cells = table.whole(["patient_id", "time", "split", *names], limits.EXAMPLES)
     if not len(cells):
         raise UserError(f"{table.name} has a header and no rows.", "Give it a row for each example.")
     remedy = (

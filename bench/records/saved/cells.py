@@ -12,8 +12,8 @@ LONGEST_ID = 200
 MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n")
 """What R, pandas, Excel and databases write in an empty cell."""
 ANSWERS = {
-    **dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "yes", "y", "true", "t"), True),
-    **dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "no", "n", "false", "f"), False),
+    **dict.fromkeys(("1", "yes", "y", "true", "t"), True),
+    **dict.fromkeys(("0", "no", "n", "false", "f"), False),
 }
 
 

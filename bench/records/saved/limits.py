@@ -4,6 +4,7 @@ from bench.core.errors import UserError
 
 CELL_CHARACTERS = 20_000_000
 ROWS = 5_000_000
+EXAMPLES = 1_000_000
 COLUMNS = 2_000
 TITLE_ROWS = 100
 """The header is looked for in this many rows."""

@@ -12,10 +12,8 @@ import pyarrow.parquet as pq
 
 from bench.core.errors import UserError
 from bench.records.saved import limits
-from bench.records.saved.grid import Batch, Grid
+from bench.records.saved.grid import BATCH_CHARACTERS, BATCH_ROWS, Batch, Grid
 from bench.records.saved.header import Wanted
-
-BATCH_ROWS = 1 << 12
 
 
 @contextmanager
@@ -29,7 +27,7 @@ def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
         raise UserError(f"{path.name} is damaged or is not a Parquet file.", "Copy or export it again.") from None
 
 
-def column_text(column: pa.Array, place: str) -> pa.Array:
+def _column_text(column: pa.Array, place: str) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     try:
@@ -47,11 +45,18 @@ def column_text(column: pa.Array, place: str) -> pa.Array:
         ) from None
 
 
-def check_lengths(name: str, numbers: pa.Array, texts: pa.Array) -> None:
+def _check_lengths(name: str, numbers: pa.Array, texts: pa.Array) -> None:
     if texts.nbytes > limits.CELL_CHARACTERS:
         long = numbers.filter(pc.greater(pc.utf8_length(texts), limits.CELL_CHARACTERS))
         if len(long):
             raise limits.long_cell(name, long[0].as_py())
+
+
+def _batch_rows(metadata: pq.FileMetaData) -> int:
+    """Fewer rows at a time where rows are long. Repeated text is stored once, so the file's own sizes may be low."""
+    groups = (metadata.row_group(place) for place in range(metadata.num_row_groups))
+    longest = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
+    return int(max(1, min(BATCH_ROWS // 4, BATCH_CHARACTERS // (longest + 1))))
 
 
 def parquet_grid(path: Path, wanted: Wanted) -> Grid:
@@ -64,12 +69,12 @@ def parquet_grid(path: Path, wanted: Wanted) -> Grid:
         names, done = [header[place] for place in places], 0
         named = [header[place] for place in wanted.places(header).values()]
         with open_parquet(path) as file:
-            for batch in file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys([*names, *named]))):
+            for batch in file.iter_batches(_batch_rows(file.metadata), columns=list(dict.fromkeys([*names, *named]))):
                 numbers = pa.array(np.arange(done + 1, done + len(batch) + 1))
                 done += len(batch)
-                columns = [column_text(batch[name], f"{path.name}, column '{name}',") for name in names]
+                columns = [_column_text(batch[name], f"{path.name}, column '{name}',") for name in names]
                 for column in columns:
-                    check_lengths(path.name, numbers, column)
+                    _check_lengths(path.name, numbers, column)
                 filled = reduce(pc.or_, (pc.invert(column.is_null(nan_is_null=True)) for column in batch.columns))
                 yield numbers.filter(filled), [column.filter(filled) for column in columns]
 

@@ -66,23 +66,23 @@ class Table:
         """What the user calls a column."""
         return self.grid.header[self.places[name]].strip() if name in self else name
 
-    def batches(self, names: Sequence[str]) -> Iterator[Cells]:
+    def batches(self, names: Sequence[str], most_rows: int | None = None) -> Iterator[Cells]:
         names = [name for name in names if name in self]
         uses = Counter(map(fold, self.grid.header))
         for name in names:
             if uses[fold(self.title(name))] > 1:
                 raise UserError(f"{self.name} has two columns named '{self.title(name)}'.", "Rename or remove one.")
-        count = 0
+        count, most_rows = 0, most_rows or limits.ROWS
         for rows, columns in self.grid.batches([self.places[name] for name in names]):
             count += len(rows)
-            if count > limits.ROWS:
-                raise limits.too_large(self.name, limits.ROWS, "rows", "Keep a sample of the patients.")
+            if count > most_rows:
+                raise limits.too_large(self.name, most_rows, "rows", "Keep a sample of the patients.")
             yield Cells(self, rows, dict(zip(names, columns, strict=True)))
 
-    def whole(self, names: Sequence[str]) -> Cells:
+    def whole(self, names: Sequence[str], most_rows: int | None = None) -> Cells:
         """Every row at once."""
         batches, cells, size = [], 0, 0
-        for batch in self.batches(names):
+        for batch in self.batches(names, most_rows):
             batches.append(batch)
             cells += len(batch) * len(batch.columns)
             size += sum(column.nbytes for column in batch.columns.values())
