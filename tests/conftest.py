@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,12 @@ def shared():
 @pytest.fixture(scope="session")
 def chromium():
     return shutil.which("chromium") or absent("chromium is not on the PATH")
+
+
+@pytest.fixture(scope="session")
+def slurm():
+    if not (os.environ.get("SLURM_CONF") and shutil.which("sinfo")) or subprocess.run(["sinfo"]).returncode:
+        absent("no Slurm answers at $SLURM_CONF")
 
 
 @pytest.fixture

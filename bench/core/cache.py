@@ -84,7 +84,7 @@ class Cache:
                 (stamp[0] > ALWAYS_CHECKED_BYTES and _stamp(folder / name) == stamp) or _sha256(folder / name) == sha
                 for name, (stamp, sha) in read_json(folder / INDEX).items()
             )
-        except (FileNotFoundError, ValueError):
+        except (FileNotFoundError, ValueError, TypeError, AttributeError):
             return False
 
     def build(self, kind: str, key: str, make: Callable[[Path], object]) -> Path:

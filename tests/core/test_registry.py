@@ -1,0 +1,49 @@
+import pytest
+
+from bench.core.errors import UserError
+from bench.core.registry import MODELS, TASKS
+
+OUTSIDER = """
+from bench.core.model import ModelCard
+from bench.models.lr import *
+
+class Mine:
+    card = ModelCard(name="{}")
+"""
+
+
+@pytest.mark.parametrize("registry", [MODELS, TASKS])
+def test_a_card_read_from_the_source_is_the_class_s_card(registry):
+    entries = registry.built_in().values()
+    assert entries and all(entry.load().card == entry.card for entry in entries)
+
+
+def test_the_hash_follows_imported_neighbours(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "my_layers.py").write_text("WIDTH = 1")
+    (tmp_path / "mine.py").write_text("import my_layers" + OUTSIDER.format("mine"))
+    entry = MODELS.find(f"{tmp_path}/mine.py:Mine")
+    before = entry.source_hash()
+    (tmp_path / "unrelated.py").write_text("")
+    assert entry.source_hash() == before
+    (tmp_path / "my_layers.py").write_text("WIDTH = 2")
+    assert entry.source_hash() != before
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [(OUTSIDER.format("lr"), "built-in"), ("class Mine: ...", "has no card"), ("1 / 0", "could not be imported")],
+)
+def test_a_faulty_outsider_is_explained(tmp_path, source, message):
+    (tmp_path / "mine.py").write_text(source)
+    with pytest.raises(UserError, match=message):
+        MODELS.find(f"{tmp_path}/mine.py:Mine")
+
+
+def test_an_installed_package_s_entry_point_is_found(tmp_path, monkeypatch):
+    (tmp_path / "their_models.py").write_text(OUTSIDER.format("theirs"))
+    (tmp_path / "theirs-1.dist-info").mkdir()
+    (tmp_path / "theirs-1.dist-info/METADATA").write_text("Name: theirs\nVersion: 1\n")
+    (tmp_path / "theirs-1.dist-info/entry_points.txt").write_text("[noterisk.models]\ntheirs = their_models:Mine\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert MODELS.find("theirs").load().__name__ == "Mine"

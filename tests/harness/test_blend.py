@@ -1,0 +1,29 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+from bench.harness.blend import choose_blend
+
+
+def members(seed, informed, idle, examples=600):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(0, 2, (examples, 1)).astype(np.int8)
+    logits = rng.normal(size=(informed + idle, examples, 1))
+    logits[:informed] += labels - 0.5
+    return 1 / (1 + np.exp(-logits)), labels, np.arange(examples) // 2
+
+
+@given(st.integers(0, 1000))
+def test_the_blend_takes_the_informed_members_and_leaves_the_rest(seed):
+    assert sorted(choose_blend(*members(seed, 3, 9, 3000)).members) == [0, 1, 2]
+
+
+def test_cross_fitting_does_not_flatter_a_blend_of_noise():
+    crossed, refitted = [], []
+    for seed in range(20):
+        probabilities, labels, patient = members(seed, 0, 20, 250)
+        blend = choose_blend(probabilities, labels, patient)
+        crossed.append(roc_auc_score(labels, blend.valid_logits))
+        refitted.append(roc_auc_score(labels, probabilities[blend.members].mean(0)))
+    assert np.mean(crossed) < 0.54 < np.mean(refitted)

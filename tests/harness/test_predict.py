@@ -1,0 +1,96 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bench import api
+from bench.core.cache import Cache
+from bench.core.errors import UserError
+from bench.core.registry import MODELS
+from bench.harness.trained import TrainedRow
+from bench.learn.contracts import tiny_encoder
+from tests.harness.support import bench, read_rows, write_rows, write_ward
+
+NAME = "zebulonia"
+LABELS = ["falls", "sepsis"]
+
+
+@pytest.fixture(scope="module")
+def place(tmp_path_factory):
+    """Every model trained on a ward where a few patients' notes hold a name. The store has since been moved."""
+    place = tmp_path_factory.mktemp("predict")
+    ward = write_ward(
+        place / "ward", 120, extra=lambda patient: f"Seen with {NAME}." * (patient < 12 and patient % 4 > 1)
+    )
+    encoder = tiny_encoder(Cache(place / "encoder"))
+    options = api.RunOptions(data=(ward,), out=place / "old", profile="quick", seeds=1, trials=0, encoder=str(encoder))
+    assert set(api.run("custom", "all", options).status) == {"ok"}
+    (place / "old").rename(place / "runs")
+    shutil.rmtree(place / "encoder")
+    (place / "unlabelled").mkdir()
+    shutil.copy(ward / "notes.csv", place / "unlabelled")
+    return place
+
+
+@pytest.mark.xdist_group("predict")
+@pytest.mark.parametrize("model", [*MODELS.built_in(), "ensemble"])
+def test_predictions_equal_the_stored_ones_after_a_move_and_from_an_export(place, model, tmp_path):
+    stored = api.predictions("custom", model, place / "runs").set_index(["patient_id", "time"])
+    TrainedRow.choose(place / "runs", "custom", model, None, None).export(tmp_path / "export")
+    from_store = api.predict(place / "unlabelled", "custom", model, place / "runs")
+    from_export = api.predict(place / "unlabelled", exported=tmp_path / "export", out=tmp_path / "runs")
+    assert len(from_store) == 360 and len(stored) == 30
+    for scored in (from_store, from_export):
+        np.testing.assert_allclose(scored.set_index(["patient_id", "time"]).loc[stored.index], stored, atol=1e-4)
+    for file in (tmp_path / "export").rglob("*.*"):
+        assert not any(secret.encode() in file.read_bytes() for secret in (NAME, '"p004"', str(place)))
+        assert file.name not in ("valid.npz", "test.npz")
+
+
+@pytest.mark.xdist_group("predict")
+@pytest.mark.parametrize("model", ["lr", "cantrip", "dspcr"])
+def test_the_explanation_marks_the_sign_and_keeps_markup_as_text(place, model, tmp_path):
+    text = "unsteady, cough <script>alert(1)</script>"
+    write_rows(tmp_path / "notes.csv", [{"patient_id": "<b>1", "time": "2024-03-03 10:00:00", "text": text}])
+    arguments = "--task", "custom", "--model", model, "--out", place / "runs", "--data", tmp_path / "notes.csv"
+    bench("predict", *arguments, "--csv", tmp_path / "risks.csv", "--explain", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "<script>alert" not in page and "<b>1" not in page and "&lt;" in page
+    assert model == "dspcr" or 'up3">unsteady<' in page
+    assert list(read_rows(tmp_path / "risks.csv")[0]) == ["patient_id", "time", *LABELS]
+
+
+def test_labels_of_another_site_give_an_external_board(run, counter, ward, out, tmp_path):
+    run(counter)
+    (tmp_path / "counter.py").unlink()
+    arguments = "predict", "--task", "custom", "--model", "counter", "--out", out, "--csv", tmp_path / "risks.csv"
+    assert "no external-validation board" in bench(*arguments, "--data", ward).stderr
+    bench(*arguments, "--data", write_ward(tmp_path / "clinic", seed=5))
+    external = api.leaderboard(out).set_index("dataset").loc["clinic"]
+    assert external.variant.endswith("trained-on-ward") and external.auroc > 0.7
+    assert len(pd.read_csv(tmp_path / "risks.csv")) == 240
+
+
+def test_several_runs_are_listed_and_one_can_be_chosen(run, ward, out):
+    run("lr", name="first")
+    run("lr", name="first", validation_only=True)
+    assert len(api.predict(ward, "custom", "lr", out)) == 240
+    run("lr", name="second", seeds=1)
+    with pytest.raises(UserError, match=r"first/.*second/.*--board"):
+        api.predict(ward, "custom", "lr", out)
+    assert len(api.predict(ward, "custom", "lr", out, board="second")) == 240
+
+
+def test_a_daily_model_reads_own_notes_by_day(out, tmp_path):
+    bench("synth", tmp_path / "hospital", "--patients", 300)
+    api.run("hapi", "lr", api.RunOptions(data=(tmp_path / "hospital",), out=out, profile="quick", seeds=1, trials=0))
+    times = "2024-03-01 09:00", "2024-03-01 21:00", "2024-03-02 08:00"
+    write_rows(tmp_path / "notes.csv", [{"patient_id": "a", "time": time, "text": "Sedated."} for time in times])
+    assert list(api.predict(tmp_path / "notes.csv", "hapi", "lr", out).time.astype(str)) == ["2024-03-02", "2024-03-03"]
+
+
+def test_an_output_never_replaces_the_data(run, ward, out):
+    run("lr")
+    arguments = "--task", "custom", "--model", "lr", "--out", out, "--data", ward, "--csv", ward / "notes.csv"
+    assert "part of the data" in bench("predict", *arguments, status=2).stderr
