@@ -59,7 +59,7 @@ def _in_order(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iter
 
 
 def map_notes(work: Callable[[Batch], Result], notes: Path) -> Iterator[Result]:
-    """The results for a Parquet file of `note_id` and `text`, in its order. Memory holds a few batches for each core."""
+    """The results for a Parquet file of `note_id` and `text`, in its order. Memory holds one batch for each core."""
     with (
         pq.ParquetFile(notes, buffer_size=BATCH_BYTES, pre_buffer=False) as file,
         progress("Reading concepts", file.metadata.num_rows) as advance,

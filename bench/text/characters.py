@@ -50,6 +50,10 @@ class Characters:
         return self.count(positions) - self.count(self.offsets)[rows]
 
 
+def is_digit(data: Bytes) -> Bools:
+    return (data >= ord("0")) & (data <= ord("9"))
+
+
 @cache
 def _stand_in(code: int) -> int:
     """The ASCII byte that plays the part of a character, or 0 for one that belongs in a word."""
@@ -88,7 +92,7 @@ def _join_words(data: Bytes, kind: Bytes, padding: Ints) -> None:
         after += following(padding, after) == after
 
     def digit(step: int) -> Bools:
-        return data.take(at + step, mode="clip") - np.uint8(ord("0")) < 10
+        return is_digit(data.take(at + step, mode="clip"))
 
     thousands = (mark == ord(",")) & digit(2) & digit(3) & ~digit(4)
     in_number = digit(-1) & digit(1) & ((mark == ord(".")) | thousands)

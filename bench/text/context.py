@@ -34,6 +34,9 @@ class Context:
     def _in_scope(self, attribute: str) -> Bools:
         cues = self.cues
         found = cues.phrases(*(f"{attribute}.{kind}" for kind in (*FORWARD, *BACKWARD, "answers", "pseudo")))
+        # In 'no change in vision', a term may claim a word of the pseudo-trigger 'no change'.
+        claimed = self.interior[found.end] & any_between(self.mentions.start, found.start + 1, found.end)
+        found = found.take(~(claimed & cues.lexicon.members[f"{attribute}.pseudo"][found.entry]))
         # Read from the right, so that 'negative for' beats 'is negative' as a pseudo-trigger beats what it holds.
         found = found.take(leftmost_longest(-found.end, -found.start)[::-1])
 
@@ -94,7 +97,7 @@ class Context:
         """The first token of the scope, for triggers that start at `at`."""
         tokens = self.cues.tokens
         linked = (self._links[at - 1] | (tokens.mark[at - 1] == ord("("))) & ~tokens.starts_paragraph[at]
-        at = at - linked
+        at = np.where(linked, at - 1, at)
         start = np.maximum(preceding(self._stops, at - 1), preceding(terminators, at - 1) + 1)
         start = np.where(self.starts[at] & (~linked | tokens.starts_paragraph[at]), at, start)
         if kind == "backward_word":
@@ -138,8 +141,7 @@ class Context:
         tokens = self.cues.tokens
         colons = tokens.is_mark(":;") & ~np.roll(self.cues.words("leading"), 1)
         at = np.flatnonzero(colons)
-        digit = tokens.characters.data[tokens.start[at + 1]] - np.uint8(ord("0")) < 10
-        colons[at[digit & tokens.touches_next(at)]] = False
+        colons[at[tokens.starts_with_digit(at + 1) & tokens.touches_next(at)]] = False
         return colons
 
     @cached_property
@@ -152,7 +154,8 @@ class Context:
 
     @cached_property
     def _item_stops(self) -> Ints:
-        return self._free(self.cues.words("separators"))
+        terminators = self.cues.tokens.mask(self.cues.phrases("scope.item_terminators").start)
+        return self._free(self.cues.words("separators") | terminators)
 
     @cached_property
     def _separators(self) -> Ints:

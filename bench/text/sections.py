@@ -47,11 +47,15 @@ def _headings(cues: Cues, sentences: Sentences, lists: list[str]) -> Spans:
     after = following(np.flatnonzero(~decorated), end)
     line_ends = tokens.starts_paragraph[after] | any_between(np.flatnonzero(tokens.starts_line), end, after + 1)
     shouted = tokens.upper[start] & tokens.upper[end - 1]
-    alone = line_ends & (sentences.starts[end] | ~tokens.word[end] | tokens.capital[end] | shouted)
+    alone = line_ends & (
+        sentences.starts[end] | sentences.lines[end] | ~tokens.word[end] | tokens.capital[end] | shouted
+    )
     alone &= tokens.capital[start] | tokens.starts_paragraph[start] | (end - start > 1)
     bulleted = decorated[start - 1] & ~shouted & (end - start == 1)
-    run_in = shouted & tokens.title[end] & (end - start > 1)
-    bare = opens & ~bulleted & (dash | alone | run_in)
+    # In text whose line breaks are lost, a heading in upper case still stands out from what follows it.
+    text_follows = tokens.title[end] | decorated[end] | sentences.starts[end] & tokens.word[end]
+    run_in = shouted & text_follows & (opens | ~(tokens.upper[start - 1] | sentences.joined[start]))
+    bare = (opens & ~bulleted & (dash | alone)) | run_in
 
     headings = Spans(start, end + (colon | dash), found.entry).take(with_colon | bare)
     return headings.take(leftmost_longest(headings.start, headings.end))
@@ -68,7 +72,7 @@ def split_sections(cues: Cues, sentences: Sentences) -> Sections:
     major = cues.lexicon.any_of(*(name for name in lists if name.startswith("headings.")))[found.entry]
 
     def among(rule: str) -> Bools:
-        return np.isin(names, rules.lists[rule])[section]
+        return np.isin(names, rules.lists[rule]).take(section)
 
     note_end = following(tokens.first[1:] - 1, found.start)
     last_major = preceding(np.flatnonzero(major), np.arange(len(major)))

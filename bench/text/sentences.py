@@ -27,6 +27,8 @@ class Sentences:
     """The starts that only begin the next item of a list."""
     fields: Bools
     """The starts of lines that begin with a label and a colon."""
+    lines: Bools
+    """The starts of lines that no wrap explains, whatever came before."""
     joined: Bools
     """Tokens after one that cannot end a sentence, such as 'of' or 'denies'."""
 
@@ -64,32 +66,36 @@ def _label_starts(tokens: Tokens, answered: Bools) -> Ints:
     return label[label >= 0]
 
 
-def _field_lines(tokens: Tokens) -> Ints:
-    """Lines that start with a label, as the line before does too."""
-    first = np.flatnonzero(tokens.starts_line)
-    colon = following(np.flatnonzero(tokens.is_mark(":")), first)
-    labelled = (colon - first <= LABEL_WORDS) & (colon < np.append(first[1:], len(tokens))) & tokens.word[first]
-    return first[1:][labelled[1:] & labelled[:-1]]
-
-
-def _unwrapped_lines(tokens: Tokens, full_stops: Ints) -> Ints:
-    """The first tokens of lines whose writer, and no wrapping program, ended the line before."""
+def _had_room(tokens: Tokens, line: Ints) -> Bools:
+    """Would the first word of each line have fitted on the line before? Then no wrapping program put it there."""
     lines, characters = tokens.lines, tokens.characters
     width = characters.count(lines.end) - characters.count(lines.start)
     # De-identification changes a line's length after it was wrapped.
     measured = np.where(any_between(characters.hidden, lines.start, lines.end), 0, width)
     opens = tokens.starts_paragraph[lines.token]
     widest = np.maximum.reduceat(measured, np.flatnonzero(opens))[np.cumsum(opens) - 1]
-    line = np.flatnonzero(~opens)
-    at = lines.token[line]
-    word_end = following(np.flatnonzero(characters.data <= ord(" ")), tokens.start[at])
-    had_room = width[line - 1] + 2 + word_end - lines.start[line] <= np.maximum(widest[line], NARROWEST_WRAP)
+    word_end = following(np.flatnonzero(characters.data <= ord(" ")), tokens.start[lines.token[line]])
+    needed: Ints = width[line - 1] + 2 + word_end - lines.start[line]
+    return needed <= np.maximum(widest[line], NARROWEST_WRAP)
+
+
+def _written_lines(tokens: Tokens, full_stops: Ints, answered: Bools, labels: Ints) -> tuple[Bools, Bools]:
+    """The first tokens of lines that the writer began: the items of a list, and the fields of a form."""
+    first = np.append(tokens.lines.token, len(tokens))
+    line = np.flatnonzero(~tokens.starts_paragraph[first[:-1]])
+    before, at, after = first[line - 1], first[line], first[line + 1]
+    had_room = _had_room(tokens, line)
     paragraph_end = following(np.flatnonzero(tokens.starts_paragraph), at)
-    next_line = np.append(lines.token, len(tokens))[line + 1]
-    prose = any_between(full_stops, lines.token[line - 1] + 2, next_line)
-    prose |= any_between(full_stops, paragraph_end - 2, paragraph_end)
+    prose = any_between(full_stops, before + 2, after) | any_between(full_stops, paragraph_end - 2, paragraph_end)
     fresh = tokens.title[at] | (tokens.upper[at] & ~tokens.upper[at - 1])
-    return at[np.where(prose, fresh & had_room, tokens.title[at] | had_room)]
+    item = np.where(prose, fresh & had_room, tokens.title[at] | had_room)
+
+    colons = np.flatnonzero(tokens.is_mark(":"))
+    colon = following(colons, at + 1)
+    labelled = colon < np.minimum(after, at + 1 + LABEL_WORDS)
+    labelled &= ~any_between(full_stops, at, colon) & ~any_between(labels, at + 1, colon)
+    field = labelled & any_between(colons, before, at - 1) & (had_room | answered[at] | ~prose)
+    return tokens.mask(at[item]), tokens.mask(at[field])
 
 
 def _list_numbers(tokens: Tokens) -> Ints:
@@ -98,22 +104,25 @@ def _list_numbers(tokens: Tokens) -> Ints:
     closers = brackets[tokens.mark[brackets] == ord(")")]
     opener = preceding(brackets, closers - 1)
     paired = (tokens.mark[opener] == ord("(")) & (tokens.rows(opener) == tokens.rows(closers))
-    at = np.concatenate((closers[~paired], stops[tokens.starts_line[stops - 1]])) - 1
-    digit = tokens.characters.data[tokens.start[at]] - np.uint8(ord("0")) < 10
-    return at[digit & (tokens.end[at] - tokens.start[at] <= 2) & tokens.word[at + 2]]
+    at: Ints = np.concatenate((closers[~paired], stops[tokens.starts_line[stops - 1]])) - 1
+    short: Bools = tokens.end[at] - tokens.start[at] <= 2
+    return at[tokens.starts_with_digit(at) & short & tokens.word[at + 2]]
 
 
 def split_sentences(cues: Cues) -> Sentences:
     tokens = cues.tokens
     joined, answered = _joined(cues)
     full_stops = _full_stops(cues)
-    labels = tokens.mask(_label_starts(tokens, answered), _field_lines(tokens)) & (~joined | answered)
-    lines = tokens.mask(_unwrapped_lines(tokens, full_stops)) & (~joined | (answered & tokens.capital))
+    capitalised = _label_starts(tokens, answered)
+    lines, fields = _written_lines(tokens, full_stops, answered, capitalised)
+    labels = (tokens.mask(capitalised) | fields) & (~joined | answered)
+    openers = cues.words("openers") & tokens.title & ~joined & np.roll(tokens.word, 1)
     lines &= ~(cues.words("trailing") & ~tokens.title) & ~np.roll(tokens.is_mark(":"), 1)
     numbers = _list_numbers(tokens)
-    items = lines | tokens.is_mark("*#") | tokens.mask(numbers[~joined[numbers] | answered[numbers]])
+    items = lines & (~joined | (answered & tokens.capital))
+    items |= tokens.is_mark("*#") | tokens.mask(numbers[~joined[numbers] | answered[numbers]])
     ends = tokens.mask(full_stops + 1)
     items[numbers[ends[numbers + 2]] + 2] = True
     ends[numbers + 2] = False
-    firm = ends | labels | tokens.starts_paragraph
-    return Sentences(firm | items, items & ~firm, labels & tokens.starts_line, joined & ~answered)
+    firm = ends | labels | openers | tokens.starts_paragraph
+    return Sentences(firm | items, items & ~firm, labels & fields, lines, joined & ~answered)

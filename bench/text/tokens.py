@@ -8,7 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .arrays import Bools, Bytes, Hashes, Ints, Texts, any_between, bools, concept_ids, offsets_of
-from .characters import BLANK, MARK, WORD, Characters, read_characters
+from .characters import BLANK, MARK, WORD, Characters, is_digit, read_characters
+
+END = 1
 
 
 @dataclass(frozen=True)
@@ -95,14 +97,14 @@ class Tokens:
     def is_mark(self, marks: str) -> Bools:
         return np.asarray(np.logical_or.reduce([self.mark == byte for byte in marks.encode()]))
 
+    def starts_with_digit(self, at: Ints) -> Bools:
+        return is_digit(self.characters.data[self.start[at]])
+
     def touches_next(self, at: Ints) -> Bools:
         return np.asarray((self.end[at] == self.start[at + 1]) & self.word[at + 1])
 
     def rows(self, at: Ints) -> Ints:
         return np.searchsorted(self.first, at, "right") - 1
-
-
-END = 1
 
 
 def _fold(spellings: pa.Array) -> pa.Array:

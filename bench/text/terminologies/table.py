@@ -6,12 +6,16 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.core.errors import UserError
-from bench.records.saved import read_table
+from bench.core.records import ReadOptions
+from bench.records.saved.cells import trimmed
+from bench.records.saved.header import Wanted
+from bench.records.saved.table import open_table
 
 from ..arrays import strings
 from ..rules import load_rules
 from ..terminology import Terminology
+
+_COLUMNS = ("concept", "term", "group", "parents")
 
 log = logging.getLogger(__name__)
 
@@ -28,13 +32,13 @@ def _other_concepts(table: pa.Table, path: Path) -> pa.Array:
 
 
 def read(path: Path) -> Terminology:
-    table = read_table(path, ("concept", "term"), ("group", "parents"))
-    nameless = pc.and_(pc.is_null(table["concept"]), pc.is_valid(table["term"]))
-    if pc.any(nameless).as_py():
-        term = table["term"].filter(nameless)[0]
-        raise UserError(
-            f"{path}: the term '{term}' has nothing in the column 'concept'.", "Give each term its concept."
-        )
+    parts = [pa.schema(dict.fromkeys(_COLUMNS, pa.large_string())).empty_table()]
+    for cells in open_table(path, Wanted(_COLUMNS[:2], _COLUMNS[2:], ReadOptions())).batches(_COLUMNS):
+        part = pa.table({name: trimmed(cells[name]).cast(pa.large_string()) for name in _COLUMNS})
+        nameless = pc.and_(pc.is_null(part["concept"]), pc.is_valid(part["term"]))
+        cells.refuse("concept", nameless, "it is empty", "Give each term its concept.")
+        parts.append(part)
+    table = pa.concat_tables(parts)
     table = table.filter(pc.is_valid(table["concept"]))
     families = table.select(["concept", "parents"]).drop_null().group_by(["concept", "parents"]).aggregate([])
     parents = pc.utf8_split_whitespace(strings(families["parents"]))

@@ -62,7 +62,7 @@ def _select(path: Path, name: str, wanted: list[str], where: pc.Expression) -> p
     schema = pa.schema(dict.fromkeys(columns, pa.string()))
     options = (
         csv.ReadOptions(column_names=columns),
-        csv.ParseOptions("|", False),
+        csv.ParseOptions(delimiter="|", quote_char=False),
         csv.ConvertOptions(column_types=schema),
     )
     try:
@@ -71,7 +71,7 @@ def _select(path: Path, name: str, wanted: list[str], where: pc.Expression) -> p
     except (OSError, pa.ArrowInvalid) as error:
         raise UserError(
             f"{name}.RRF in {path} cannot be read: {error}.",
-            f"It needs UTF-8 lines of {len(columns) - 1} fields, each followed by '|'. Copy it again if it was cut short.",
+            f"It needs UTF-8 lines of {len(columns) - 1} fields, each followed by '|'. Check that it is whole.",
         ) from None
     return pa.concat_tables([schema.empty_table().select(wanted), *tables])
 
