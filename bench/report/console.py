@@ -56,10 +56,8 @@ def ranking_text(summary: Json) -> str:
         ],
         words=2,
     )
-    notes = [f"{row['model']} {row['status']}: {row['reason']}" for row in rows if row["status"] != "ok"]
-    notes += [sentences.controls_line(summary), sentences.undefined_line(summary)]
-    if any("=" in sentences.rank(row, rows) for row in rows):
-        notes.append(sentences.TIES)
+    notes = sentences.reasons(rows)
+    notes += [sentences.controls_line(summary), sentences.undefined_line(summary), sentences.ties_line(rows)]
     if summary["head"]["synthetic"]:
         notes.append(sentences.SYNTHETIC)
     parts = [

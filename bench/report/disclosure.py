@@ -1,7 +1,8 @@
 """Which groups of real patients may be described in public. It takes the patients to tell, so `summarise` asks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -35,41 +36,24 @@ class Guard:
         Larger groups go first. One is shown if no sum or difference of the whole and the shown groups then equals a
         small group, and if taking shown groups from one that holds them leaves no small remainder.
         """
-        groups = [group for division in divisions for group in division]
-        if not self.real or not groups:
+        masks = [group for division in divisions for group in division]
+        if not self.real or not masks:
             return [[True] * len(division) for division in divisions]
-        small = np.array([self.small(group) for group in groups])
-        unknown: Reals = _distinct_columns(np.array(groups)).astype(float)
-        unknown = _without(unknown, np.ones(unknown.shape[1]))
-        shown: list[list[Mask]] = []
-        verdicts: list[list[bool]] = []
-        for division in divisions:
-            first, verdict = sum(map(len, verdicts)), [False] * len(division)
-            shown.append([])
-            for index in np.argsort([-group.sum() for group in division], kind="stable"):
-                if small[first + index] or self._leaves_remainder(division[index], shown):
+        small, sizes = np.array([self.small(mask) for mask in masks]), np.sum(masks, 1)
+        groups, kind = _by_kind(np.array(masks))
+        unknown = _without(groups.astype(float), np.ones(groups.shape[1]))
+        shown = np.zeros(len(groups), bool)
+        members = np.split(np.arange(len(groups)), np.cumsum([len(division) for division in divisions])[:-1])
+        for number, own in enumerate(members):
+            earlier = [groups[others[shown[others]]] for others in members[:number]]
+            for index in sorted(own[~small[own]], key=lambda index: -sizes[index]):
+                remainders = _remainders(groups[index], groups[own[shown[own]]], earlier)
+                if any(self.small(remainder[kind]) for remainder in remainders):
                     continue
-                still_unknown = _without(unknown, unknown[first + index])
+                still_unknown = _without(unknown, unknown[index])
                 if (np.linalg.norm(still_unknown[small], axis=1) > TOLERANCE).all():
-                    unknown, verdict[index] = still_unknown, True
-                    shown[-1].append(division[index])
-            verdicts.append(verdict)
-        return verdicts
-
-    def _leaves_remainder(self, group: Mask, shown: Sequence[Sequence[Mask]]) -> bool:
-        """A remainder may be several groups and still small. `shown[-1]` is the group's own division."""
-        earlier = [other for division in shown[:-1] for other in division]
-        holders = [total for total in (np.ones_like(group), *earlier) if _within(group, total)]
-        return any(self._leaves_few(total, [group, *shown[-1], *earlier]) for total in holders) or any(
-            self._leaves_few(group, [*division, *earlier]) for division in shown[:-1]
-        )
-
-    def _leaves_few(self, total: Mask, parts: Sequence[Mask]) -> bool:
-        """Whether a small group remains at any point as the parts that fit are taken from the total."""
-        for part in parts:
-            if _within(part, total) and self.small(total := total & ~part):
-                return True
-        return False
+                    unknown, shown[index] = still_unknown, True
+        return [shown[own].tolist() for own in members]
 
     def merge(self, bins: Sequence[Ints]) -> list[Ints]:
         """Neighbouring bins of examples, joined until none is small (unless all of them together are)."""
@@ -83,13 +67,26 @@ class Guard:
         return merged
 
 
-def _within(part: Mask, whole: Mask) -> bool:
-    return not (part & ~whole).any()
+def _by_kind(masks: Mask) -> tuple[Mask, Ints]:
+    """Examples of one kind are in the same groups. From [groups, examples]: [groups, kinds] and each example's kind."""
+    _, first, kind = np.unique(np.packbits(masks, 0), axis=1, return_index=True, return_inverse=True)
+    return masks[:, first], kind.ravel()
 
 
-def _distinct_columns(groups: Mask) -> Mask:
-    """[groups, examples] with one example for each pattern of membership."""
-    return groups[:, np.unique(np.packbits(groups, 0), axis=1, return_index=True)[1]]
+def _remainders(group: Mask, siblings: Mask, earlier: Sequence[Mask]) -> Iterator[Mask]:
+    """What subtraction would newly describe if `group` were shown. `earlier` holds other divisions' shown groups."""
+    for total in (np.ones_like(group), *chain(*earlier)):
+        if not (group & ~total).any():
+            yield _less(total & ~group, [siblings, *earlier])
+    for division in earlier:
+        yield _less(group, [division, *earlier])
+
+
+def _less(total: Mask, divisions: Sequence[Mask]) -> Mask:
+    """The total less the groups that lie within what is left of it, division by division."""
+    for groups in divisions:
+        total = total & ~groups[~(groups & ~total).any(1)].any(0)
+    return total
 
 
 def _without(vectors: Reals, known: Reals) -> Reals:

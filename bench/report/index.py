@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import groupby
 
 from bench.report import sentences
-from bench.report.document import WITHHELD, Block, Link, Section, Table, score
+from bench.report.document import Block, Link, Section, Table, score
 from bench.report.names import Json
 
 TITLE = "Leaderboards"
@@ -50,5 +50,5 @@ def _cell(row: Json | None) -> str:
     if row is None:
         return ""
     if not row["scores"]:
-        return WITHHELD if row["status"] == "ok" else str(row["status"])
+        return sentences.absence(row)
     return ("= " if row["tied"] else "") + score(row["scores"]["mcc"]["mean"])

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from bench.report import sentences
 from bench.report.breakdowns import cluster_blocks, label_blocks, sensitivity_blocks, subgroup_blocks
-from bench.report.document import WITHHELD, Block, Command, Figure, Section, Table, amount, count, score, with_interval
+from bench.report.document import Block, Command, Figure, Section, Table, amount, count, score, with_interval
 from bench.report.names import BINARY, COSTS, FIGURES, MAIN, Json
 from bench.report.reported import MIMIC_III, beside_cantrip
 
@@ -91,10 +91,6 @@ def _flow(head: Json) -> list[Block]:
     ]
 
 
-def _missing(row: Json) -> str:
-    return WITHHELD if row["status"] == "ok" else str(row["status"])
-
-
 def _ranking(summary: Json) -> list[Block]:
     rows = [row for row in summary["rows"] if not row["ablation_of"]]
     others = [name for name in BINARY if name not in MAIN]
@@ -102,7 +98,7 @@ def _ranking(summary: Json) -> list[Block]:
     def cells(row: Json) -> list[str]:
         scores = row["scores"]
         if not scores:
-            return [_missing(row), "", "", *[""] * len(others)]
+            return [sentences.absence(row), "", "", *[""] * len(others)]
         deviation = "" if scores["mcc"]["sd"] is None else score(scores["mcc"]["sd"])
         main = [with_interval(scores["mcc"]), deviation, with_interval(scores["auroc"])]
         return main + [score(scores[name]["mean"]) for name in others]
@@ -114,14 +110,10 @@ def _ranking(summary: Json) -> list[Block]:
             [[sentences.rank(row, rows), sentences.model_name(row), *cells(row)] for row in rows],
             words=2,
         ),
-        sentences.TIES if any("=" in sentences.rank(row, rows) for row in rows) else "",
+        sentences.ties_line(rows),
         sentences.undefined_line(summary),
-        *_reasons(rows),
+        *sentences.reasons(rows),
     ]
-
-
-def _reasons(rows: Sequence[Json]) -> list[str]:
-    return [f"{row['model']} {row['status']}: {row['reason']}" for row in rows if row["status"] != "ok"]
 
 
 def _ablations(every: Sequence[Json]) -> list[Block]:
@@ -130,7 +122,7 @@ def _ablations(every: Sequence[Json]) -> list[Block]:
         return []
 
     def cells(row: Json) -> list[str]:
-        own = score(row["scores"]["mcc"]["mean"]) if row["scores"] else _missing(row)
+        own = score(row["scores"]["mcc"]["mean"]) if row["scores"] else sentences.absence(row)
         if not row["difference"]:
             return [own, "", "", ""]
         verdict = "tie" if row["tied"] else "better" if row["difference"]["mcc"]["mean"] > 0 else "worse"
@@ -144,7 +136,7 @@ def _ablations(every: Sequence[Json]) -> list[Block]:
             [[row["ablation_of"], row["model"], *cells(row)] for row in rows],
             words=2,
         ),
-        *_reasons(rows),
+        *sentences.reasons(rows),
     ]
 
 

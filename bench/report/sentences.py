@@ -1,10 +1,9 @@
 """What a board says in words, on the console and on its page alike."""
 
-from bench.report.document import score, with_interval
+from bench.report.document import WITHHELD, score, with_interval
 from bench.report.names import Json
 
 SPLITS = {"test": "test", "valid": "validation"}
-TIES = "= marks a tie with the first row: MCC is not shown to differ at the 5% level, corrected over all pairs."
 SYNTHETIC = "Synthetic data: these scores say nothing about hospitals."
 
 
@@ -24,11 +23,26 @@ def model_name(row: Json) -> str:
     return f"{row['model']} (control)" if row["control"] else str(row["model"])
 
 
+def absence(row: Json) -> str:
+    """What stands in place of a row's scores when it has none."""
+    return WITHHELD if row["status"] == "ok" else str(row["status"])
+
+
 def rank(row: Json, rows: list[Json]) -> str:
     if row["rank"] is None:
         return ""
-    shared = row["tied"] and sum(other["rank"] is not None and other["tied"] for other in rows) > 1
-    return f"{row['rank']}{' =' if shared else ''}"
+    return f"{row['rank']}{' =' if row['tied'] and ties_line(rows) else ''}"
+
+
+def ties_line(rows: list[Json]) -> str:
+    """Empty if the first row ties with itself alone."""
+    if sum(row["rank"] is not None and row["tied"] for row in rows) < 2:
+        return ""
+    return "= marks a tie with the first row: MCC is not shown to differ at the 5% level, corrected over all pairs."
+
+
+def reasons(rows: list[Json]) -> list[str]:
+    return [f"{row['model']} {row['status']}: {row['reason']}" for row in rows if row["status"] != "ok"]
 
 
 def controls_line(summary: Json) -> str:

@@ -1,6 +1,6 @@
 import json
 from dataclasses import replace
-from itertools import combinations, compress
+from itertools import chain, combinations, compress
 
 import numpy as np
 import pytest
@@ -73,7 +73,7 @@ def test_no_sum_or_difference_of_shown_groups_is_a_small_group(data):
     columns = [np.repeat(values, sizes) for values in data.draw(st.lists(column, min_size=1, max_size=4))]
     divisions = [[values == value for value in np.unique(values)] for values in columns]
     guard = Guard(np.arange(sum(sizes)), np.zeros((sum(sizes), 1), np.int8), real=True)
-    groups, verdicts = sum(divisions, []), sum(guard.releasable(divisions), [])  # noqa: RUF017
+    groups, verdicts = [*chain(*divisions)], chain(*guard.releasable(divisions))
     known = [np.ones(sum(sizes)), *compress(groups, verdicts)]
     for group in groups:
         if sum(sizes) > 10 >= group.sum():
