@@ -5,6 +5,7 @@
 import gzip
 import traceback
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -126,3 +127,11 @@ def test_a_long_note_in_parquet(tmp_path, cache, monkeypatch):
     pq.write_table(pa.table({"patient_id": [1, 2], "text": ["a", "b" * 21]}), tmp_path / "notes.parquet")
     monkeypatch.setattr(limits, "CELL_CHARACTERS", 20)
     assert "notes.parquet, row 2, is past the limit" in refusal(tmp_path / "notes.parquet", cache)
+
+
+def test_formats_that_are_held_whole_are_refused_before_they_are_parsed(tmp_path, cache, monkeypatch):
+    openpyxl.Workbook().save(tmp_path / "a.xlsx")
+    (tmp_path / "b.json").write_text("[" * 300)
+    monkeypatch.setattr(limits, "HELD_BYTES", 1000)
+    assert "a.xlsx is past the limit of 1,000 bytes unpacked" in refusal(tmp_path / "a.xlsx", cache)
+    assert "b.json is past the limit of 200 characters" in refusal(tmp_path / "b.json", cache)

@@ -53,12 +53,10 @@ def refuse_duplicates(database: DuckDBPyConnection, columns: list[str]) -> None:
     if clash := _first_clash(database, "patient_id, time", "row_number() OVER earlier > 1"):
         file, row, first = clash
         names = " and ".join(f"'{name}'" for name in columns)
-        same, each = (
-            ("patient and time", "patient and time") if len(columns) > 1 else ("patient", "patient, or add times")
-        )
+        same = "patient and time" if len(columns) > 1 else "patient"
         raise UserError(
             f"{file}, column {names}, row {row}: the example is a duplicate, with the same {same} as {first}.",
-            f"Keep one row for each {each}.",
+            "Keep one row for each patient, or give each of their rows its own time.",
         )
 
 

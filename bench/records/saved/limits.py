@@ -1,4 +1,4 @@
-"""The largest tables that are read. Within these limits, reading fits in 4 GB of memory."""
+"""The largest tables that are read. The benchmarks build a cohort at these limits under a memory cap of 4 GB."""
 
 from bench.core.errors import UserError
 

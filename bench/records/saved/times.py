@@ -82,12 +82,12 @@ class Calendar:
         seen: dict[str, tuple[Cells, pa.Array]] = {}
         for cells, facts in self._survey(table):
             first, second = facts["first"], facts["second"]
-            signs = {"day": pc.greater(first, 12), "month": pc.greater(second, 12), "open": pc.not_equal(first, second)}
-            signs["day"], signs["month"] = (
-                pc.and_not(signs["day"], signs["month"]),
-                pc.and_not(signs["month"], signs["day"]),
-            )
-            signs["open"] = pc.and_(signs["open"], pc.less_equal(pc.max_element_wise(first, second), 12))
+            day_first, month_first = pc.less_equal(second, 12), pc.less_equal(first, 12)
+            signs = {
+                "day": pc.and_not(day_first, month_first),
+                "month": pc.and_not(month_first, day_first),
+                "open": pc.and_(pc.and_(day_first, month_first), pc.not_equal(first, second)),
+            }
             seen = {sign: (cells, rows) for sign, rows in signs.items() if pc.any(rows).as_py()} | seen
         if "day" in seen and "month" in seen:
             other = seen["day"][0].rows.filter(seen["day"][1])[0].as_py()
