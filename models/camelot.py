@@ -91,7 +91,17 @@ class Camelot(NeuralModel[Network]):
         inputs=("encoder",),
         paper="DSPCR",
         reference="Aguiar et al., ICML 2022",
-        departures=(),
+        departures=(
+            "As in the DSPCR paper, attention over a text encoder's tokens replaces the recurrent encoder. It is the "
+            "pooling of `dspcr`, on the last step, and K is also that of `dspcr`.",
+            "The prediction is the mixture of the clusters' risks, as in the authors' later code. The paper samples "
+            "one cluster, which gives the Encoder and the Identifier no gradient.",
+            "Each label has a sigmoid and a binary cross-entropy, since several can hold at once. Class weights are "
+            "the task's, as for every model.",
+            "The Identifier and the Predictor have one hidden layer of ReLUs, where the authors' code has one or two "
+            "of sigmoids.",
+            "The two stages of initialisation and the main training share one budget of epochs.",
+        ),
     )
     space = training_space(
         epochs=Setting(100, quick=12),

@@ -10,14 +10,13 @@ from bench.core.model import ModelCard, Setting, Settings
 from bench.learn.neural import Batch, Shape, training_space
 
 from .layers.attention import AttentiveModel
-from .layers.convolution import CONVOLUTION, EMBEDDING, LabelRisk, LabelVectors
+from .layers.convolution import ON_AN_ENCODER, ON_WORDS, LabelRisk, LabelVectors
 
 SPACE = training_space(
     epochs=Setting(200, quick=12),
     patience=Setting(10, quick=4),
     batch_size=Setting(16, quick=32),
     learning_rate=Setting(1e-3, quick=1e-2, between=(1e-4, 3e-3), log=True, quick_among=(7e-3, 1e-2, 1.5e-2)),
-    **CONVOLUTION,
 )
 
 
@@ -39,9 +38,16 @@ class Caml(AttentiveModel[Network]):
         inputs=("words",),
         paper="DSPCR",
         reference="Mullenbach et al., NAACL 2018",
-        departures=(),
+        departures=(
+            "Attention covers a note's own words only. The authors' code also attends to padding, so its risks vary "
+            "with the batch.",
+            "Word vectors start at random and are learned with the labels, where the authors start them from word2vec.",
+            "There is no description regulariser (DR-CAML), as labels need not have descriptions.",
+            "The default learning rate is the DSPCR paper's, and training stops on validation AUROC: the authors' "
+            "precision at 8 needs more labels than these tasks have.",
+        ),
     )
-    space = SPACE | EMBEDDING
+    space = SPACE | ON_WORDS
 
     def build(self, shape: Shape) -> Network:
         return Network(shape, self.settings)
@@ -54,6 +60,11 @@ class BertCaml(Caml):
         inputs=("encoder",),
         paper="DSPCR",
         reference="Mullenbach et al., NAACL 2018",
-        departures=(),
+        departures=(
+            "The DSPCR paper says only that the encoder replaces CAML's. Here it takes the embedding table's place, "
+            "and the filters' default width is one token, since its vectors already hold their context. Tuning tries "
+            "wider ones.",
+            "Otherwise as `caml`.",
+        ),
     )
-    space = SPACE
+    space = SPACE | ON_AN_ENCODER

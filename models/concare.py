@@ -13,7 +13,8 @@ from bench.core.model import ModelCard, Setting, Settings
 from bench.learn.neural import Batch, Shape, training_space
 
 from .layers.attention import Attention, AttentiveModel, softmax_over_steps
-from .layers.convolution import CONVOLUTION, EMBEDDING, LabelRisk, LabelVectors
+from .layers.convolution import ON_AN_ENCODER, ON_WORDS, LabelRisk, LabelVectors
+from .layers.gru import side_by_side
 from .layers.recurrent import Recurrence
 
 SPACE = training_space(
@@ -22,7 +23,6 @@ SPACE = training_space(
     learning_rate=Setting(1e-3, quick=1e-2, between=(1e-4, 3e-3), log=True, quick_among=(7e-3, 1e-2, 1.5e-2)),
     hidden=Setting(32, quick=16, among=(32, 64, 128), quick_among=(16,)),
     attention=Setting(8),
-    **CONVOLUTION,
 )
 
 
@@ -53,7 +53,8 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         v = batch.timelines(self.steps(batch.tokens)).transpose(1, 2)  # [B, labels, T, d_c]
-        h = self.gru(v.flatten(0, 1)).unflatten(0, v.shape[:2]).transpose(1, 2)
+        (states,) = side_by_side([self.gru], [v.flatten(0, 1)])
+        h = torch.unflatten(states, 0, v.shape[:2]).transpose(1, 2)
         f = (self.attention(h, batch)[..., None] * h).sum(1)  # f = sum_t alpha_t h_t
         logits: Tensor = self.risk(f)
         return logits
@@ -66,10 +67,19 @@ class CamlConcare(AttentiveModel[Network]):
         inputs=("words",),
         paper="DSPCR",
         reference="Mullenbach et al., NAACL 2018; Ma et al., AAAI 2020",
-        departures=(),
+        departures=(
+            "The DSPCR paper borrows only ConCare's time-aware attention, so there is no attention across features "
+            "and no decorrelation loss.",
+            "Each label's CAML vectors are one series. The labels share the GRU and the query and key layers, and "
+            "each has its own rate of decay.",
+            "Elapsed time is real, in days, where the authors' code counts steps. The decay is the logarithmic one "
+            "that their code defines but does not select.",
+            "The rate of decay is learned as its logarithm, so that it cannot reach zero or change sign.",
+            "Steps are read as in `caml`.",
+        ),
         history=True,
     )
-    space = SPACE | EMBEDDING
+    space = SPACE | ON_WORDS
 
     def build(self, shape: Shape) -> Network:
         return Network(shape, self.settings)
@@ -82,7 +92,7 @@ class BertCamlConcare(CamlConcare):
         inputs=("encoder",),
         paper="DSPCR",
         reference="Mullenbach et al., NAACL 2018; Ma et al., AAAI 2020",
-        departures=(),
+        departures=("Steps are read as in `bert-caml`. Otherwise as `caml-concare`.",),
         history=True,
     )
-    space = SPACE
+    space = SPACE | ON_AN_ENCODER

@@ -46,7 +46,12 @@ class DeepKMeans(NeuralModel[Network]):
         inputs=("encoder",),
         paper="DSPCR",
         reference="Niu et al., Annals of Operations Research 341(1):647-672, 2024, section 4.2",
-        departures=(),
+        departures=(
+            "The paper does not say how the embedding is trained. The pooling of `dspcr` and the output layer first "
+            "learn the labels; k-means then sees only the embeddings, and the output layer reads the centres.",
+            "k-means reads training notes only, where the paper says all notes.",
+            "K is that of `dspcr`: 2^labels, within 4 to 32.",
+        ),
     )
     space = training_space(
         learning_rate=Setting(1e-3, quick=1e-2, between=(1e-4, 3e-3), log=True, quick_among=(7e-3, 1e-2, 1.5e-2)),

@@ -12,7 +12,8 @@ from bench.learn.neural import Batch, Shape, training_space
 
 from .layers.attention import Attention, AttentiveModel, softmax_over_steps
 from .layers.basic import risk_layer
-from .layers.recurrent import Bidirectional
+from .layers.gru import side_by_side
+from .layers.recurrent import Recurrence
 from .layers.steps import POOLING, step_encoder
 
 
@@ -54,13 +55,15 @@ class Network(nn.Module):
         super().__init__()
         embedding, hidden = settings["embedding"], settings["hidden"]
         self.steps, self.b_v = step_encoder(shape, settings, embedding), nn.Parameter(torch.zeros(embedding))
-        self.gru, self.dropout = Bidirectional("gru", embedding, hidden), nn.Dropout(settings["dropout"])
+        self.onward, self.backward = Recurrence("gru", embedding, hidden), Recurrence("gru", embedding, hidden)
+        self.dropout = nn.Dropout(settings["dropout"])
         self.attention = ATTENTIONS[settings["attention"]](2 * hidden, settings["inner"])
         self.w_c, self.risk = nn.Linear(4 * hidden, hidden, bias=False), risk_layer(hidden, shape)
 
     def forward(self, batch: Batch) -> Tensor:
         v = batch.timelines(self.dropout(torch.relu(self.steps(batch.tokens) + self.b_v)))  # ReLU(W_v x_t + b_v)
-        h = torch.cat(self.gru(v, batch), -1)
+        onward, backward = side_by_side([self.onward, self.backward], [v, batch.reverse(v)])
+        h = torch.cat([onward, batch.reverse(backward)], -1)
         h_t, earlier = batch.latest(h), batch.places < batch.lengths[:, None] - 1
         c = (self.attention(h_t, h, earlier)[..., None] * h).sum(1)  # c_t = sum_{i<t} alpha_ti h_i, and c_1 = 0
         attended = torch.tanh(self.w_c(torch.cat([c, h_t], -1)))  # tanh(W_c [c_t; h_t])
@@ -75,7 +78,16 @@ class Dipole(AttentiveModel[Network]):
         inputs=("words",),
         paper="DSPCR",
         reference="Ma et al., KDD 2017",
-        departures=(),
+        departures=(
+            "Both GRUs run again on each prefix of a timeline. One pass over the whole of it would let a prediction "
+            "read later notes.",
+            "A visit is the binary vector of its words in place of its codes, scaled to unit length because notes are "
+            "long and uneven.",
+            "Each label has a sigmoid, since several can hold at once. A first visit has nothing to attend to, so its "
+            "context is zero.",
+            "The kind of attention is tuned. It trains with Adam at the DSPCR paper's rate, and with decoupled weight "
+            "decay.",
+        ),
         history=True,
     )
     space = training_space(
@@ -101,7 +113,11 @@ class BertDipole(Dipole):
         inputs=("encoder",),
         paper="DSPCR",
         reference="Ma et al., KDD 2017",
-        departures=(),
+        departures=(
+            "The DSPCR paper does not say how a visit's token vectors become one. They are pooled and normalised as "
+            "in `dspcr`.",
+            "Otherwise as `dipole`.",
+        ),
         history=True,
     )
     space = Dipole.space | POOLING

@@ -12,32 +12,31 @@ from bench.learn.neural import Batch, Shape, training_space
 
 from .layers.attention import Attention, AttentiveModel, softmax_over_steps
 from .layers.basic import risk_layer
+from .layers.gru import side_by_side
 from .layers.recurrent import Recurrence
 from .layers.steps import POOLING, step_encoder
 
 
 class VisitAttention(Attention):
-    """v, latest visit first -> alpha"""
+    """g [B, T, p] -> alpha"""
 
-    def __init__(self, embedding: int, hidden: int) -> None:
+    def __init__(self, hidden: int) -> None:
         super().__init__()
-        self.rnn, self.w = Recurrence("gru", embedding, hidden), nn.Linear(hidden, 1, bias=False)
+        self.w = nn.Linear(hidden, 1, bias=False)
 
-    def forward(self, v: Tensor, mask: Tensor) -> Tensor:
-        g = self.rnn(v)  # g_i, ..., g_1 = RNN_alpha(v_i, ..., v_1)
+    def forward(self, g: Tensor, mask: Tensor) -> Tensor:
         return softmax_over_steps(self.w(g)[..., 0], mask)  # e_j = w_alpha . g_j; a bias would cancel
 
 
 class VariableAttention(Attention):
-    """v, latest visit first -> beta"""
+    """h [B, T, p] -> beta"""
 
-    def __init__(self, embedding: int, hidden: int) -> None:
+    def __init__(self, hidden: int, embedding: int) -> None:
         super().__init__()
-        self.rnn, self.w = Recurrence("gru", embedding, hidden), nn.Linear(hidden, embedding)
-        nn.init.constant_(self.w.bias, 1.0)  # It starts open: near zero, neither beta nor v would have a gradient.
+        self.w = nn.Linear(hidden, embedding)
+        nn.init.constant_(self.w.bias, 1.0)  # It starts open: with both near zero, beta and v have little gradient.
 
-    def forward(self, v: Tensor) -> Tensor:
-        h = self.rnn(v)  # h_i, ..., h_1 = RNN_beta(v_i, ..., v_1)
+    def forward(self, h: Tensor) -> Tensor:
         return torch.tanh(self.w(h))  # beta_j = tanh(W_beta h_j + b_beta)
 
 
@@ -46,12 +45,14 @@ class Network(nn.Module):
         super().__init__()
         embedding, hidden = settings["embedding"], settings["hidden"]
         self.steps, self.dropout = step_encoder(shape, settings, embedding), nn.Dropout(settings["dropout"])
-        self.alpha, self.beta = VisitAttention(embedding, hidden), VariableAttention(embedding, hidden)
+        self.rnn_alpha, self.rnn_beta = Recurrence("gru", embedding, hidden), Recurrence("gru", embedding, hidden)
+        self.alpha, self.beta = VisitAttention(hidden), VariableAttention(hidden, embedding)
         self.risk = risk_layer(embedding, shape)
 
     def forward(self, batch: Batch) -> Tensor:
         v = batch.reverse(batch.timelines(self.dropout(self.steps(batch.tokens))))  # v_j = W_emb x_j
-        c = (self.alpha(v, batch.mask)[..., None] * self.beta(v) * v).sum(1)  # c_i = sum_j alpha_j beta_j * v_j
+        g, h = side_by_side([self.rnn_alpha, self.rnn_beta], [v, v])  # g_i, ..., g_1 = RNN_alpha(v_i, ..., v_1)
+        c = (self.alpha(g, batch.mask)[..., None] * self.beta(h) * v).sum(1)  # c_i = sum_j alpha_j beta_j * v_j
         logits: Tensor = self.risk(self.dropout(c))  # W c_i + b
         return logits
 
@@ -63,7 +64,14 @@ class Retain(AttentiveModel[Network]):
         inputs=("words",),
         paper="DSPCR",
         reference="Choi et al., NeurIPS 2016",
-        departures=(),
+        departures=(
+            "A visit is the binary vector of its words in place of its codes, scaled to unit length because notes are "
+            "long and uneven.",
+            "The authors' code halves the GRU states before the attention layers. Those layers' weights absorb the "
+            "factor, so it is left out, as is the optional time input.",
+            "It trains with Adam at the DSPCR paper's rate, and decoupled weight decay takes the place of the L2 "
+            "penalty.",
+        ),
         history=True,
     )
     space = training_space(
@@ -86,7 +94,11 @@ class BertRetain(Retain):
         inputs=("encoder",),
         paper="DSPCR",
         reference="Choi et al., NeurIPS 2016",
-        departures=(),
+        departures=(
+            "The DSPCR paper does not say how a visit's token vectors become one. They are pooled and normalised as "
+            "in `dspcr`.",
+            "Otherwise as `retain`.",
+        ),
         history=True,
     )
     space = Retain.space | POOLING

@@ -1,4 +1,4 @@
-"""CAML's reading of a step: a convolution, and attention for each label. Mullenbach et al., 2018, section 2."""
+"""CAML's reading of a step: a convolution, and attention for each label. Mullenbach et al., 2018."""
 
 import torch
 from torch import Tensor, nn
@@ -10,12 +10,18 @@ from bench.learn.neural import Shape, Tokens
 from .attention import Attention
 from .basic import risk_layer, small_embedding
 
-CONVOLUTION = {
+_FILTERS = Setting(50, quick=16, between=(50, 500), log=True, quick_among=(16,))
+ON_WORDS = {
+    "embedding": Setting(100, quick=16),
     "kernel": Setting(10, quick=3, between=(2, 10), quick_among=(3,)),
-    "filters": Setting(50, quick=16, between=(50, 500), log=True, quick_among=(16,)),
-    "dropout": Setting(0.2, quick=0.1, between=(0.0, 0.5), quick_among=(0.05, 0.1, 0.2)),
+    "filters": _FILTERS,
+    "dropout": Setting(0.2, quick=0.0, between=(0.0, 0.5), quick_among=(0.0, 0.1)),
 }
-EMBEDDING = {"embedding": Setting(100, quick=16)}
+ON_AN_ENCODER = {
+    "kernel": Setting(1, among=(1, 3, 5), quick_among=(1,)),
+    "filters": _FILTERS,
+    "dropout": Setting(0.2, quick=0.0, between=(0.0, 0.5), quick_among=(0.0,)),
+}
 
 
 class Convolution(nn.Module):
@@ -23,20 +29,19 @@ class Convolution(nn.Module):
 
     def __init__(self, width: int, filters: int, kernel: int) -> None:
         super().__init__()
-        self.kernel, self.window = kernel, nn.Linear(kernel * width, filters)
-        nn.init.xavier_uniform_(self.window.weight)
+        # One row of an image whose channels come last: unlike `Conv1d`, it reads [N, D] as it lies in memory.
+        self.kernel, self.filters = kernel, nn.Conv2d(width, filters, (1, kernel))
+        nn.init.xavier_uniform_(self.filters.weight)
 
     def forward(self, x: Tensor, tokens: Tokens) -> Tensor:
         """The steps lie end to end with zeros between them, so no work is spent on padding to the longest."""
+        if self.kernel == 1:
+            return functional.linear(x, self.filters.weight.flatten(1), self.filters.bias)
         gap = self.kernel // 2
         starts = torch.arange(len(x), device=x.device) + gap * tokens.step
-        size = len(x) + gap * tokens.steps
-        spaced = x.new_zeros(size + self.kernel, x.shape[1]).index_copy_(0, starts + gap, x)
-        taps = self.window.weight.chunk(self.kernel, 1)
-        total = self.window.bias
-        for shift, tap in enumerate(taps):
-            total = torch.addmm(total, spaced[shift : shift + size], tap.T)
-        return total.index_select(0, starts)
+        spaced = x.new_zeros(len(x) + gap * tokens.steps + self.kernel, x.shape[1]).index_copy_(0, starts + gap, x)
+        image: Tensor = self.filters(spaced[None, None].permute(0, 3, 1, 2))
+        return image.permute(0, 2, 3, 1).flatten(0, 2).index_select(0, starts)
 
 
 class LabelAttention(Attention):
@@ -64,10 +69,9 @@ class LabelVectors(nn.Module):
 
     def forward(self, tokens: Tokens) -> Tensor:
         x = tokens.vectors if self.table is None else tokens.embed(self.table)
-        h = torch.tanh(self.convolution(x, tokens))  # h_n = tanh(W_c * x_{n:n+k-1} + b_c)
+        h = torch.tanh(self.convolution(self.dropout(x), tokens))  # h_n = tanh(W_c * x_{n:n+k-1} + b_c)
         alpha = self.attention(h, tokens)  # alpha_l = softmax(H^T u_l)
-        v = torch.stack([tokens.sum(h, alpha_l) for alpha_l in alpha.unbind(1)], 1)  # v_l = sum_n alpha_{l,n} h_n
-        return self.dropout(v)
+        return torch.stack([tokens.sum(h, alpha_l) for alpha_l in alpha.unbind(1)], 1)  # v_l = sum_n alpha_{l,n} h_n
 
 
 class LabelRisk(nn.Module):

@@ -5,22 +5,12 @@ from torch import Tensor, nn
 from bench.core.model import Setting, Settings
 from bench.learn.neural import Shape, Tokens
 
-from .basic import StepNorm, small_embedding
+from .bag import BagOfWords
+from .basic import StepNorm
 from .pooling import AttentivePooling
 
 POOLING = {"pooling": Setting(384, quick=8)}
 """The width of the attention over an encoder's tokens, as in `dspcr`."""
-
-
-class BagOfWords(nn.Module):
-    """W_emb x, where x holds the step's word counts over the square root of its length."""
-
-    def __init__(self, shape: Shape, size: int) -> None:
-        super().__init__()
-        self.table = small_embedding(shape, size)
-
-    def forward(self, tokens: Tokens) -> Tensor:
-        return tokens.bag(self.table) * tokens.lengths.clamp(min=1).rsqrt()[:, None]
 
 
 class PooledTokens(nn.Module):
