@@ -90,7 +90,7 @@ class Cantrip(NeuralModel[Network]):
         hidden=Setting(100, quick=32, among=(100, 200, 300), quick_among=(32,)),
         dropout=Setting(0.3, between=(0.1, 0.5)),
         observation_dropout=Setting(0.3, between=(0.1, 0.5)),
-        l1=Setting(1e-6, quick=1e-4, between=(1e-7, 1e-4), log=True, quick_among=(3e-5, 1e-4, 3e-4)),
+        l1=Setting(1e-6, quick=1e-4, between=(1e-7, 1e-4), log=True, quick_among=(1e-5, 3e-5, 1e-4)),
         layers=Setting(10),
         cell=Setting("ran"),
         elapsed_time=Setting(True),

@@ -30,7 +30,11 @@ class Posterior(nn.Module):
         self.onward, self.backward = Recurrence("gru", size, size), Recurrence("gru", size, size)
         self.g, self.f4 = nn.Linear(2 * size, 2 * size), nn.Linear(2 * size, size)
         self.f5, self.f6 = nn.Linear(size, size), nn.Linear(size, size)
-        nn.init.constant_(self.f6.bias, -4.0)  # At first the noise is small beside the mean.
+        # At first the mean is about the sum of the visit's vector and the past's, and the noise is small beside it.
+        self.f4.weight.data = 2 * torch.eye(size).repeat(1, 2)
+        nn.init.eye_(self.f5.weight)
+        nn.init.zeros_(self.f6.weight)
+        nn.init.constant_(self.f6.bias, -4.0)
 
     def forward(self, e: Tensor) -> Gaussian:
         onward = past = torch.zeros_like(e[:, 0], dtype=torch.float32)
@@ -158,10 +162,11 @@ class Dspcr(NeuralModel[Network]):
     )
     space = training_space(
         epochs=Setting(50, quick=8),
-        learning_rate=Setting(3e-4, quick=1e-2, between=(3e-5, 3e-3), log=True, quick_among=(7e-3, 1e-2)),
+        batch_size=Setting(32, quick=48),
+        learning_rate=Setting(3e-4, quick=7e-3, between=(3e-5, 3e-3), log=True, quick_among=(5e-3, 7e-3)),
         latent=Setting(384, quick=32),
         attention=Setting(384, quick=8),
-        dropout=Setting(0.3, quick=0.1, between=(0.0, 0.5), quick_among=(0.05, 0.1, 0.2)),
+        dropout=Setting(0.3, quick=0.2, between=(0.0, 0.5), quick_among=(0.1, 0.2, 0.3)),
         kl_weight=Setting(1e-4, between=(1e-6, 1e-3), log=True),
         cluster_weight=Setting(1.0, quick=0.1, between=(0.01, 1.0), log=True, quick_among=(0.03, 0.1)),
         alpha=Setting(10.0),
