@@ -3,40 +3,31 @@
 import numpy as np
 import xgboost
 from scipy import sparse
+from scipy.special import softmax
 
 from bench.core.examples import Examples, Floats
 from bench.core.model import Explanation, ModelCard, Setting
 
-from .classic.bags import in_parts, parts
+from .classic.bags import in_parts, parts, z_scores
 from .classic.findings import SPANS, Findings, learn_levels
 from .classic.linear import explanation
 from .classic.logistic import Vector, base_rates, elastic_net, learnable
 from .classic.timing import timing
 from .classic.trees import Boosted, boost, margin, tree_space
 
-STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
-"""The linear model's `c`, tried in this order while the validation loss falls."""
+STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+"""The linear model's `c`, tried in this order until the validation loss clearly rises."""
+DOUBT = 3.0
+"""Their fits are averaged, since a small validation set cannot choose. This much more loss divides a share by e."""
 PRIOR = 2.0
 """Examples at the base rate that every column is credited with, so that a rare one has a modest odds ratio."""
 
 
-def _associations(findings: Findings, train: Examples) -> tuple[Floats, Floats]:
-    """[columns, labels]: how surely each column goes with each label (a z-score), and its log odds ratio."""
-    y, columns = train.y.astype(np.float64), np.arange(findings.width)
-    rate = (y.sum(0) + 0.5) / (len(y) + 1)
-    covariance, positives = np.zeros((2, findings.width, len(rate)))
-    total, squares, present = np.zeros((3, findings.width, 1))
-    for part in parts(train):
-        x = findings.of_examples(part, columns).T.astype(np.float64)
-        covariance += x @ (part.y - y.mean(0))
-        total[:, 0] += x.sum(1)
-        squares[:, 0] += x.power(2).sum(1)
-        x.data = np.minimum(x.data, 1)
-        positives += x @ part.y
-        present[:, 0] += x.sum(1)
-    z = np.abs(covariance) / np.sqrt(np.maximum(squares - total**2 / len(y), 0) + PRIOR)
-    odds = (positives + PRIOR * rate) / (present - positives + PRIOR * (1 - rate))
-    return z, np.log(odds * (1 - rate) / rate)
+def _log_odds_ratios(x: sparse.csc_array, y: Vector) -> Vector:
+    """Of the label in the examples that have each column, against all examples."""
+    present, rate = x.minimum(1).T, y.mean()
+    odds = (present @ y + PRIOR * rate) / (present @ (1 - y) + PRIOR * (1 - rate))
+    return np.asarray(np.log(odds * (1 - rate) / rate))
 
 
 class HistoryXgboost(Boosted):
@@ -57,10 +48,11 @@ class HistoryXgboost(Boosted):
         learning_rate=Setting(0.04, quick=0.08),
         max_depth=Setting(3, between=(2, 6)),
         min_child_weight=Setting(0.5, between=(0.2, 10.0), log=True),
-        colsample_bytree=Setting(0.15, between=(0.05, 0.5), log=True),
+        colsample_bytree=Setting(0.1, between=(0.03, 0.5), log=True),
         tree_columns=Setting(600, between=(50, 1000), log=True),
-        linear_columns=Setting(2000),
-        l1_ratio=Setting(0.1, between=(0.03, 0.9), log=True),
+        linear_columns=Setting(4000),
+        l1_ratio=Setting(0.2, between=(0.05, 0.6), log=True),
+        odds_power=Setting(0.75, between=(0.3, 1.2)),
         linear_share=Setting(0.5, between=(0.2, 0.8)),
     )
 
@@ -76,7 +68,8 @@ class HistoryXgboost(Boosted):
 
     def fit(self, train: Examples, valid: Examples) -> None:
         self.state = learn_levels(train) | {"spans": np.array(len(SPANS) if (train.last > train.start).any() else 1)}
-        z, log_odds = _associations(self._findings(train), train)
+        findings = self._findings(train)
+        z = z_scores(((findings.of_examples(part, np.arange(findings.width)), part) for part in parts(train)), train)
         best = np.argsort(-z.T, kind="stable")[:, : max(self.settings["linear_columns"], self.settings["tree_columns"])]
         columns = np.unique(best)
         best = np.searchsorted(columns, best)
@@ -90,24 +83,25 @@ class HistoryXgboost(Boosted):
         weight, bias = np.zeros((len(columns), len(best))), base_rates(train)
         for label in learnable(train):
             own = best[label, : self.settings["linear_columns"]]
-            scale = np.abs(log_odds[columns[own], label])
-            scaled, bias[label] = self._linear(label, x[:, own] * scale, train, valid_x[:, own] * scale, valid)
-            weight[own, label] = scaled * scale
+            weight[own, label], bias[label] = self._linear(label, x[:, own], train, valid_x[:, own], valid)
         self.state |= {"weight": weight, "bias": bias}
 
     def _linear(
-        self, label: int, x: sparse.coo_array, train: Examples, valid_x: sparse.coo_array, valid: Examples
+        self, label: int, x: sparse.csc_array, train: Examples, valid_x: sparse.csc_array, valid: Examples
     ) -> tuple[Vector, float]:
-        x, y, weights = x.tocsc(), train.y[:, label].astype(float), train.weights()[:, label].astype(float)
-        least, kept = np.inf, (np.zeros(0), 0.0)
+        y, weights = train.y[:, label].astype(float), train.weights()[:, label].astype(float)
+        scale = np.abs(_log_odds_ratios(x, y)) ** self.settings["odds_power"]
+        scaled = (x * scale).tocsc()
+        fits, losses = [], []
         for c in STRENGTHS:
-            w, bias = elastic_net(x, y, weights, c, self.settings["l1_ratio"])
-            logits = valid_x.tocsr() @ w + bias
-            loss = valid.weights()[:, label] @ (np.logaddexp(0, logits) - valid.y[:, label] * logits)
-            if loss >= least:
+            w, bias = elastic_net(scaled, y, weights, c, self.settings["l1_ratio"])
+            logits = valid_x @ (w * scale) + bias
+            fits.append(np.append(w * scale, bias))
+            losses.append(valid.weights()[:, label] @ (np.logaddexp(0, logits) - valid.y[:, label] * logits))
+            if losses[-1] > 1.03 * min(losses) + 3 * DOUBT:
                 break
-            least, kept = loss, (w, bias)
-        return kept
+        mean = np.average(fits, axis=0, weights=softmax(-np.array(losses) / DOUBT))
+        return mean[:-1], mean[-1]
 
     def predict(self, examples: Examples) -> Floats:
         def logits(part: Examples) -> Floats:

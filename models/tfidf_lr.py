@@ -1,17 +1,20 @@
 """The strong simple baseline: TF-IDF of words and word pairs under an elastic net."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
-from bench.core.examples import Examples, Ints, Terms
+from bench.core.examples import Examples, Ints, Steps, Terms
 from bench.core.model import Explanation, ModelCard, Setting
 from bench.learn.features.lists import Lists
 
-from .classic.bags import counts, lists_of, parts, shared_keys, timelines
+from .classic.bags import counts, lists_of, parts, shared_keys, timelines, z_scores
 from .classic.linear import LinearModel, explanation, named
 from .classic.logistic import fit_logistic
 
 MAX_PAIRS = 50_000
+MAX_VALUES = 80_000_000
+"""In the training matrix, which then takes about 1 GB."""
 
 
 def _pairs(words: Terms, steps: Ints) -> Lists:
@@ -30,61 +33,78 @@ class TfidfLogisticRegression(LinearModel):
     card = ModelCard(
         name="tfidf-lr",
         summary="TF-IDF of words and word pairs, logistic regression with an elastic net",
-        inputs=("words",),
-        departures=("A word or a pair must occur for 11 training patients, and pairs skip the words that do not.",),
+        inputs=("words", "affixes"),
+        departures=(
+            "A word or a pair must occur for 11 training patients, and pairs skip the words that do not.",
+            "Affixes are terms too. They win back what that rule would cost it against plain scikit-learn.",
+        ),
         history=True,
         seeded=False,
     )
     space = {
-        "c": Setting(10.0, between=(1.0, 100.0), log=True),
-        "l1_ratio": Setting(0.95, between=(0.5, 1.0)),
+        "c": Setting(10.0, between=(2.0, 100.0), log=True),
+        "l1_ratio": Setting(0.95, between=(0.6, 0.98)),
     }
 
-    def _step_counts(self, words: Terms, steps: Ints) -> sparse.csr_array:
-        """[steps, words + pairs]"""
-        known, pairs = self.state["pairs"], _pairs(words, steps)
+    def _step_counts(self, given: Steps, steps: Ints) -> sparse.csr_array:
+        """[steps, terms]: words, affixes, then pairs."""
+        known, pairs = self.state["pairs"], _pairs(given.words, steps)
         ids = np.searchsorted(known, pairs.values)
         found = Lists(ids, pairs.offsets).keep(np.append(known, -1)[ids] == pairs.values)
-        return sparse.hstack([counts(lists_of(words, steps), len(words.vocabulary)), counts(found, len(known))], "csr")
+        single = [counts(lists_of(terms, steps), len(terms.vocabulary)) for terms in (given.words, given.affixes)]
+        return sparse.hstack([*single, counts(found, len(known))], "csr")
 
     def _documents(self, examples: Examples) -> list[sparse.csr_array]:
-        """Counts [examples, words + pairs] of the last step, then of all steps."""
+        """Counts [examples, terms] of the last step, then of all steps."""
         steps, places = timelines(examples)
-        each = self._step_counts(examples.steps.words, steps)
+        each = self._step_counts(examples.steps, steps)
         last = each[np.searchsorted(steps, examples.last)]
         return [last, counts(places, len(steps)) @ each] if self.state["timelines"] else [last]
 
-    def _tfidf(self, documents: list[sparse.csr_array]) -> sparse.csr_array:
+    def features(self, examples: Examples) -> sparse.csr_array:
         blocks = []
-        for document, idf in zip(documents, self.state["idf"], strict=True):
+        for document, idf in zip(self._documents(examples), self.state["idf"], strict=True):
             block = document.astype(np.float64)
             block.data = (1 + np.log(block.data)) * idf[block.indices]
             block.data /= np.repeat(np.sqrt(block.power(2).sum(1)), np.diff(block.indptr))
             blocks.append(block)
         return sparse.hstack(blocks, "csr")
 
-    def features(self, examples: Examples) -> sparse.csr_array:
-        return self._tfidf(self._documents(examples))
-
     def fit(self, train: Examples, valid: Examples) -> None:
         pairs = shared_keys(train, lambda steps: _pairs(train.steps.words, steps), MAX_PAIRS)
-        self.state = {"pairs": pairs, "timelines": np.array((train.stop - train.start > 1).any())}
-        documents = [self._documents(part) for part in parts(train)]
-        frequency = np.sum([[block.count_nonzero(axis=0) for block in part] for part in documents], axis=0)
+        self.state = {"pairs": pairs, "timelines": np.array((train.last > train.start).any())}
+        frequency = np.sum(
+            [[block.count_nonzero(axis=0) for block in self._documents(part)] for part in parts(train)], axis=0
+        )
         self.state["idf"] = 1 + np.log((1 + len(train)) / (1 + frequency))
-        features = sparse.vstack([self._tfidf(documents.pop(0)) for _ in range(len(documents))], "csr")
+        kept = sparse.diags_array(self._affordable(train, frequency.ravel()), dtype=np.float64)
+        features = sparse.vstack([self.features(part) @ kept for part in parts(train)], "csr").tocsc()
         self.state |= fit_logistic(features, train, self.settings["c"], self.settings["l1_ratio"])
+
+    def _affordable(self, train: Examples, frequency: Ints) -> NDArray[np.bool_]:
+        """All columns or, past `MAX_VALUES`, those that go with a label most surely."""
+        kept = np.ones(len(frequency), bool)
+        if frequency.sum() > MAX_VALUES:
+            z = z_scores(((self.features(part), part) for part in parts(train)), train)
+            order = np.argsort(-z.max(1), kind="stable")
+            kept[order] = np.cumsum(frequency[order]) <= MAX_VALUES
+            self.remarks = [f"To fit in memory it used the most telling {kept.mean():.0%} of its columns."]
+        return kept
 
     def explain(self, examples: Examples, label: int) -> list[Explanation]:
         """A term's part of the logit. That of the whole timeline is divided among the steps by their counts."""
         words = examples.steps.words.vocabulary
         pairs = (divmod(int(pair), len(words)) for pair in self.state["pairs"])
-        names = (*words, *(f"{words[first]} {words[second]}" for first, second in pairs))
+        names = (
+            *words,
+            *examples.steps.affixes.vocabulary,
+            *(f"{words[first]} {words[second]}" for first, second in pairs),
+        )
         explanations = []
         for row in range(len(examples)):
             one = examples.take(np.array([row]))
             shares = (self.features(one).toarray() * self.state["weight"][:, label]).reshape(-1, len(names))
-            each = self._step_counts(examples.steps.words, one.step_rows()).toarray()
+            each = self._step_counts(examples.steps, one.step_rows()).toarray()
             terms = each / np.maximum(each.sum(0), 1) * shares[1:].sum(0)
             terms[-1] += shares[0]
             explanations.append(explanation([named(sparse.csr_array(step[None]), names) for step in terms]))

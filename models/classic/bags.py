@@ -1,6 +1,6 @@
 """Steps and examples as sparse rows of terms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -61,3 +61,15 @@ def shared_keys(examples: Examples, keys_of: Callable[[Ints], Lists], limit: int
         totals = np.bincount(places, np.concatenate([totals, patients])).astype(np.int64)
     commonest = np.argsort(-totals, kind="stable")[:limit]
     return np.sort(keys[commonest[totals[commonest] >= MIN_PATIENTS]])
+
+
+def z_scores(rows: Iterable[tuple[sparse.csr_array, Examples]], train: Examples) -> Floats:
+    """[columns, labels]: how surely each column goes with each label, from the rows of the training set's parts."""
+    covariance = total = squares = np.zeros(())
+    for x, part in rows:
+        x = x.astype(np.float64)
+        covariance = covariance + x.T @ (part.y - train.y.mean(0))
+        total, squares = total + x.sum(0), squares + x.power(2).sum(0)
+    # Two more typical values in the spread keep a column that few examples have from ranking high by chance.
+    spread = np.maximum(squares - total**2 / len(train), 0) + 2 * (squares / np.maximum(total, 1e-9)) ** 2
+    return np.asarray(np.abs(covariance) / np.sqrt(spread + 1e-12)[:, None], np.float32)
