@@ -1,9 +1,9 @@
 """Evidence in labs and charts. Values are compared as whole hundredths: in floating point, 1.4 - 1.1 < 0.3."""
 
 from .definition import Criterion
-from .items import CREATININE, HEMOGLOBIN, IRRIGANT_IN, ULCER_STAGE, URINE, WEIGHT
+from .items import CREATININE, HEMOGLOBIN, IRRIGANT_IN, ULCER_STAGE, URINE, WEIGHT, Items
 
-_HUNDREDTHS = "round(100 * number)::BIGINT"
+_HUNDREDTHS = "try_cast(round(100 * number) AS BIGINT)"
 _CREATININE_VALID = "number > 0 AND number <= 150"
 _HEMOGLOBIN_VALID = "number > 0 AND number <= 50"
 _URINE_VALID = "number >= 0 AND number < 5000"
@@ -13,7 +13,7 @@ LABS_OF_ADMISSIONS = "(SELECT * EXCLUDE (visit_id) FROM labs) JOIN admissions US
 """Labs attach by patient and time, as those drawn on arrival often lack an admission id."""
 
 
-def _invalid(table: str, items: object, valid: str) -> str:
+def _invalid(table: str, items: Items, valid: str) -> str:
     return f"FROM {table} WHERE item IN {items} AND ({valid}) IS NOT TRUE"
 
 
@@ -76,7 +76,7 @@ WHO_HEMOGLOBIN = Criterion(
     )
     SELECT visit_id, time FROM {LABS_OF_ADMISSIONS}
     WHERE item IN {HEMOGLOBIN} AND {_HEMOGLOBIN_VALID}
-        AND 100 * number < CASE WHEN visit_id IN (FROM obstetric) THEN 1100 WHEN sex = 'M' THEN 1300 ELSE 1200 END - 0.5
+        AND {_HUNDREDTHS} < 100 * CASE WHEN visit_id IN (FROM obstetric) THEN 11 WHEN sex = 'M' THEN 13 ELSE 12 END
     """,
     {"hemoglobin results with no number in (0, 50]": _invalid("labs", HEMOGLOBIN, _HEMOGLOBIN_VALID)},
 )
@@ -89,9 +89,8 @@ _STAGES = {
     "deep tissue injury": r"(suspected )?deep tiss",
     "unstageable": r"unable to stage|unstageable",
 }
-_NO_STAGE = "not applicable|unable to assess|other/remarks"
-_VALUE = r"regexp_replace(lower(text), '\s+', ' ', 'g')"
-_STAGED = f"regexp_matches({_VALUE}, '^({'|'.join(_STAGES.values())})')"
+_NO_ULCER = "regexp_matches(text, '^(not applicable|unable to assess|other/remarks)', 'i')"
+_STAGED = f"regexp_matches(text, '^({'|'.join(_STAGES.values())})', 'i')"
 
 CHARTED_STAGE = Criterion(
     "stage_time",
@@ -100,9 +99,5 @@ CHARTED_STAGE = Criterion(
     SELECT admissions.visit_id, time FROM charts JOIN admissions USING (patient_id)
     WHERE item IN {ULCER_STAGE} AND {_STAGED} AND coalesce(charts.visit_id = admissions.visit_id, true)
     """,
-    {
-        "ulcer stages with an unknown value": f"""
-            FROM charts WHERE item IN {ULCER_STAGE} AND NOT {_STAGED} AND NOT regexp_matches({_VALUE}, '^({_NO_STAGE})')
-        """
-    },
+    {"ulcer stages with an unknown value": _invalid("charts", ULCER_STAGE, f"{_STAGED} OR {_NO_ULCER}")},
 )

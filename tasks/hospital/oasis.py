@@ -51,7 +51,8 @@ _COMA = f"""
     WITH charted AS (
         SELECT stay_id, time, max(number) FILTER (item IN {GCS_EYES}) AS eyes,
             max(number) FILTER (item IN {GCS_MOTOR}) AS motor,
-            max(if(text IN ('1.0 ET/Trach', 'No Response-ETT'), 0, number)) FILTER (item IN {GCS_VERBAL}) AS verbal
+            max(if(lower(text) IN ('1.0 et/trach', 'no response-ett'), 0, number))
+                FILTER (item IN {GCS_VERBAL}) AS verbal
         FROM charts JOIN first_days USING (stay_id)
         WHERE item IN {GCS} AND time BETWEEN in_time AND day_end GROUP BY ALL
     ), paired AS (
@@ -77,9 +78,9 @@ _VENTILATED = f"""
     WITH entries AS (
         SELECT DISTINCT stay_id, time, in_time, day_end FROM charts JOIN first_days USING (stay_id)
         WHERE time BETWEEN in_time - INTERVAL 8 HOUR AND day_end + INTERVAL 8 HOUR AND text IS NOT NULL
-            AND (item IN {VENTILATOR_SETTINGS} OR (item = {OXYGEN_DEVICE} AND text = 'Ventilator')
-                OR (item = {VENTILATOR_MODE} AND text != 'Other/Remarks')
-                OR (item = {VENTILATOR_TYPE} AND text != 'Other'))
+            AND (item IN {VENTILATOR_SETTINGS} OR (item = {OXYGEN_DEVICE} AND lower(text) = 'ventilator')
+                OR (item = {VENTILATOR_MODE} AND lower(text) != 'other/remarks')
+                OR (item = {VENTILATOR_TYPE} AND lower(text) != 'other'))
     )
     SELECT stay_id FROM entries
     QUALIFY time >= in_time

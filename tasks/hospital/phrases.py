@@ -46,8 +46,8 @@ def could_hold(wordings: Sequence[Wording]) -> str:
     """
     phrases = split_words([form for wording in wordings for form in _forms(wording)]).to_pylist()
     pattern = "|".join(sorted({_BETWEEN.join("'*".join(map(re.escape, word)) for word in words) for words in phrases}))
-    if len(pattern) > LONGEST_PATTERN:
-        return "true"
+    if not 0 < len(pattern) <= LONGEST_PATTERN:
+        return "true" if pattern else "false"
     quoted = f"(?:^|[^a-z0-9])(?:{pattern})".replace("'", "''")
     return f"strlen(text) != length(text) OR regexp_matches(text, '{quoted}', 'i')"
 

@@ -57,9 +57,10 @@ def _find_header(file: TextIO, path: Path, layout: Layout) -> Header:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             names = [ours.get(name, name) for name in map(fold, cells)]
             if layout.by_position and not set(wanted) <= set(names) and sum(map(bool, names)) == len(wanted):
-                if names[0].isdigit():
+                if any(name.isdigit() for name in names):
                     raise UserError(f"{path} has no header.", f"Add a first line such as {','.join(wanted)}.")
-                return Header(separator, wanted + names[len(wanted) :])
+                in_order = iter(wanted)
+                return Header(separator, [name and next(in_order) for name in names])
             absent = [name for name in wanted if name not in names]
             if not absent:
                 if twice := [name for name in wanted if names.count(name) > 1]:

@@ -3,10 +3,9 @@
 from collections import Counter, deque
 from collections.abc import Collection, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -110,21 +109,21 @@ def _shaped(database: DuckDBPyConnection, block: pa.Table, layout: Layout, dropp
 
 def convert(source: Source, cache: Cache, role: str, layout: Layout, items: Collection[int] | None = None) -> Path:
     """The Parquet form of the source's file with this role."""
-    path, wanted = source.files[role], None if items is None else sorted(set(items))
+    scan = _Scan(source.files[role], layout, None if items is None else sorted(set(items)), source.options, cache)
 
     def make(folder: Path) -> None:
         dropped: Counter[str] = Counter()
         keys = []
-        with connect(cache) as database, closing(_Scan(path, layout, wanted, source.options, cache).tables()) as blocks:
-            first = next(blocks)
-            schema = _shaped(database, first.slice(0, 0), layout, dropped).schema
-            with pq.ParquetWriter(folder / PARQUET, schema, compression="snappy") as writer:
-                for block in chain([first], blocks):
-                    writer.write_table(_shaped(database, block, layout, dropped))
-                    if layout.unique:
-                        keys.append(block.select(["row", layout.unique]))
+        with connect(cache) as database, ExitStack() as stack:
+            writer = None
+            for block in stack.enter_context(closing(scan.tables())):
+                rows = _shaped(database, block, layout, dropped)
+                writer = writer or stack.enter_context(pq.ParquetWriter(folder / PARQUET, rows.schema))
+                writer.write_table(rows)
+                if layout.unique:
+                    keys.append(block.select(["row", layout.unique]))
         if layout.unique:
-            _check_unique(path, pa.concat_tables(keys), layout.unique)
+            _check_unique(scan.path, pa.concat_tables(keys), layout.unique)
         (folder / DROPPED).write_text(to_json({f"{role}: {cause}": dropped[cause] for cause in sorted(dropped)}))
 
-    return cache.build("records", digest(source.key(cache, role), layout, wanted), make) / PARQUET
+    return cache.build("records", digest(source.key(cache, role), layout, scan.items), make) / PARQUET

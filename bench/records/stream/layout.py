@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal["text", "label", "name", "id", "whole", "number", "time", "flag", "sex", "code"]
-"""`text` stays as written and a `label` is trimmed. An `id` is a whole number kept as text; a `name` is any id."""
+"""`text` stays as written, and a `label` loses its padding. An `id` is a whole number as text; a `name` is any id."""
 
 
 @dataclass(frozen=True)

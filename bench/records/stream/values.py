@@ -36,7 +36,8 @@ def _matching(values: pa.Array, pattern: str, cause: str, remedy: str) -> pa.Arr
 
 
 def _label(values: pa.Array) -> pa.Array:
-    return pc.if_else(plain(values).is_null(), None, pc.utf8_trim_whitespace(values))
+    spaced = pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(values)), " ")
+    return pc.if_else(plain(values).is_null(), None, spaced)
 
 
 def _name(values: pa.Array) -> pa.Array:

@@ -50,6 +50,17 @@ def test_the_authors_filters_splits_and_windows(folder, cache):
     assert (cohort.traits.protocol, cohort.notes) == ("paper", None)
 
 
+def test_an_index_column_is_passed_over_and_a_missing_header_is_named(folder, cache):
+    expected = build(folder, cache).visits
+    file = folder / "train.admittimes.csv"
+    lines = file.read_text().splitlines()
+    file.write_text("".join(f"{number or ''},{line}\n" for number, line in enumerate(lines)))
+    assert build(folder, cache).visits == expected
+    file.write_text("\n".join(lines[1:]))
+    with pytest.raises(UserError, match="has no header"):
+        build(folder, cache)
+
+
 def test_an_absent_file_is_named(folder, cache):
     (folder / "devel.labels.csv").unlink()
     cohort = build(folder, cache)

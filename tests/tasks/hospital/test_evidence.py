@@ -4,7 +4,6 @@ import csv
 
 import pytest
 
-from bench.core.cache import Cache
 from bench.core.registry import TASKS
 from bench.core.task import TaskOptions
 from bench.records import read, recognise
@@ -99,7 +98,7 @@ CASES = {
     },
     ("hapi", "stage_time"): {
         "CareVue": (staged("Intact,Color Chg", item=551), 100),
-        "padded": (staged("Partial  thickness skin loss through epidermis and/or dermis; ulcer may "), 100),
+        "padded": (staged(" Partial \xa0thickness skin loss through epidermis and/or dermis; ulcer may "), 100),
         "deep tissue": (staged("Deep Tiss Injury"), 100),
         "unstageable": (staged("Unable to stage; wound is covered with eschar"), 100),
         "MIMIC-IV's second set": (staged("2 - Stage II", item=228813), 100),
@@ -171,14 +170,22 @@ def cohorts_of(folder, cache):
     return {task: TASKS.find(task).load()().build(records, TaskOptions()) for task in ("haaki", "hapi", "haa")}
 
 
+def anemic_early(folder, cache, cohort):
+    database = read(recognise([folder])[0], cache).connect("visits")
+    database.register("found", cohort.visits)
+    early = "FROM found JOIN visits USING (visit_id) WHERE hemoglobin_time < admit_time + INTERVAL 48 HOUR"
+    return len(database.sql(early).fetchall())
+
+
 def rows_of(path):
     with path.open(newline="") as file:
         return list(csv.DictReader(file))
 
 
-def test_the_open_demo_gives_the_independently_computed_evidence_and_oasis(shared, tmp_path):
+def test_the_open_demo_gives_the_independently_computed_evidence_and_oasis(shared, cache):
     found = {}
-    for cohort in cohorts_of(shared / "data/mimic-iii-demo", Cache(tmp_path)).values():
+    cohorts = cohorts_of(shared / "data/mimic-iii-demo", cache)
+    for cohort in cohorts.values():
         for visit, row in visits_of(cohort).items():
             found.setdefault(visit, {}).update({name: str(value or "") for name, value in row.items()})
     evidence = rows_of(shared / "expected/mimic3_demo_evidence.csv")
@@ -186,6 +193,7 @@ def test_the_open_demo_gives_the_independently_computed_evidence_and_oasis(share
     stays = rows_of(shared / "expected/mimic3_demo_oasis.csv")
     oasis = {row["visit_id"]: row["oasis"] for row in stays if row["first_stay"] == "true"}
     assert {visit: row["oasis"] for visit, row in found.items()} == oasis
+    assert anemic_early(shared / "data/mimic-iii-demo", cache, cohorts["haa"]) == 124
 
 
 def test_the_faults_reported_against_other_tools(shared, cache):
@@ -199,7 +207,5 @@ def test_the_faults_reported_against_other_tools(shared, cache):
 def test_the_fourth_demo_is_reported_with_its_missing_tables_named(shared, cache):
     cohorts = cohorts_of(shared / "data/mimic-iv-demo", cache)
     assert cohorts["hapi"].missing == ("note/discharge.csv and note/radiology.csv", "icu/chartevents.csv")
-    admitted = read(recognise([shared / "data/mimic-iv-demo"])[0], cache).connect("visits")
-    limits = dict(admitted.sql("SELECT visit_id, admit_time + INTERVAL 48 HOUR FROM visits").fetchall())
-    times = {visit: row["hemoglobin_time"] for visit, row in visits_of(cohorts["haa"]).items()}
-    assert (len(times), sum(time < limits[visit] for visit, time in times.items() if time)) == (275, 229)
+    assert len(cohorts["haa"].visits) == 275
+    assert anemic_early(shared / "data/mimic-iv-demo", cache, cohorts["haa"]) == 229

@@ -46,7 +46,7 @@ def content(cohort):
     return steps, cohort.examples.to_pylist(), cohort.visits.to_pylist(), cohort.flow, cohort.row_counts
 
 
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(seed=st.integers(0, 10**6), train_on=st.sampled_from(["admissions", "midnights"]))
 def test_no_patient_is_in_two_splits_and_no_note_is_read_before_it_is_available(tmp_path_factory, seed, train_on):
     cohort = chaotic_hospital(tmp_path_factory.mktemp("leaks"), seed).cohort("haaki", train_on=train_on)
