@@ -118,7 +118,7 @@ class Camelot(NeuralModel[Network]):
         return Network(shape, self.settings)
 
     def phases(self, network: Network) -> Sequence[Phase]:
-        """The paper's initialisation, then its three updates. The phases share the epochs, and each has one at least."""
+        """The paper's initialisation, then its three updates. Each phase has at least one of the epochs."""
 
         def k_means(collect: Collect) -> None:
             network.centres.start_from(collect(network.z))

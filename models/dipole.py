@@ -92,11 +92,11 @@ class Dipole(AttentiveModel[Network]):
     )
     space = training_space(
         epochs=Setting(100, quick=12),
-        batch_size=Setting(100, quick=32),
-        learning_rate=Setting(1e-3, quick=1e-2, between=(1e-4, 3e-3), log=True, quick_among=(7e-3, 1e-2)),
+        batch_size=Setting(100, quick=64),
+        learning_rate=Setting(1e-3, quick=2e-2, between=(1e-4, 3e-3), log=True, quick_among=(1e-2, 2e-2)),
         weight_decay=Setting(0.1, between=(1e-3, 0.3), log=True, quick_among=(0.1,)),
-        embedding=Setting(256, quick=32, among=(128, 256), quick_among=(32,)),
-        hidden=Setting(256, quick=16, among=(64, 128, 256), quick_among=(16,)),
+        embedding=Setting(256, quick=64, among=(128, 256), quick_among=(64,)),
+        hidden=Setting(256, quick=32, among=(64, 128, 256), quick_among=(32,)),
         attention=Setting("location", among=tuple(ATTENTIONS)),
         inner=Setting(128, quick=16),
         dropout=Setting(0.5, quick=0.1, between=(0.0, 0.6), quick_among=(0.1, 0.2)),

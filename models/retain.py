@@ -75,8 +75,8 @@ class Retain(AttentiveModel[Network]):
         history=True,
     )
     space = training_space(
-        batch_size=Setting(100, quick=32),
-        learning_rate=Setting(1e-3, quick=1e-2, between=(2e-4, 5e-3), log=True, quick_among=(7e-3, 1e-2, 1.5e-2)),
+        batch_size=Setting(100, quick=64),
+        learning_rate=Setting(1e-3, quick=2e-2, between=(2e-4, 5e-3), log=True, quick_among=(1e-2, 2e-2)),
         weight_decay=Setting(0.1, between=(1e-3, 0.3), log=True, quick_among=(0.1,)),
         embedding=Setting(128, quick=32, among=(64, 128, 256), quick_among=(32,)),
         hidden=Setting(128, quick=16, among=(64, 128, 256), quick_among=(16,)),

@@ -17,7 +17,7 @@ _BITS = 32
 
 
 class BagOfWords(nn.Module):
-    """`Tokens` -> W_emb x [S, size], where x is scaled to unit length so that long notes do not saturate what follows."""
+    """`Tokens` -> W_emb x [S, size], where x has unit length so that long notes do not saturate what follows."""
 
     def __init__(self, shape: Shape, size: int) -> None:
         super().__init__()
@@ -26,7 +26,7 @@ class BagOfWords(nn.Module):
     def forward(self, tokens: Tokens) -> Tensor:
         pairs = tokens.step << _BITS | tokens.ids
         if not tokens.portable and tokens.presence is None:
-            vectors: Tensor = _UnitBags.apply(self.table.weight, np.sort(pairs.numpy()), tokens.steps)
+            vectors: Tensor = _UnitBags.apply(self.table.weight, pairs, tokens.steps)  # type: ignore[no-untyped-call]
             return vectors
         pairs, order = pairs.sort(stable=True)
         new = pairs != functional.pad(pairs, (1, 0), value=-1)[:-1]
@@ -35,14 +35,15 @@ class BagOfWords(nn.Module):
 
 
 class _UnitBags(torch.autograd.Function):
-    """The same on a CPU, from sorted (step, word) pairs.
+    """The same on a CPU, from (step, word) pairs.
 
     The gradient is the transposed product, which `embedding_bag` runs several times as fast as its own backward pass.
     """
 
     @staticmethod
-    def forward(ctx: Any, table: Tensor, pairs: Ints, steps: int) -> Tensor:
-        ctx.pairs, ctx.words = pairs[np.diff(pairs, prepend=-1) > 0], len(table)
+    def forward(ctx: Any, table: Tensor, pairs: Tensor, steps: int) -> Tensor:
+        ordered = np.sort(pairs.numpy())
+        ctx.pairs, ctx.words = ordered[np.diff(ordered, prepend=-1) > 0], len(table)
         sums, counts = _product(ctx.pairs, steps, table.detach())
         ctx.scale = counts.clamp(min=1).rsqrt()[:, None]
         return sums.mul_(ctx.scale)

@@ -1,5 +1,7 @@
 """CAML's reading of a step: a convolution, and attention for each label. Mullenbach et al., 2018."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -9,6 +11,9 @@ from bench.learn.neural import Shape, Tokens
 
 from .attention import Attention
 from .basic import risk_layer, small_embedding
+
+ROUND_TO = 512
+"""A convolution's kernel is prepared anew for each size of input, so sizes are made to recur."""
 
 _FILTERS = Setting(50, quick=16, between=(50, 500), log=True, quick_among=(16,))
 ON_WORDS = {
@@ -39,7 +44,8 @@ class Convolution(nn.Module):
             return functional.linear(x, self.filters.weight.flatten(1), self.filters.bias)
         gap = self.kernel // 2
         starts = torch.arange(len(x), device=x.device) + gap * tokens.step
-        spaced = x.new_zeros(len(x) + gap * tokens.steps + self.kernel, x.shape[1]).index_copy_(0, starts + gap, x)
+        size = math.ceil((len(x) + gap * tokens.steps + self.kernel) / ROUND_TO) * ROUND_TO
+        spaced = x.new_zeros(size, x.shape[1]).index_copy_(0, starts + gap, x)
         image: Tensor = self.filters(spaced[None, None].permute(0, 3, 1, 2))
         return image.permute(0, 2, 3, 1).flatten(0, 2).index_select(0, starts)
 

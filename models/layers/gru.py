@@ -17,16 +17,16 @@ def side_by_side(grus: Sequence[Recurrence], inputs: Sequence[Tensor]) -> Sequen
     w, u, b_w, b_u = zip(*(gru.cell.parameters() for gru in grus), strict=True)
     with torch.autocast("cpu", enabled=False):
         from_input = [functional.linear(x.float().transpose(0, 1), w[g], b_w[g]) for g, x in enumerate(inputs)]
-        states: Tensor = _Unrolled.apply(torch.stack(from_input), torch.stack(u), torch.stack(b_u)[:, None])
+        states: Tensor = _Unrolled.apply(*map(torch.stack, (from_input, u, b_u)))  # type: ignore[no-untyped-call]
     return states.transpose(1, 2).unbind()
 
 
 class _Unrolled(torch.autograd.Function):
-    """W x + b_w [G, T, B, 3H], U [G, 3H, H] and b_u [G, 1, 3H] -> h [G, T, B, H]. The gates' order is r, z, n."""
+    """W x + b_w [G, T, B, 3H], U [G, 3H, H] and b_u [G, 3H] -> h [G, T, B, H]. The gates' order is r, z, n."""
 
     @staticmethod
     def forward(ctx: Any, from_input: Tensor, u: Tensor, b_u: Tensor) -> Tensor:
-        size = u.shape[2]
+        size, b_u = u.shape[2], b_u[:, None]
         h = from_input.new_zeros(len(u), from_input.shape[2], size)
         steps: list[tuple[Tensor, ...]] = []
         for x_rz, x_n in zip(*(part.unbind(1) for part in from_input.split(2 * size, -1)), strict=True):
@@ -55,6 +55,6 @@ class _Unrolled(torch.autograd.Function):
                 d_steps[t - 1].add_(torch.baddbmm(d_steps[t] * z_steps[t], d_from_state, u))
         d_from_states = slopes.flatten(3)
         d_u = d_from_states[:, 1:].flatten(1, 2).mT @ h[:, :-1].flatten(1, 2)
-        d_b_u = d_from_states.flatten(1, 2).sum(1, keepdim=True)
+        d_b_u = d_from_states.flatten(1, 2).sum(1)
         torch.mul(by_n, d_h, out=slopes[..., 2, :])  # Only n's argument takes the input and the state differently.
         return slopes.flatten(3), d_u, d_b_u

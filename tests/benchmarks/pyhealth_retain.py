@@ -1,4 +1,4 @@
-"""Run by the Python of PyHealth's own environment: trains its RETAIN on a JSON file of samples, and prints the CPU time."""
+"""Runs in PyHealth's own environment: trains its RETAIN on a JSON file of samples, and prints the CPU time."""
 
 import json
 import sys

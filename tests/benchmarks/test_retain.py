@@ -17,7 +17,7 @@ from bench.core.examples import Examples, Steps, Terms
 from bench.core.model import FitContext
 
 PATIENTS, VISITS, TOKENS, VOCABULARY = 1024, 4, 300, 5000
-WIDTH, BATCH, EPOCHS = 128, 32, 2
+WIDTH, BATCH, EPOCHS = 128, 32, 5
 
 
 def patients():
