@@ -1,5 +1,8 @@
 """Runs jobs on Slurm, as one job array for each wave of jobs that become ready together."""
 
+import math
+import operator
+import re
 import shutil
 import subprocess
 import tempfile
@@ -22,6 +25,8 @@ QUEUE_SECONDS = 10.0
 ARRAY_SIZE = 1000
 """Within Slurm's default MaxArraySize."""
 REQUEUES = 10
+WARNING_SECONDS = 15
+"""A job has nothing to save when it is told to stop: it only asks to be requeued."""
 DEFAULTS = {"time": "240", "mem": "8G", "job-name": "noterisk"}
 ALIASES = {"cpus": "cpus-per-task"}
 
@@ -36,6 +41,16 @@ class _Requeued:
         return submitit.helpers.DelayedSubmission(self, job)
 
 
+def _minutes(limit: str) -> int:
+    """A time limit in any of sbatch's forms."""
+    if not re.fullmatch(r"(\d+-)?\d+(:\d+){0,2}", limit):
+        raise UserError(f"--slurm time={limit} is not a time.", "Give minutes, HOURS:MM:SS or DAYS-HOURS.")
+    days, _, clock = limit.rpartition("-")
+    parts = [int(part) for part in clock.split(":")]
+    units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
+    return math.ceil((int(days or 0) * 86400 + sum(map(operator.mul, parts, units))) / 60)
+
+
 def _parameters(given: Mapping[str, str], threads: int) -> dict[str, Any]:
     """submitit's parameters. Each KEY=VALUE is an option of sbatch."""
     options = DEFAULTS | {"cpus-per-task": str(threads)}
@@ -44,17 +59,24 @@ def _parameters(given: Mapping[str, str], threads: int) -> dict[str, Any]:
         del options["mem"]
     if (gpus := options.pop("gpus", "0")) != "0":
         options["gpus-per-node"] = gpus
-    own: dict[str, Any] = {key.replace("-", "_"): options.pop(key) for key in ("time", "job-name", "cpus-per-task")}
-    return own | {"additional_parameters": options, "setup": ["export HF_HUB_OFFLINE=1"]}
+    return {
+        "time": _minutes(options.pop("time")),  # submitit tells a time-out from a pre-emption by this number
+        "job_name": options.pop("job-name"),
+        "cpus_per_task": options.pop("cpus-per-task"),
+        "signal_delay_s": WARNING_SECONDS,
+        "additional_parameters": options,
+        "setup": ["export HF_HUB_OFFLINE=1"],
+    }
 
 
 class Slurm(Executor):
     def __init__(self, store: Store, options: Mapping[str, str], threads: int) -> None:
         if not shutil.which("sbatch"):
             raise UserError("--slurm needs `sbatch`, which is not on the PATH.", "Run on a login node of the cluster.")
+        parameters = _parameters(options, threads)
         self._folder = Path(tempfile.mkdtemp(prefix="slurm-", dir=store.root / "activity"))
         self._executor = submitit.SlurmExecutor(self._folder, max_num_timeout=REQUEUES)
-        self._executor.update_parameters(**_parameters(options, threads))
+        self._executor.update_parameters(**parameters)
         self._offered: list[Job] = []
         self._submitted: dict[str, tuple[Job, submitit.Job[Failure | None]]] = {}
         self._absent: set[str] = set()
