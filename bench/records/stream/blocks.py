@@ -84,7 +84,7 @@ def _whole_rows(file: TextIO) -> str:
 def read_blocks(path: Path, layout: Layout, encoding: str) -> Iterator[tuple[Header, str]]:
     """At least one block, with every line end as a line feed."""
     with _errors_named(path, encoding), path.open("rb") as raw:
-        data = igzip.GzipFile(fileobj=raw) if is_gzip(path) else raw
+        data = igzip.GzipFile(fileobj=raw) if is_gzip(path) else raw  # type: ignore[no-untyped-call]
         with io.TextIOWrapper(data, encoding) as file, progress(f"Reading {path.name}", path.stat().st_size) as advance:
             header = _find_header(file, path, layout)
             block, done = _whole_rows(file), 0
