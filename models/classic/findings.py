@@ -108,7 +108,7 @@ class Findings:
         return sparse.hstack(blocks, "csr")
 
     def _numbers(self, steps: Ints) -> tuple[Ints, Ints, Floats]:
-        """For each number after a measured term: its place among the steps, the term's among the measured, and itself."""
+        """For each number after a measured term: its step's place, its term's place, and the number."""
         mentions = self.steps.mentions
         place = np.full(len(mentions.vocabulary), -1)
         place[self.measured] = np.arange(len(self.measured))

@@ -62,6 +62,10 @@ def load_network(folder: Path, dtype: torch.dtype = torch.float32) -> Any:
 
 
 def save_network(network: Any, folder: Path) -> None:
+    """The copy trains without dropout on attention weights, which would rule out a CPU's fused attention."""
+    for name in ("attention_probs_dropout_prob", "attention_dropout"):
+        if hasattr(network.config, name):
+            setattr(network.config, name, 0.0)
     with _quietly():
         network.save_pretrained(folder)
 

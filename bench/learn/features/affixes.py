@@ -30,15 +30,20 @@ def affixes_of(word: str) -> list[str]:
     return [affix for size in sizes for affix in (f"{word[:size]}-", f"-{word[-size:]}")]
 
 
-def _note_affixes(cohort: Cohort, wanted: Ints) -> Iterator[tuple[Ints, pa.Array]]:
+def _note_affixes(cohort: Cohort, wanted: Ints) -> Iterator[tuple[Ints, Lists, pa.Array]]:
+    """For some notes at a time: their ids, each one's distinct words as numbers, and each number's affixes."""
     import pyarrow as pa
 
     for ids, words in note_words(cohort, wanted, letters_only=False):
         spellings = words.flatten().dictionary_encode()
-        distinct = Lists.like(words, spellings.indices.to_numpy()).distinct()
-        known = pa.array([affixes_of(word) for word in spellings.dictionary.to_pylist()], pa.list_(pa.string()))
-        each = known.take(distinct.values)
-        yield ids, pa.ListArray.from_arrays(each.offsets.take(distinct.offsets), each.values)
+        affixes = pa.array([affixes_of(word) for word in spellings.dictionary.to_pylist()], pa.list_(pa.string()))
+        yield ids, Lists.like(words, spellings.indices.to_numpy()).distinct(), affixes
+
+
+def _joined(notes: Lists, affixes: Lists) -> Lists:
+    """For each note, the affixes of all its words."""
+    each = affixes.take(notes.values)
+    return Lists(each.values, each.offsets[notes.offsets])
 
 
 class AffixFeaturiser(Featuriser):
@@ -46,14 +51,21 @@ class AffixFeaturiser(Featuriser):
         import pyarrow as pa
 
         training = TrainingNotes.of(cohort)
-        shared = training.shared_terms(_note_affixes(cohort, training.ids), pa.string(), self.cache, folder)
-        write_vocabulary(folder, shared.to_pylist())
+
+        def notes() -> Iterator[tuple[Ints, pa.Array]]:
+            for ids, words, affixes in _note_affixes(cohort, training.ids):
+                names = affixes.flatten()
+                found = _joined(words, Lists.like(affixes, np.arange(len(names))))
+                yield ids, pa.LargeListArray.from_arrays(found.offsets, names.take(found.values))
+
+        write_vocabulary(folder, training.shared_terms(notes(), pa.string(), self.cache, folder).to_pylist())
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
         import pyarrow as pa
 
         steps, vocabulary = step_notes(cohort), pa.array(read_vocabulary(learned), pa.string())
-        notes = ((ids, known_terms(affixes, vocabulary)) for ids, affixes in _note_affixes(cohort, steps.values))
+        found = _note_affixes(cohort, steps.values)
+        notes = ((ids, _joined(words, known_terms(affixes, vocabulary))) for ids, words, affixes in found)
         write_lists(folder, (part.distinct() for part in by_step(steps, notes, np.int32, folder)))
         return []
 

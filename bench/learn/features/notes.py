@@ -20,7 +20,7 @@ from bench.learn.features.lists import Lists, offsets_of, runs, write_lists
 if TYPE_CHECKING:
     import pyarrow as pa
 
-NOTES_AT_ONCE = 2048
+NOTES_AT_ONCE = 1024
 VALUES_AT_ONCE = 1 << 22
 
 

@@ -99,3 +99,9 @@ def test_examples_have_gaps_lengths_and_patients(cache, cached):
     assert examples.steps.characters.tolist() == [1, 5, 0, 1]
     assert examples.patient.tolist() == [0, 1, 0]
     assert examples.weights().tolist() == [[1], [2], [1]]
+
+
+def test_affixes_are_shared_though_their_words_are_not(cache):
+    rare = [Timeline([f"{letter * 2}oma, rash rash, 12345", ""]) for letter in "abcdefghijk"]
+    affixes, _, _ = featurise("affixes", cohort_of(cache, rare), cache)
+    assert [spelled(affixes, 2), spelled(affixes, 3)] == [["-oma", "ras-", "-ash"], []]

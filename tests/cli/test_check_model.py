@@ -1,0 +1,38 @@
+import pytest
+from typer import Exit
+
+from bench.cli.check_model import check_model
+from bench.core.errors import UserError
+
+OUTSIDER = """
+from bench.core.model import ModelCard
+from bench.models.prevalence import Prevalence
+
+class Mine(Prevalence):
+    card = ModelCard(name="mine", control=True)
+
+    def save(self, folder):
+        raise NotImplementedError("no time yet")
+
+class NoModel:
+    card = ModelCard(name="none")
+"""
+
+
+def test_a_built_in_model_passes(capsys):
+    check_model("prevalence")
+    lines = capsys.readouterr().out.splitlines()
+    assert "ok      ignores later notes: largest change 0" in lines
+    assert lines[-1] == "prevalence meets the contract."
+
+
+def test_an_outsiders_error_fails_its_check_alone_and_names_the_line(tmp_path, capsys):
+    (tmp_path / "mine.py").write_text(OUTSIDER)
+    with pytest.raises(Exit) as stop:
+        check_model(f"{tmp_path}/mine.py:Mine")
+    said = capsys.readouterr().out
+    assert stop.value.exit_code == 1
+    assert "FAILED  survives save and load: NotImplementedError: no time yet (mine.py, line 9)" in said
+    assert said.endswith("mine fails 1 of 10 checks.\n")
+    with pytest.raises(UserError, match="not a model"):
+        check_model(f"{tmp_path}/mine.py:NoModel")
