@@ -33,7 +33,7 @@ fi
 
 case ${1:-} in
 setup) exit ;;
-test) cd "$here" && exec "$python" -m pytest --numprocesses auto --maxprocesses 8 "${@:2}" ;;
+test) cd "$here" && exec "$python" -m pytest --numprocesses auto --maxprocesses 8 --dist loadgroup "${@:2}" ;;
 esac
 
 # An option that is given again replaces the one before it, so the user's --task or --model wins.

@@ -29,6 +29,7 @@ class N2c2(Task):
         name="n2c2",
         summary="Recognise hyperlipidemia, hypertension, CAD and diabetes in a record",
         sources=("n2c2",),
+        split_file=True,
         paper="DSPCR",
     )
 
@@ -41,6 +42,7 @@ class N2c2Subset(Task):
         name="n2c2-subset",
         summary="Recognise hypertension and CAD in a record",
         sources=("n2c2",),
+        split_file=True,
         paper="DSPCR",
         main=False,
     )

@@ -13,6 +13,7 @@ class Phenotype(Task):
         name="phenotype",
         summary="Recognise an admission's acute, mixed and chronic conditions",
         sources=("mimic3", "mimic4"),
+        split_file=True,
         paper="DSPCR",
     )
 
@@ -25,6 +26,7 @@ class Phenotype25(Task):
         name="phenotype-25",
         summary="Recognise each of an admission's 25 phenotypes",
         sources=("mimic3", "mimic4"),
+        split_file=True,
         main=False,
     )
 
@@ -37,6 +39,7 @@ class PhenotypeNext(Task):
         name="phenotype-next",
         summary="Forecast the next admission's acute, mixed and chronic conditions",
         sources=("mimic3", "mimic4"),
+        split_file=True,
         main=False,
     )
 

@@ -10,9 +10,19 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from bench.cli.options import OUT, Columns, Data, DateOrder, Encoding, Out, Protocol, Terminology, read_options
+from bench.cli.options import (
+    OUT,
+    Columns,
+    Data,
+    DateOrder,
+    Encoding,
+    Out,
+    Protocol,
+    Terminology,
+    read_options,
+    refuse_overwriting,
+)
 from bench.cli.task_options import ExcludeCategory, Gap, MaxSteps, SplitFile, TrainOn
-from bench.core.errors import UserError
 from bench.core.registry import TASKS
 from bench.core.task import TaskOptions
 
@@ -38,7 +48,7 @@ def _describe(cohort: Cohort) -> Iterator[str]:
     if cohort.remarks:
         yield from ("", *cohort.remarks)
     if cohort.missing:
-        yield f"\nMissing: {', '.join(cohort.missing)}. The labels are incomplete without them, so `run` will refuse."
+        yield f"\nMissing: {', '.join(cohort.missing)}. `run` needs them."
 
 
 def cohort(
@@ -66,8 +76,7 @@ def cohort(
     entry = TASKS.find(task)
     store = Store.open(out)
     source = source_for(entry.card, data, read_options(columns, date_order, encoding), store.cache)
-    if csv and csv.expanduser().resolve() in source.files.values():
-        raise UserError(f"{csv} is one of the data's own files.", "Give --csv another name.")
+    refuse_overwriting(source, csv)
     options = TaskOptions(protocol, terminology, split_file, train_on, max_steps, gap, tuple(exclude_category or ()))
     built = prepare(store, entry, source, options)
     made_up = " (invented patients)" if source.synthetic else ""

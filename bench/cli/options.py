@@ -1,14 +1,12 @@
 """Options that several commands share."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
 from bench.core.errors import UserError
-from bench.core.records import ReadOptions
-from bench.records import recognise
+from bench.core.records import ReadOptions, Source
 
 OUT = Path("runs")
 _OWN = "Your own tables"
@@ -27,7 +25,12 @@ Terminology = Annotated[
 ]
 Columns = Annotated[
     list[str] | None,
-    Option("--column", metavar="OURS=YOURS", help="Name a column, as in text=note_body.", rich_help_panel=_OWN),
+    Option(
+        "--column",
+        metavar="OURS=YOURS",
+        help="Name a column: text=body, labels.time=seen, or labels=sepsis,falls.",
+        rich_help_panel=_OWN,
+    ),
 ]
 DateOrder = Annotated[
     Literal["day-first", "month-first"] | None, Option(help="How to read 01/02/2024.", rich_help_panel=_OWN)
@@ -49,13 +52,7 @@ def read_options(
     return ReadOptions(pairs("--column", columns), date_order, encoding)
 
 
-def refuse_overwriting(data: Sequence[Path], *outputs: Path | None) -> None:
-    """An output never replaces the data that it is made from."""
-    given = [path.expanduser().resolve() for path in data]
-    for output in filter(None, outputs):
-        if output.is_file() and output.resolve() in (*given, *_source_files(given)):
-            raise UserError(f"{output} is part of the data.", "Name another file to write.")
-
-
-def _source_files(paths: Sequence[Path]) -> list[Path]:
-    return [file for source in recognise(paths) for file in source.files.values()]
+def refuse_overwriting(source: Source, *outputs: Path | None) -> None:
+    for output in outputs:
+        if output and output.expanduser().resolve() in source.files.values():
+            raise UserError(f"{output} is one of the data's own files.", "Name another file to write.")

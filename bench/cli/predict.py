@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from bench.cli import options as shared
 from bench.cli.display import say
+from bench.records import recognise
 
 Board = Annotated[str | None, Option(help="Which stored run, if there are several: a board as `status` names it.")]
 
@@ -37,9 +38,10 @@ def predict(
     from bench.harness.trained import TrainedRow
     from bench.report.console import ranking_text
 
-    shared.refuse_overwriting(data, csv, explain)
     trained = TrainedRow.choose(out, task, model, board, exported)
     read = shared.read_options(columns, date_order, encoding)
+    for source in recognise(data, read):
+        shared.refuse_overwriting(source, csv, explain)
     with redirect_stdout(sys.stderr), score(Store.open(out), trained, task, data, read, terminology, device) as scored:
         write_csv(scored.table(), csv)
         say(f"Wrote {len(scored.examples):,} predictions to {csv}.")

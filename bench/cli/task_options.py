@@ -9,7 +9,7 @@ _TASK = "The task"
 
 SplitFile = Annotated[
     Path | None,
-    Option(help="The phenotype tasks' test patients: rows of a patient id and 1 for test.", rich_help_panel=_TASK),
+    Option(help="Test patients of phenotype or n2c2: rows of a patient id and 1 for test.", rich_help_panel=_TASK),
 ]
 TrainOn = Annotated[
     Literal["admissions", "midnights"],

@@ -3,15 +3,15 @@
 import hashlib
 import json
 import logging
-import os
 import shutil
-import tempfile
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+
+from bench.core.drafts import new_file
 
 INDEX = "entry.json"
 ALWAYS_CHECKED_BYTES = 64 << 20
@@ -42,16 +42,8 @@ def digest(*parts: object) -> str:
 
 
 def write_atomically(path: Path, text: str, mode: int = 0o666) -> None:
-    """Readers see the old file or the new one, even if the writer is killed or the disk is full."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        draft = Path(folder, "draft")
-        draft.touch(mode)
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+    with new_file(path, mode) as file:
+        file.write(text.encode())
 
 
 def _sha256(path: Path) -> str:

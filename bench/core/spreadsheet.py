@@ -1,7 +1,5 @@
 """The one CSV writer. What it writes is safe to open in a spreadsheet."""
 
-import os
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -10,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bench.core.drafts import new_file
 from bench.core.errors import UserError
 
 BATCH_ROWS = 1 << 16
@@ -25,20 +24,9 @@ def write_csv(table: pa.Table | pa.RecordBatchReader, path: Path) -> None:
     formula gets a leading apostrophe.
     """
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and not path.is_file():  # a pipe or a terminal is written to, never replaced
-            with path.open("wb") as stream:
-                _write(table, stream)
-            return
-        path = path.resolve()
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            draft = Path(folder, "draft")
-            draft.touch(mode=0o600)
-            with draft.open("wb") as file:
-                _write(table, file)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+        stream = path.exists() and not path.is_file()  # a pipe or a terminal is written to, never replaced
+        with path.open("wb") if stream else new_file(path.resolve(), 0o600) as file:
+            _write(table, file)
     except OSError as error:
         raise UserError(f"{path} cannot be written: {error.strerror}.", "Name another file.") from None
 

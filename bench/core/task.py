@@ -24,6 +24,8 @@ class TaskCard:
     """`CANTRIP` or `DSPCR` for a paper's own task."""
     main: bool = True
     """Whether `--task all` includes it."""
+    split_file: bool = False
+    """Whether it follows `--split-file`."""
 
 
 @dataclass(frozen=True)

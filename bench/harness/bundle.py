@@ -4,13 +4,14 @@ import logging
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
 import bench
+from bench.core.drafts import new_folder
 from bench.core.errors import UserError
-from bench.core.folders import new_folder
 from bench.learn.encoders import locate
 
 CHECKOUT = Path(bench.__file__).parents[1]
@@ -60,13 +61,12 @@ def _gather_encoders(names: Sequence[str], folder: Path) -> None:
 
 def _gather_wheels(folder: Path) -> None:
     build = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["build-system"]["requires"]
-    project = folder.parent / "project"  # pip writes into what it builds, so it is given a copy
-    shutil.copytree(folder, project)
     pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--wheel-dir", str(folder / "wheels")]
-    if subprocess.run([*pip, "--constraint", str(folder / "constraints.txt"), f"{project}[test]", *build]).returncode:
-        raise UserError(
-            "pip could not gather the wheels.", "Run `bundle` on a machine that reaches your package index."
-        )
+    with tempfile.TemporaryDirectory() as project:  # pip writes into what it builds, so it is given a copy
+        shutil.copytree(folder, project, dirs_exist_ok=True)
+        done = subprocess.run([*pip, "--constraint", str(folder / "constraints.txt"), f"{project}[test]", *build])
+    if done.returncode:
+        raise UserError("pip could not gather the wheels.", "Run `bundle` where pip reaches your package index.")
 
 
 def write_bundle(folder: Path, encoders: Sequence[str]) -> None:

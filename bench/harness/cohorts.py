@@ -30,6 +30,11 @@ def content_of(option: str, path: Path | None, cache: Cache) -> str | None:
 
 
 def cohort_key(cache: Cache, task: Entry[TaskCard], source: Source, options: TaskOptions) -> str:
+    if options.split_file and not task.card.split_file:
+        raise UserError(
+            f"The task '{task.card.name}' does not follow --split-file.",
+            "Leave it out. Your own labels can have a column named split.",
+        )
     return digest(
         versions.COHORT,
         versions.TEXT,

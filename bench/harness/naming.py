@@ -24,7 +24,7 @@ def _public_name(encoder: str) -> str:
 
 def _differences(problem: Problem, options: RunOptions) -> dict[str, tuple[list[str], str]]:
     """For each option that departs from the profile: its arguments, and its value in the board's name."""
-    plain, usual, budget, task = RunOptions(), PROFILES[problem.profile], options.budget, options.task
+    plain, usual, budget, task = RunOptions(), PROFILES[problem.profile], options.budget, problem.options
     values = {
         "encoder-mode": (budget.encoder_mode, usual.encoder_mode),
         "max-tokens": (options.max_tokens, plain.max_tokens),

@@ -16,6 +16,7 @@ from bench.harness.cohorts import prepare
 from bench.harness.store import Store
 from bench.harness.trained import TrainedRow
 from bench.records import read
+from bench.records.saved.header import fold
 
 OWN_TABLES = "custom"
 _BY_DAY = """
@@ -62,13 +63,13 @@ def _with_labels(cohort: Cohort, names: tuple[str, ...]) -> Cohort:
     """The cohort with the trained labels, in their order."""
     if not cohort.label_names:
         return cohort
-    theirs = [name.casefold() for name in cohort.label_names]
-    if absent := [name for name in names if name.casefold() not in theirs]:
+    theirs = [fold(name) for name in cohort.label_names]
+    if absent := [name for name in names if fold(name) not in theirs]:
         raise UserError(
             f"The labels have no column '{absent[0]}', which the model predicts.",
             "Add or rename it, or give the notes without labels.",
         )
-    values = cohort.labels()[:, [theirs.index(name.casefold()) for name in names]]
+    values = cohort.labels()[:, [theirs.index(fold(name)) for name in names]]
     labels = pa.FixedSizeListArray.from_arrays(values.ravel(), len(names))
     return replace(cohort, label_names=names, examples=_with(cohort.examples, "labels", labels))
 

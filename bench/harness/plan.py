@@ -1,7 +1,7 @@
 """Expands a run into problems, and a problem into the jobs that are still to do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.core.features import FeatureOptions
 from bench.core.model import ModelCard
@@ -14,6 +14,19 @@ from bench.harness.reporting import PlannedRow
 from bench.harness.sources import source_for, supported_tasks
 from bench.harness.store import Store
 from bench.learn.encoders import locate
+
+
+def _features(options: RunOptions, models: Sequence[Entry[ModelCard]]) -> FeatureOptions:
+    wanted = options.encoder or any("encoder" in entry.card.inputs for entry in models)
+    return FeatureOptions(
+        terminology=options.task.terminology,
+        encoder=locate(options.budget.encoder) if wanted else None,
+        encoder_mode=options.budget.encoder_mode,
+        max_tokens=options.max_tokens,
+        cache_gigabytes=options.cache_gigabytes,
+        device=options.chosen_device(),
+        threads=options.threads,
+    )
 
 
 @dataclass(frozen=True)
@@ -36,29 +49,21 @@ class Request:
         if ALL in special:
             chosen = list((MODELS.all() | {entry.card.name: entry for entry in chosen}).values())
         every = supported_tasks(options.data, options.read) if ALL in map(str.lower, tasks) else []
-        store, budget = Store.open(options.out), options.budget
-        entries = {entry.card.name: entry for entry in (*every, *named)}.values()
+        store, names = Store.open(options.out), {entry.card.name for entry in named}
+        entries = list({entry.card.name: entry for entry in (*every, *named)}.values())
         sources = [source_for(entry.card, options.data, options.read, store.cache) for entry in entries]
-        keys = [cohort_key(store.cache, *pair, options.task) for pair in zip(entries, sources, strict=True)]
-        wanted = options.encoder or any("encoder" in entry.card.inputs for entry in chosen)
-        encoder = locate(budget.encoder) if wanted else None
-        features = FeatureOptions(
-            terminology=options.task.terminology,
-            encoder=encoder,
-            encoder_mode=budget.encoder_mode,
-            max_tokens=options.max_tokens,
-            cache_gigabytes=options.cache_gigabytes,
-            device=options.chosen_device(),
-            threads=options.threads,
-        )
-        encoder_hash = store.cache.content(encoder) if encoder else ""
-        problems = [
-            Problem(store, entry, source, options.task, features, options.chosen_profile, key, encoder_hash)
-            for entry, source, key in zip(entries, sources, keys, strict=True)
-        ]
-        return cls(
-            store, options, problems, {entry.card.name for entry in named}, chosen, bool({ALL, ENSEMBLE} & special)
-        )
+        if every and any(source.kind == "chronologies" for source in sources):
+            raise UserError("CANTRIP's files do not say which disease they are of.", "Give --task haaki, hapi or haa.")
+        features = _features(options, chosen)
+        encoder_hash = store.cache.content(features.encoder) if features.encoder else ""
+        problems = []
+        for entry, source in zip(entries, sources, strict=True):
+            task = options.task
+            if not entry.card.split_file and any(other.card.split_file for other in entries):
+                task = replace(task, split_file=None)
+            key = cohort_key(store.cache, entry, source, task)
+            problems.append(Problem(store, entry, source, task, features, options.chosen_profile, key, encoder_hash))
+        return cls(store, options, problems, names, chosen, bool({ALL, ENSEMBLE} & special))
 
     def rows(self, problem: Problem, has_text: bool) -> list[PlannedRow]:
         options, task, rows = self.options, problem.task.card, []

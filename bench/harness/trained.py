@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from bench.core.cache import Cache, read_json, to_json
+from bench.core.drafts import new_folder
 from bench.core.errors import UserError
 from bench.core.examples import Examples
-from bench.core.folders import new_folder
 from bench.core.model import FitContext, Model
 from bench.core.registry import MODELS, TASKS, load_class
 from bench.harness.answers import Facts, read_facts

@@ -16,8 +16,8 @@ ACQUIRED = "admit_time + INTERVAL 48 HOUR"
 DEFAULT_STEPS = 7
 FEWEST_OBSERVATIONS = 10
 
-STRICT = Traits("strict", forecast=True)
-PAPER = Traits("paper", forecast=True, positive_vocabulary=True, class_weights=True, max_observations=500)
+STRICT = Traits("strict", forecast=True, daily=True)
+PAPER = Traits("paper", forecast=True, daily=True, positive_vocabulary=True, class_weights=True, max_observations=500)
 
 
 def most_steps(ward: Ward) -> int:

@@ -1,7 +1,5 @@
 """The task of forecasting a hospital-acquired outcome."""
 
-import logging
-
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.records import Records
@@ -10,8 +8,6 @@ from bench.core.task import Task, TaskOptions
 from .chronologies import chronology_cohort
 from .definition import Outcome
 from .mimic import mimic_cohort
-
-log = logging.getLogger(__name__)
 
 
 class HospitalAcquired(Task):
@@ -26,6 +22,4 @@ class HospitalAcquired(Task):
                 "--train-on midnights needs MIMIC and the strict protocol: 'paper' has one example for each admission.",
                 "Leave it out, or use --protocol strict.",
             )
-        if options.split_file:
-            log.warning("%s draws its own splits: --split-file is for the phenotype tasks.", self.card.name)
         return (chronology_cohort if prepared else mimic_cohort)(self.card.name, self.outcome, records, options)

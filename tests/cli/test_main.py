@@ -43,6 +43,7 @@ def test_a_finished_run_loads_no_heavy_library(tmp_path):
         ("run --task custom --model lr --data textless", ["notes.csv", "text"]),
         ("run --task custom --model lr --data ward/notes.csv", ["labels"]),
         ("run --task custom --model lr svm --data ward", ["'svm' belongs to no option"]),
+        ("run --task custom --model lr --data ward --split-file ward/labels.csv", ["does not follow --split-file"]),
         ("publish --out ward", ["holds no NoteRisk runs"]),
     ],
 )

@@ -93,4 +93,4 @@ def test_a_daily_model_reads_own_notes_by_day(out, tmp_path):
 def test_an_output_never_replaces_the_data(run, ward, out):
     run("lr")
     arguments = "--task", "custom", "--model", "lr", "--out", out, "--data", ward, "--csv", ward / "notes.csv"
-    assert "part of the data" in bench("predict", *arguments, status=2).stderr
+    assert "data's own files" in bench("predict", *arguments, status=2).stderr

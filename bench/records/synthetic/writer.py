@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import tempfile
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,6 +16,7 @@ import pyarrow.parquet as pq
 
 from bench.core import versions
 from bench.core.cache import to_json
+from bench.core.drafts import new_folder
 from bench.core.errors import UserError, unknown_name
 from bench.core.progress import progress
 from bench.records import SYNTHETIC_MARK
@@ -89,28 +89,22 @@ def _fill(folder: Path, order: Order) -> None:
             advance(1)
 
 
-def _check(folder: Path, order: Order) -> None:
+def _check(order: Order) -> None:
     if order.format not in FORMATS:
         raise unknown_name("format", order.format, FORMATS)
     if not 1 <= order.patients <= MAX_PATIENTS:
         raise UserError(f"A hospital cannot have {order.patients:,} patients.", f"Ask for 1 to {MAX_PATIENTS:,}.")
     if order.seed < 0:
         raise UserError(f"The seed {order.seed} is negative.", "Give a seed of 0 or more.")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder} exists and is not an empty folder.", "Name a new or empty folder.")
 
 
 def write_hospital(folder: Path, format: str, patients: int, seed: int, real_size: bool) -> None:
     """The files appear only when all are whole, and never without the mark that says they are synthetic."""
     order = Order(format, patients, seed, real_size)
+    _check(order)
     try:
-        _check(folder, order)
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".draft") as draft:
-            mark = Path(draft, SYNTHETIC_MARK)
-            mark.write_text(to_json(asdict(order) | {"version": versions.SYNTHETIC}), encoding="utf-8")
-            _fill(Path(draft), order)
-            for path in sorted(Path(draft).iterdir(), key=lambda path: path != mark):
-                path.rename(folder / path.name)
+        with new_folder(folder, first=SYNTHETIC_MARK) as draft:
+            (draft / SYNTHETIC_MARK).write_text(to_json(asdict(order) | {"version": versions.SYNTHETIC}))
+            _fill(draft, order)
     except OSError as error:
         raise UserError(f"{folder} cannot be written: {error.strerror}.", "Name another folder.") from None

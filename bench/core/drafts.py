@@ -1,0 +1,36 @@
+"""Files and folders that are written as drafts, so that a kill or a full disk never leaves half of one."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from bench.core.errors import UserError
+
+
+@contextmanager
+def new_file(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """Readers see the old file or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        draft = Path(folder, "draft")
+        draft.touch(mode=mode)
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+
+
+@contextmanager
+def new_folder(folder: Path, first: str = "") -> Iterator[Path]:
+    """A draft whose content moves into a new or empty folder once it is whole, the file `first` before the rest."""
+    if folder.is_file() or any(folder.glob("*")):
+        raise UserError(f"{folder} exists and is not an empty folder.", "Name a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.resolve(), prefix=".draft") as draft:
+        yield Path(draft)
+        for path in sorted(Path(draft).iterdir(), key=lambda path: path.name != first):
+            path.rename(folder / path.name)
