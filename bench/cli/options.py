@@ -28,7 +28,7 @@ Columns = Annotated[
     Option(
         "--column",
         metavar="OURS=YOURS",
-        help="Name a column: text=body, labels.time=seen, or labels=sepsis,falls.",
+        help="As in text=body or labels.time=seen.",
         rich_help_panel=_OWN,
     ),
 ]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from bench.core.errors import UserError
 from bench.core.features import FeatureOptions
 from bench.core.model import ModelCard
 from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS, Entry
