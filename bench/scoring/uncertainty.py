@@ -21,9 +21,11 @@ class Estimate:
     resampled: Reals
     """The mean under each resample of patients."""
     patients: int
-    seed_variance: float
+    seed_variance: float = 0.0
     """What the choice of seeds adds to the variance over `resampled`."""
-    seed_doubt: float
+    seed_margin: float = 0.0
+    """Half the width of Student's interval for that variance alone."""
+    seed_doubt: float = 0.0
     """The seeds' term in the denominator of Satterthwaite's degrees of freedom."""
 
     @classmethod
@@ -32,10 +34,12 @@ class Estimate:
         points, draws = np.array([fit.overall[name] for fit in fits]), np.array([fit.resampled[name] for fit in fits])
         seeds, resampled = len(fits), draws.mean(0)
         if seeds == 1:
-            return cls(float(points[0]), resampled, patients, 0.0, 0.0)
+            return cls(float(points[0]), resampled, patients)
         spread = points.var(ddof=1) / seeds
         counted = (draws - resampled).var(1).mean() / (seeds - 1)
-        return cls(float(points.mean()), resampled, patients, max(spread - counted, 0), spread**2 / (seeds - 1))
+        variance = max(spread - counted, 0)
+        margin = _student(seeds) * np.sqrt(variance)
+        return cls(float(points.mean()), resampled, patients, variance, margin, spread**2 / (seeds - 1))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """Paired by patient. Two models' seeds are independent."""
@@ -44,28 +48,32 @@ class Estimate:
             self.resampled - other.resampled,
             self.patients,
             self.seed_variance + other.seed_variance,
+            np.hypot(self.seed_margin, other.seed_margin),
             self.seed_doubt + other.seed_doubt,
         )
 
-    def _variance_and_freedom(self) -> tuple[float, float]:
-        patient_variance = float(self.resampled.var())
-        variance = patient_variance + self.seed_variance
-        doubt = patient_variance**2 / max(self.patients - 1, 1) + self.seed_doubt
-        return variance, max(variance**2 / doubt, 1) if doubt > 0 else np.inf
-
     def interval(self) -> tuple[float, float]:
-        """The resamples' percentiles, each arm widened by the seeds' variance and by Student's t."""
-        _, freedom = self._variance_and_freedom()
-        arms = (np.quantile(self.resampled, [ALPHA / 2, 1 - ALPHA / 2]) - self.mean) / ndtri(1 - ALPHA / 2)
-        below, above = stdtrit(freedom, 1 - ALPHA / 2) * np.sqrt(arms**2 + self.seed_variance)
+        """The resamples' percentiles, with the seeds' margin added to each arm in quadrature.
+
+        One t at Satterthwaite's degrees of freedom covers too seldom here: seeds that agree by chance raise them.
+        """
+        arms = np.quantile(self.resampled, [ALPHA / 2, 1 - ALPHA / 2]) - self.mean
+        below, above = np.hypot(arms * _student(self.patients) / ndtri(1 - ALPHA / 2), self.seed_margin)
         return self.mean - float(below), self.mean + float(above)
 
     def p_value(self) -> float:
-        """Two-sided, against a mean of 0. Counting resamples could not reach the levels that many pairs need."""
-        variance, freedom = self._variance_and_freedom()
+        """Welch's test against a mean of 0. Counting resamples could not reach the levels that many pairs need."""
+        patient_variance = float(self.resampled.var())
+        variance = patient_variance + self.seed_variance
         if np.isnan(self.mean) or self.patients < 2:
             return 1.0
+        doubt = patient_variance**2 / (self.patients - 1) + self.seed_doubt
+        freedom = max(variance**2 / doubt, 1) if doubt > 0 else np.inf
         return float(2 * stdtr(freedom, -abs(self.mean) / max(np.sqrt(variance), 1e-9)))
+
+
+def _student(sample: int) -> float:
+    return float(stdtrit(max(sample - 1, 1), 1 - ALPHA / 2))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -48,8 +48,13 @@ def test_ablations_are_paired_differences(rows):
     assert difference["mean"] == pytest.approx(mean_mcc("dspcr-b") - mean_mcc("dspcr"))
     assert difference["low"] < difference["mean"] < difference["high"] < 0
     assert (rows["dspcr-b"]["tied"], rows["dspcr-k8"]["tied"]) == (False, True)
-    paired, alone = rows["dspcr-k8"]["difference"]["auroc"], rows["dspcr"]["scores"]["auroc"]
-    assert paired["high"] - paired["low"] < (alone["high"] - alone["low"]) / 1.5
+
+
+def test_pairing_cancels_the_chance_that_two_rows_share():
+    same = row("lr", BOARD.answers, 1, seeds=1)
+    full, copy = summarise(replace(BOARD, rows=(same, replace(same, model="lr-b", ablation_of="lr"))))["rows"]
+    assert full["scores"]["mcc"]["high"] - full["scores"]["mcc"]["low"] > 0.1
+    assert copy["difference"]["mcc"] == {"mean": 0, "low": 0, "high": 0}
 
 
 def test_json_rows_have_every_row_and_the_same_keys(summary):
