@@ -43,8 +43,8 @@ class ModelCard:
 class Setting:
     """A default and, if it is tuned, where to search: `between` two numbers or `among` choices.
 
-    The default is the paper's, and `quick` replaces it in the quick profile. An integer default makes `between` a
-    range of integers. `quick_among` keeps the quick profile's search small.
+    The default is the paper's, and `quick` replaces it in the quick profile. If it and both ends of `between` are
+    integers, so is each trial's value. `quick_among` keeps the quick profile's search small.
     """
 
     default: Value

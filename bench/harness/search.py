@@ -19,7 +19,7 @@ def _distribution(setting: Setting, profile: Profile) -> BaseDistribution | None
     if setting.between is None:
         return None
     low, high = min(*setting.between, float(start)), max(*setting.between, float(start))
-    if isinstance(setting.default, int):
+    if all(isinstance(number, int) for number in (setting.default, *setting.between)):
         return IntDistribution(int(low), int(high), log=setting.log)
     return FloatDistribution(low, high, log=setting.log)
 

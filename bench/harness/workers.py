@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
@@ -15,6 +16,8 @@ from bench.core.progress import Advance, progress, show_progress_with
 from bench.harness.activity import Failure, execute, record_failure
 from bench.harness.jobs import Job
 from bench.harness.scheduler import Executor, Outcome
+
+RELAY_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +38,18 @@ class _Relay(logging.Handler):
 
     @contextmanager
     def bar(self, description: str, total: float | None) -> Iterator[Advance]:
-        bar = next(self._bars)
+        bar, unsent, sent = next(self._bars), 0.0, time.monotonic()
+
+        def advance(amount: float) -> None:
+            nonlocal unsent, sent
+            unsent += amount
+            if time.monotonic() - sent > RELAY_SECONDS:
+                self.send("advance", bar, unsent)
+                unsent, sent = 0.0, time.monotonic()
+
         self.send("open", bar, description, total)
         try:
-            yield lambda amount: self.send("advance", bar, amount)
+            yield advance
         finally:
             self.send("close", bar)
 
