@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bench.cli.display import say
-from bench.harness.options import PROFILES
 
 
 def bundle(
@@ -18,5 +17,5 @@ def bundle(
     """Gather NoteRisk, its wheels and its encoders, for a machine like this one that has no network."""
     from bench.harness.bundle import write_bundle
 
-    write_bundle(folder, encoder or [budget.encoder for budget in PROFILES.values()])
+    write_bundle(folder, encoder or ())
     say(f"Copy {folder} to the other machine, and run ./run_all.sh in it.")

@@ -12,6 +12,7 @@ from pathlib import Path
 import bench
 from bench.core.drafts import new_folder
 from bench.core.errors import UserError
+from bench.harness.options import PROFILES
 from bench.learn.encoders import locate
 
 CHECKOUT = Path(bench.__file__).parents[1]
@@ -33,23 +34,24 @@ PROJECT = (
 log = logging.getLogger(__name__)
 
 
-def _copy(source: Path, folder: Path) -> None:
-    if source.is_dir():
-        shutil.copytree(source, folder / source.name, ignore=shutil.ignore_patterns("__pycache__"))
-    else:
-        shutil.copy(source, folder)
+def _copy_project(folder: Path) -> None:
+    for name in PROJECT:
+        if (CHECKOUT / name).is_dir():
+            shutil.copytree(CHECKOUT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copy(CHECKOUT / name, folder)
 
 
 def _gather_encoders(names: Sequence[str], folder: Path) -> None:
-    """Each in the layout of Hugging Face's cache, so that it is found there by its name."""
+    """Each in the layout of Hugging Face's cache, so that it is found by its name. Default: the profiles'."""
     folder.mkdir()
-    for name in names:
+    for name in names or [budget.encoder for budget in PROFILES.values()]:
         if Path(name).expanduser().is_dir():
             raise UserError(f"{name} is a folder already.", "Copy it yourself, and give its path to `run --encoder`.")
         try:
             snapshot = locate(name)
         except UserError as error:
-            if len(names) == 1:
+            if names:
                 raise
             log.warning("%s The bundle goes without it.", error.cause)
             continue
@@ -63,7 +65,7 @@ def _gather_wheels(folder: Path) -> None:
     build = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["build-system"]["requires"]
     pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--wheel-dir", str(folder / "wheels")]
     with tempfile.TemporaryDirectory() as project:  # pip writes into what it builds, so it is given a copy
-        shutil.copytree(folder, project, dirs_exist_ok=True)
+        _copy_project(Path(project))
         done = subprocess.run([*pip, "--constraint", str(folder / "constraints.txt"), f"{project}[test]", *build])
     if done.returncode:
         raise UserError("pip could not gather the wheels.", "Run `bundle` where pip reaches your package index.")
@@ -73,7 +75,6 @@ def write_bundle(folder: Path, encoders: Sequence[str]) -> None:
     if not (CHECKOUT / "run_all.sh").is_file():
         raise UserError("`bundle` needs NoteRisk's repository.", "Run it in a clone.")
     with new_folder(folder) as draft:
-        for source in (path for pattern in PROJECT for path in CHECKOUT.glob(pattern)):
-            _copy(source, draft)
-        _gather_wheels(draft)
+        _copy_project(draft)
         _gather_encoders(encoders, draft / "encoders")
+        _gather_wheels(draft)
