@@ -17,7 +17,8 @@ def side_by_side(grus: Sequence[Recurrence], inputs: Sequence[Tensor]) -> Sequen
     w, u, b_w, b_u = zip(*(gru.cell.parameters() for gru in grus), strict=True)
     with torch.autocast("cpu", enabled=False):
         from_input = [functional.linear(x.float().transpose(0, 1), w[g], b_w[g]) for g, x in enumerate(inputs)]
-        states: Tensor = _Unrolled.apply(*map(torch.stack, (from_input, u, b_u)))  # type: ignore[no-untyped-call]
+        stacked = torch.stack(from_input), torch.stack(u), torch.stack(b_u)
+        states: Tensor = _Unrolled.apply(*stacked)  # type: ignore[no-untyped-call]
     return states.transpose(1, 2).unbind()
 
 

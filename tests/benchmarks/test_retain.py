@@ -5,8 +5,8 @@ PyHealth needs an environment of its own: set NOTERISK_PYHEALTH_PYTHON to that e
 
 import json
 import os
-import subprocess
 from pathlib import Path
+from subprocess import PIPE, Popen
 from time import process_time
 
 import numpy as np
@@ -17,7 +17,7 @@ from bench.core.examples import Examples, Steps, Terms
 from bench.core.model import FitContext
 
 PATIENTS, VISITS, TOKENS, VOCABULARY = 1024, 4, 300, 5000
-WIDTH, BATCH, EPOCHS = 128, 32, 5
+WIDTH, BATCH, EPOCHS, ROUNDS = 128, 32, 2, 5
 
 
 def patients():
@@ -32,7 +32,7 @@ def patients():
     return Examples(features, stop - visits, stop, hours[:PATIENTS], np.arange(PATIENTS), labels)
 
 
-def pyhealth_seconds(python, examples, folder):
+def start_pyhealth(python, examples, folder):
     words = examples.steps.words
     notes = np.array(words.vocabulary)[words.ids].reshape(-1, TOKENS)
     samples = [
@@ -42,27 +42,37 @@ def pyhealth_seconds(python, examples, folder):
     job = folder / "job.json"
     job.write_text(json.dumps({"samples": samples, "width": WIDTH, "batch_size": BATCH, "epochs": EPOCHS}))
     script = Path(__file__).with_name("pyhealth_retain.py")
-    done = subprocess.run([python, script, job], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return float(done.stdout.split()[-1])
+    return Popen([python, script, job], cwd=folder, stdin=PIPE, stdout=PIPE, text=True)
+
+
+def take_turns(*fits):
+    for fit in fits * (ROUNDS + 1):
+        fit()
 
 
 def test_retain_against_pyhealth(benchmark, tmp_path):
-    """Each side's own training loop, from tokenised samples, without validation."""
-    train = patients()
+    """Each side's own loop, from tokenised samples, without validation. They take turns, after a round to warm up."""
+    train, ours, theirs = patients(), [], []
     settings = Retain.defaults("full") | {"embedding": WIDTH, "hidden": WIDTH, "batch_size": BATCH, "epochs": EPOCHS}
 
-    def fit(examples):
+    def fit():
         began = process_time()
-        Retain(settings, FitContext(threads=1)).fit(examples, train.take(np.arange(0)))
-        return process_time() - began
+        Retain(settings, FitContext(threads=1)).fit(train, train.take(np.arange(0)))
+        ours.append(process_time() - began)
 
-    fit(train.take(np.arange(BATCH)))
-    ours = benchmark.pedantic(fit, (train,), rounds=1)
-    print(f"\nretain: {PATIENTS * EPOCHS / ours:,.0f} samples/s")
+    def rate(seconds):
+        return PATIENTS * EPOCHS / np.median(seconds[1:])
+
     if not (python := os.environ.get("NOTERISK_PYHEALTH_PYTHON")):
-        pytest.skip("NOTERISK_PYHEALTH_PYTHON is not set, so only retain was timed")
-    theirs = pyhealth_seconds(python, train, tmp_path)
-    benchmark.extra_info["times_faster"] = theirs / ours
-    print(f"PyHealth: {PATIENTS * EPOCHS / theirs:,.0f} samples/s, so retain is {theirs / ours:.1f} times as fast")
-    assert theirs / ours >= 3
+        benchmark.pedantic(take_turns, (fit,), rounds=1)
+        pytest.skip(f"NOTERISK_PYHEALTH_PYTHON is not set; retain alone trained {rate(ours):,.0f} samples/s")
+    with start_pyhealth(python, train, tmp_path) as peer:
+
+        def fit_theirs():
+            print(file=peer.stdin, flush=True)
+            theirs.append(float(peer.stdout.readline()))
+
+        benchmark.pedantic(take_turns, (fit_theirs, fit), rounds=1)
+    ratio = benchmark.extra_info["times_faster"] = rate(ours) / rate(theirs)
+    print(f"\n{rate(ours):,.0f} samples/s, {ratio:.1f} times PyHealth's {rate(theirs):,.0f}")
+    assert ratio >= 3
