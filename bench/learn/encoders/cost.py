@@ -1,5 +1,6 @@
 """Refuses, before any work starts, what would keep a CPU busy for days."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,18 +63,19 @@ def check_cost(cohort: Cohort, options: FeatureOptions) -> None:
     epoch = tokens[np.unique(ranges(start, stop))].sum()
     gigabytes = tokens.sum() * shape.width * 2 / 1e9
 
-    work, alternatives = tokens.sum(), ["use a GPU (--device cuda)"]
+    # Tokens for each thread. The one pass that fills the cache has every core; the rest has the threads of a fit.
+    work, alternatives = tokens.sum() / max(os.cpu_count() or 1, options.threads), ["use a GPU (--device cuda)"]
     if options.encoder_mode != "frozen":
         alternatives.append("use --encoder-mode frozen")
     if options.encoder_mode == "staged":
-        work += TRAINING * tokens[stop - 1].sum() * staged_epochs(len(train))
+        work += TRAINING * tokens[stop - 1].sum() * staged_epochs(len(train)) / options.threads
     if options.encoder_mode == "end-to-end":
-        work += TRAINING * epoch * EPOCHS_OF_A_MODEL
+        work += TRAINING * epoch * EPOCHS_OF_A_MODEL / options.threads
     elif gigabytes > options.cache_gigabytes:
-        work += (1 - options.cache_gigabytes / gigabytes) * epoch * EPOCHS_OF_A_MODEL
+        work += (1 - options.cache_gigabytes / gigabytes) * epoch * EPOCHS_OF_A_MODEL / options.threads
         alternatives.append(f"let the cache keep all {gigabytes:,.0f} GB of token vectors (--cache-gigabytes)")
 
-    hours = work * shape.operations / (OPERATIONS_A_SECOND * options.threads) / 3600
+    hours = work * shape.operations / OPERATIONS_A_SECOND / 3600
     if hours > LIMIT_HOURS:
         raise UserError(
             f"The text encoder ({options.encoder_mode}, about {tokens.sum() / 1e6:,.1f} million tokens) would take"

@@ -126,6 +126,17 @@ def test_what_was_learned_stands_without_the_original(tiny, cache, tmp_path):
     assert not any(b"private-place" in file.read_bytes() for file in learned.iterdir())
 
 
+def test_the_older_layout_of_files_gives_the_same_vectors(tiny, cache):
+    """Bio_ClinicalBERT has only config.json, vocab.txt and pytorch_model.bin."""
+    cohort, older = texts(cache, "Fever, rash"), folder_in(cache)
+    expected, _, _ = featurise("encoder", cohort, cache, encoder=tiny)
+    shutil.copy(tiny / "config.json", older)
+    (older / "vocab.txt").write_text("\n".join(expected.tokens.vocabulary))
+    weights = load_file(tiny / "model.safetensors")
+    torch.save({f"bert.{name}": torch.tensor(value) for name, value in weights.items()}, older / "pytorch_model.bin")
+    assert np.array_equal(featurise("encoder", cohort, cache, encoder=older)[0].table, expected.table)
+
+
 def drop_a_weight(folder):
     weights = load_file(folder / "model.safetensors")
     del weights["encoder.layer.0.output.dense.weight"]

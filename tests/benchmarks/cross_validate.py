@@ -1,0 +1,85 @@
+"""Five-fold cross-validation over a dataset's train and validation splits. Its test split is never read.
+
+python -m tests.benchmarks.cross_validate codiesp PATH history-xgboost tfidf-lr cantrip dspcr
+
+Models run at their quick defaults. Each fold learns its own vocabularies, and a sixth of its training patients stop the
+training and choose the thresholds. `xgboost-words` is a peer: untuned XGBoost on the counts of all words.
+"""
+
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics import roc_auc_score
+from xgboost import XGBClassifier
+
+from bench import records
+from bench.core.cache import Cache
+from bench.core.cohort import SPLITS
+from bench.core.features import FeatureOptions
+from bench.core.model import FitContext
+from bench.core.registry import MODELS, TASKS
+from bench.core.task import TaskOptions
+from bench.learn.encoders import locate
+from bench.learn.features import examples_of, featuriser
+from bench.learn.features.examples import patient_numbers
+from bench.learn.features.notes import note_texts, step_notes
+from bench.scoring.calibration import calibrate
+from bench.scoring.metrics import macro_mcc
+
+FOLDS = 5
+
+
+def folds(cohort):
+    patients = patient_numbers(cohort)
+    draw = np.random.default_rng(0).permutation(patients.max() + 1)[patients] % (FOLDS * 6)
+    for fold in range(FOLDS):
+        split = np.where(draw % FOLDS == fold, "test", np.where(draw // FOLDS == fold, "valid", "train"))
+        yield replace(cohort, examples=cohort.examples.drop_columns("split").append_column("split", pa.array(split)))
+
+
+def peer_logits(cohort):
+    notes, texts = step_notes(cohort).take(examples_of(cohort, {}).last), {}
+    for ids, batch in note_texts(cohort.notes, notes.values):
+        texts.update(zip(ids, batch.to_pylist(), strict=True))
+    documents = np.array([" ".join(map(texts.get, ids)) for ids in np.split(notes.values, notes.offsets[1:-1])], object)
+    train = cohort.rows("train")
+    x = CountVectorizer(min_df=2).fit(documents[train]).transform(documents)
+    return XGBClassifier(n_jobs=1).fit(x[train], cohort.labels()[train]).predict(x, output_margin=True)
+
+
+def model_logits(name, cohort, fold, cache):
+    model_class, inputs = MODELS.find(name).load(), {}
+    for kind in model_class.card.inputs:
+        encoder = locate("google/bert_uncased_L-2_H-128_A-2") if kind == "encoder" else None
+        maker = featuriser(kind, FeatureOptions(encoder=encoder), cache)
+        learned = cache.build("learned", f"{kind}-{fold}", partial(maker.learn, cohort))
+        inputs[kind] = maker.open(learned, cache.build(kind, str(fold), partial(maker.apply, learned, cohort)))
+    examples, model = examples_of(cohort, inputs), model_class(model_class.defaults("quick"), FitContext())
+    model.fit(*(examples.take(cohort.rows(split)) for split in SPLITS[:2]))
+    return model.predict(examples.unlabelled())
+
+
+def main(cache, task, path, *names):
+    source = records.recognise([Path(path)])[0]
+    cohort = TASKS.find(task).load()().build(records.read(source, cache), TaskOptions())
+    cohort = replace(cohort, examples=cohort.examples.take(np.union1d(cohort.rows("train"), cohort.rows("valid"))))
+    y = cohort.labels()
+    for name in names:
+        aurocs, decisions = [], np.zeros(y.shape, bool)
+        for fold, part in enumerate(folds(cohort)):
+            logits = peer_logits(part) if name == "xgboost-words" else model_logits(name, part, fold, cache)
+            logits, valid, held = logits.reshape(y.shape), part.rows("valid"), part.rows("test")
+            aurocs.append(roc_auc_score(y[held], logits[held]))
+            decisions[held] = calibrate(logits[valid], y[valid], "strict").decisions(logits[held])
+        print(f"{name:20} AUROC {np.mean(aurocs):.3f}  MCC {macro_mcc(decisions, y):.3f}", flush=True)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory(dir=".") as folder:
+        main(Cache(Path(folder).resolve()), *sys.argv[1:])
