@@ -37,13 +37,13 @@ class BagOfWords(nn.Module):
 class _UnitBags(torch.autograd.Function):
     """The same on a CPU, from (step, word) pairs.
 
-    The gradient is the transposed product, which `embedding_bag` runs several times as fast as its own backward pass.
+    The gradient is the transposed product, which `embedding_bag` runs faster than its own backward pass.
     """
 
     @staticmethod
     def forward(ctx: Any, table: Tensor, pairs: Tensor, steps: int) -> Tensor:
         ordered = np.sort(pairs.numpy())
-        ctx.pairs, ctx.words = ordered[np.diff(ordered, prepend=-1) > 0], len(table)
+        ctx.pairs, ctx.words = ordered.compress(np.diff(ordered, prepend=-1) > 0), len(table)
         sums, counts = _product(ctx.pairs, steps, table.detach())
         ctx.scale = counts.clamp(min=1).rsqrt()[:, None]
         return sums.mul_(ctx.scale)
