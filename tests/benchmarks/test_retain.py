@@ -11,10 +11,10 @@ from time import process_time
 
 import numpy as np
 import pytest
-from bench.models.retain import Retain
 
 from bench.core.examples import Examples, Steps, Terms
 from bench.core.model import FitContext
+from bench.models.retain import Retain
 
 PATIENTS, VISITS, TOKENS, VOCABULARY = 1024, 4, 300, 5000
 WIDTH, BATCH, EPOCHS, ROUNDS = 128, 32, 2, 5

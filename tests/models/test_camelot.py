@@ -3,9 +3,9 @@ from itertools import permutations
 import numpy as np
 import pytest
 import torch
-from bench.models.camelot import Camelot
 from numpy.testing import assert_allclose, assert_array_equal
 
+from bench.models.camelot import Camelot
 from tests.learn.neural.made import affine, numbers, sigmoid, softmax
 from tests.models.reference import EXAMPLES, batch_for, randomised, step_vectors
 

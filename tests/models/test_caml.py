@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from bench.models.caml import BertCaml, Caml
 from numpy.testing import assert_allclose
 
+from bench.models.caml import BertCaml, Caml
 from tests.learn.neural.made import numbers
 from tests.models.reference import EXAMPLES, label_vectors, randomised, word_ids
 

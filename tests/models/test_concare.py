@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from bench.models.concare import BertCamlConcare, CamlConcare
 from numpy.testing import assert_allclose
 
+from bench.models.concare import BertCamlConcare, CamlConcare
 from tests.learn.neural.made import affine, numbers, recur, sigmoid, softmax, steps_of
 from tests.models.reference import EXAMPLES, batch_for, label_vectors, randomised
 

@@ -1,7 +1,7 @@
 import numpy as np
-from bench.models.deep_kmeans import DeepKMeans
 from numpy.testing import assert_allclose, assert_array_equal
 
+from bench.models.deep_kmeans import DeepKMeans
 from tests.learn.neural.made import affine, fitted, made, numbers
 
 

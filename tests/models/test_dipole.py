@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from bench.models.dipole import BertDipole, Dipole
 from numpy.testing import assert_allclose
 
+from bench.models.dipole import BertDipole, Dipole
 from tests.learn.neural.made import affine, numbers, recur, softmax, steps_of
 from tests.models.reference import EXAMPLES, randomised, step_vectors
 

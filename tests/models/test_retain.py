@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from bench.models.retain import BertRetain, Retain
 from numpy.testing import assert_allclose
 
+from bench.models.retain import BertRetain, Retain
 from tests.learn.neural.made import affine, numbers, recur, softmax, steps_of
 from tests.models.reference import EXAMPLES, randomised, step_vectors, word_ids
 

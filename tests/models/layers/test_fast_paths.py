@@ -1,13 +1,13 @@
 """A CPU's short cuts give the values and gradients of the plain forms."""
 
 import torch
-from bench.models.layers.bag import BagOfWords
-from bench.models.layers.gru import side_by_side
-from bench.models.layers.recurrent import Recurrence
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.learn.neural import Tokens
+from bench.models.layers.bag import BagOfWords
+from bench.models.layers.gru import side_by_side
+from bench.models.layers.recurrent import Recurrence
 from tests.learn.neural.made import SHAPE
 
 SIZES = st.integers(1, 5)
