@@ -13,7 +13,9 @@ from .classic.bags import in_parts, last_step
 from .classic.margin import MarginModel, svm_space
 from .classic.trees import TreeModel, tree_space
 
-WORD2VEC = {"dimensions": Setting(100), "context": Setting(5), "passes": Setting(5), "max_words": Setting(50_000_000)}
+WORD2VEC = {"dimensions": Setting(100), "context": Setting(5), "words_read": Setting(250_000_000, quick=7_000_000)}
+FEWEST_PASSES, MOST_PASSES = 5, 40
+"""A small corpus needs many passes. Of one too large for five within `words_read`, a random part is read."""
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,14 @@ def _word_vectors(train: Examples, settings: Settings, seed: int) -> Floats:
     from gensim.models import Word2Vec
 
     words, steps = train.steps.words, np.random.default_rng(seed).permutation(train.step_rows())
-    steps = steps[np.cumsum(words.lengths(steps)) <= settings["max_words"]]
+    steps = steps[np.cumsum(words.lengths(steps)) * FEWEST_PASSES <= settings["words_read"]]
     vectors = np.zeros((len(words.vocabulary), settings["dimensions"]), np.float32)
-    if words.lengths(steps).any():
+    if total := int(words.lengths(steps).sum()):
         learned = Word2Vec(
             _Sentences(words, steps),
             vector_size=settings["dimensions"],
             window=settings["context"],
-            epochs=settings["passes"],
+            epochs=min(settings["words_read"] // total, MOST_PASSES),
             min_count=1,
             workers=1,
             seed=seed,
