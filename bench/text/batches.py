@@ -36,7 +36,9 @@ def cut(texts: pa.Array) -> Iterator[tuple[int, pa.Array]]:
 def _batches(file: pq.ParquetFile) -> Iterator[Batch]:
     """Short notes are gathered, so that no batch but the last is small."""
     held = pa.table({"note_id": pa.array([], pa.int64()), "text": strings([])})
-    for read in file.iter_batches(_ROWS_READ, columns=held.column_names):
+    size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
+    rows = min(_ROWS_READ, 1 + 4 * BATCH_BYTES * file.metadata.num_rows // max(size, 1))
+    for read in file.iter_batches(rows, columns=held.column_names):
         held = pa.concat_tables([held, pa.table(read).select(held.column_names).cast(held.schema)])
         *full, (rest, _) = cut(strings(held["text"]))
         for row, texts in full:

@@ -75,8 +75,8 @@ def _had_room(tokens: Tokens, line: Ints) -> Bools:
     opens = tokens.starts_paragraph[lines.token]
     widest = np.maximum.reduceat(measured, np.flatnonzero(opens))[np.cumsum(opens) - 1]
     word_end = following(np.flatnonzero(characters.data <= ord(" ")), tokens.start[lines.token[line]])
-    needed: Ints = width[line - 1] + 2 + word_end - lines.start[line]
-    return needed <= np.maximum(widest[line], NARROWEST_WRAP)
+    needed = width[line - 1] + 2 + word_end - lines.start[line]
+    return np.asarray(needed <= np.maximum(widest[line], NARROWEST_WRAP))
 
 
 def _written_lines(tokens: Tokens, full_stops: Ints, answered: Bools, labels: Ints) -> tuple[Bools, Bools]:

@@ -102,7 +102,8 @@ def test_the_command_beside_medspacy(command_seconds, medspacy_seconds):
 def test_the_command_beside_bare_matching(texts, terms, command_seconds):
     rust = pytest.importorskip("ahocorasick_rs")
     matcher = rust.AhoCorasick({term.lower() for _, term in terms}, matchkind=rust.MatchKind.LeftmostLongest)
-    bare = cpu_seconds(lambda: [matcher.find_matches_as_indexes(text.lower()) for text in texts])
+    lowered = [text.lower() for text in texts]
+    bare = cpu_seconds(lambda: [matcher.find_matches_as_indexes(text) for text in lowered])
     print(f"\nbare matching: {megabytes(texts) / bare:.0f} MB/s; concepts takes {command_seconds / bare:.1f} times it")
     assert command_seconds / bare <= 7
 
