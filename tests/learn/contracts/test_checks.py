@@ -4,11 +4,11 @@ import pickle
 
 import numpy as np
 import pytest
-from bench.models.lr import LogisticRegression
 
 from bench.core.cache import Cache
 from bench.core.model import Explanation, ModelCard
 from bench.learn.contracts import Breach, Subject, checks
+from bench.models.lr import LogisticRegression
 
 
 class Deaf(LogisticRegression):

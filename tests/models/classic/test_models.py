@@ -2,8 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bench.models import tfidf_lr
-from bench.models.classic import bags
 from scipy.special import expit
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import roc_auc_score
@@ -13,6 +11,8 @@ from bench.core.model import FitContext
 from bench.core.registry import MODELS
 from bench.learn.contracts import Planted, planted
 from bench.learn.features import examples_of
+from bench.models import tfidf_lr
+from bench.models.classic import bags
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise
 
 NAMES = ["prevalence", "timing-only", "lr", "svm", "tfidf-lr", "w2v-svm", "w2v-xgboost", "history-xgboost"]
