@@ -11,7 +11,7 @@ from bench.core.model import Explanation, ModelCard, Setting
 from .classic.bags import in_parts, parts, z_scores
 from .classic.findings import SPANS, Findings, learn_levels
 from .classic.linear import explanation
-from .classic.logistic import Vector, base_rates, elastic_net, learnable
+from .classic.logistic import Vector, elastic_net, learnable
 from .classic.timing import timing
 from .classic.trees import Boosted, boost, margin, tree_space
 
@@ -80,7 +80,7 @@ class HistoryXgboost(Boosted):
             boost(self, label, self._for_trees(x, train, label), train, self._for_trees(valid_x, valid, label), valid)
             for label in range(len(best))
         ]
-        weight, bias = np.zeros((len(columns), len(best))), base_rates(train)
+        weight, bias = np.zeros((len(columns), len(best))), train.log_odds()
         for label in learnable(train):
             own = best[label, : self.settings["linear_columns"]]
             weight[own, label], bias[label] = self._linear(label, x[:, own], train, valid_x[:, own], valid)

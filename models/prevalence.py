@@ -6,7 +6,6 @@ from bench.core.examples import Examples, Floats
 from bench.core.model import ModelCard
 
 from .classic.linear import LinearModel
-from .classic.logistic import base_rates
 
 
 class Prevalence(LinearModel):
@@ -18,4 +17,4 @@ class Prevalence(LinearModel):
         return np.zeros((len(examples), 0), np.float32)
 
     def fit(self, train: Examples, valid: Examples) -> None:
-        self.state = {"weight": np.zeros((0, train.y.shape[1])), "bias": base_rates(train)}
+        self.state = {"weight": np.zeros((0, train.y.shape[1])), "bias": train.log_odds()}

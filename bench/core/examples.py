@@ -148,6 +148,13 @@ class Examples:
         weights = np.maximum(positives, negatives) / np.where(self.y, positives, negatives)
         return np.asarray(weights, np.float32)
 
+    def log_odds(self) -> Floats:
+        """The logit of each label's weighted rate, with half an example of each class added so that it is finite."""
+        weights = self.weights()
+        return np.asarray(
+            np.log(((weights * self.y).sum(0) + 0.5) / ((weights * (1 - self.y)).sum(0) + 0.5)), np.float32
+        )
+
     def take(self, rows: Ints) -> Examples:
         return replace(
             self,

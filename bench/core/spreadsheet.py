@@ -12,6 +12,8 @@ from bench.core.drafts import new_file
 from bench.core.errors import UserError
 
 BATCH_ROWS = 1 << 16
+_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/")
+"""These, pipes and terminals are written to, never replaced."""
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?\d+(\.\d+)?$"
 _NEEDS_QUOTES = r'[",;\t\r\n]'
@@ -24,8 +26,8 @@ def write_csv(table: pa.Table | pa.RecordBatchReader, path: Path) -> None:
     formula gets a leading apostrophe.
     """
     try:
-        stream = path.exists() and not path.is_file()  # a pipe or a terminal is written to, never replaced
-        with path.open("wb") if stream else new_file(path.resolve(), 0o600) as file:
+        stream = str(path).startswith(_STREAMS) or (path.exists() and not path.is_file())
+        with path.open("ab") if stream else new_file(path.resolve(), 0o600) as file:
             _write(table, file)
     except OSError as error:
         raise UserError(f"{path} cannot be written: {error.strerror}.", "Name another file.") from None

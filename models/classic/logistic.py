@@ -8,18 +8,12 @@ from scipy import sparse
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 
 from .arrays import Arrays
 
 Vector = NDArray[np.float64]
 FIRST_FEATURES = 256
-
-
-def base_rates(train: Examples) -> Floats:
-    """The logit of each label's weighted rate, with half an example of each class added so that it is finite."""
-    weights = train.weights()
-    return np.asarray(np.log(((weights * train.y).sum(0) + 0.5) / ((weights * (1 - train.y)).sum(0) + 0.5)), np.float32)
 
 
 def _solve(
@@ -70,7 +64,7 @@ def elastic_net(x: sparse.csc_array, y: Vector, weights: Vector, c: float, l1_ra
 def fit_logistic(features: Any, train: Examples, c: float, l1_ratio: float) -> Arrays:
     """`weight` [features, labels] and `bias` [labels]. A label with one class in training gets its rate."""
     x, weights = sparse.csc_array(features, dtype=np.float64), train.weights().astype(np.float64)
-    weight, bias = np.zeros((x.shape[1], train.y.shape[1])), base_rates(train).astype(np.float64)
+    weight, bias = np.zeros((x.shape[1], train.y.shape[1])), train.log_odds().astype(np.float64)
     for label in learnable(train):
         weight[:, label], bias[label] = elastic_net(x, train.y[:, label].astype(float), weights[:, label], c, l1_ratio)
     return {"weight": weight, "bias": bias}

@@ -14,7 +14,7 @@ from bench.core.model import Setting
 from .arrays import Arrays
 from .bags import parts
 from .linear import LinearModel
-from .logistic import base_rates, learnable
+from .logistic import learnable
 
 DEGREE = 4
 MAX_ITERATIONS = 1000
@@ -83,7 +83,7 @@ class MarginModel(LinearModel):
         from sklearn.svm import LinearSVC
 
         x.indices, x.indptr = sparse.safely_cast_index_arrays(x)
-        weight, bias, weights = np.zeros((x.shape[1], train.y.shape[1])), base_rates(train), train.weights()
+        weight, bias, weights = np.zeros((x.shape[1], train.y.shape[1])), train.log_odds(), train.weights()
         for label in learnable(train) if x.shape[1] else ():
             machine = LinearSVC(C=self.settings["c"], max_iter=MAX_ITERATIONS, random_state=self.context.seed)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -12,7 +12,6 @@ from bench.core.examples import Examples, Floats
 from bench.core.model import Model, Setting
 
 from .arrays import Arrays, load_arrays, save_arrays
-from .logistic import base_rates
 
 _OURS = ("rounds", "patience")
 
@@ -35,7 +34,7 @@ def boost(model: Model, label: int, x: Floats, train: Examples, valid_x: Floats,
     settings, threads = model.settings, model.context.threads
     parameters = {name: settings[name] for name in tree_space() if name not in _OURS} | {
         "objective": "binary:logistic",
-        "base_score": float(expit(base_rates(train)[label])),
+        "base_score": float(expit(train.log_odds()[label])),
         "max_bin": 64,
         "seed": model.context.seed,
         "nthread": threads,

@@ -9,13 +9,13 @@ from time import perf_counter, process_time
 import numpy as np
 import pytest
 import torch
-from bench.models.cantrip import Cantrip
-from bench.models.layers.pooling import AttentivePooling
 from torch import nn
 
 from bench.core.model import FitContext
 from bench.core.registry import MODELS
 from bench.learn.neural import NeuralModel
+from bench.models.cantrip import Cantrip
+from bench.models.layers.pooling import AttentivePooling
 from tests.learn.neural.made import Encoded, Vectors, batch_of, made
 
 BATCH = 32

@@ -1,5 +1,6 @@
 import csv
 from datetime import datetime
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -53,3 +54,10 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
 def test_a_folder_is_refused(tmp_path):
     with pytest.raises(UserError, match="cannot be written"):
         write_csv(pa.table({"a": [1]}), tmp_path)
+
+
+def test_an_open_descriptor_keeps_what_its_file_held(tmp_path):
+    (tmp_path / "log").write_text("earlier\n")
+    with (tmp_path / "log").open("a") as file:
+        write_csv(pa.table({"a": [1]}), Path(f"/dev/fd/{file.fileno()}"))
+    assert (tmp_path / "log").read_text() == "earlier\na\n1\n"

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from bench.models.bilstm import BiLstm
-from bench.models.cantrip import Cantrip, Highway
 from numpy.testing import assert_allclose, assert_array_equal
 from torch import nn
 
 from bench.core.model import FitContext
+from bench.models.bilstm import BiLstm
+from bench.models.cantrip import Cantrip, Highway
 from tests.learn.neural.made import SHAPE, VOCABULARY, affine, fitted, made, numbers, recur, sigmoid, steps_of
 
 

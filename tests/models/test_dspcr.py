@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from bench.models.dspcr import Dspcr, Network, cluster_loss
 from numpy.testing import assert_allclose, assert_array_equal
 from torch import nn
 
+from bench.models.dspcr import Dspcr, Network, cluster_loss
 from tests.learn.neural.made import (
     SHAPE,
     WIDTH,

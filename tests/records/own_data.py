@@ -5,11 +5,11 @@ import io
 
 import pyarrow.parquet as pq
 import pytest
-from bench.tasks.custom import Custom
 
 from bench import records
 from bench.core.errors import UserError
 from bench.core.task import TaskOptions
+from bench.tasks.custom import Custom
 
 TEXTS = ['Fever, "high".\r\nPlan: fluids; rest', " Café au lait\tspots ", "NA", "=1+1 | stable"]
 NOTES = [

@@ -1,10 +1,10 @@
 from datetime import datetime
 
 import pytest
-from bench.tasks.hapi import PressureInjury
 
 from bench.core.task import TaskOptions
 from bench.records import read, recognise
+from bench.tasks.hapi import PressureInjury
 
 NOTES = "note_id,subject_id,hadm_id,charttime,storetime,text\n"
 FILES = {

@@ -3,10 +3,10 @@ import gzip
 import re
 
 import pytest
-from bench.tasks.codes.ccs import ccs_group
-from bench.tasks.codes.phenotypes import BY_GROUP, BY_TYPE
 
 from bench.records.synthetic.conditions import CONDITIONS
+from bench.tasks.codes.ccs import ccs_group
+from bench.tasks.codes.phenotypes import BY_GROUP, BY_TYPE
 
 COVERED = {group for groups in BY_TYPE.values() for group in groups} | {59, 60}
 

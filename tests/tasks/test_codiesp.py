@@ -1,11 +1,11 @@
 import shutil
 
 import pytest
-from bench.tasks.codiesp import CodiEsp
 
 from bench import records
 from bench.core.errors import UserError
 from bench.core.task import TaskOptions
+from bench.tasks.codiesp import CodiEsp
 from tests.records.own_data import result, texts_read
 
 CODES = {

@@ -2,11 +2,11 @@ import shutil
 from collections import Counter
 
 import pytest
-from bench.tasks.n2c2 import N2c2, N2c2Subset
 
 from bench.core.task import TaskOptions
 from bench.records import read, recognise
 from bench.records.synthetic import write
+from bench.tasks.n2c2 import N2c2, N2c2Subset
 
 TEST = "testing-RiskFactors-Gold"
 

@@ -1,9 +1,9 @@
 import re
 
 import pytest
-from bench.tasks.outcome import from_toml
 
 from bench.core.errors import UserError
+from bench.tasks.outcome import from_toml
 from tests.conftest import ROOT
 from tests.handmade_mimic import Hospital, at, visits_of
 

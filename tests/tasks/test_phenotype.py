@@ -6,9 +6,6 @@ from datetime import datetime
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from bench.tasks.longitudinal.split_file import splits_from
-from bench.tasks.longitudinal.summaries import cut
-from bench.tasks.phenotype import Phenotype, Phenotype25, PhenotypeNext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +14,9 @@ from bench.core.errors import UserError
 from bench.core.task import TaskOptions
 from bench.records import read, recognise
 from bench.records.synthetic import write
+from bench.tasks.longitudinal.split_file import splits_from
+from bench.tasks.longitudinal.summaries import cut
+from bench.tasks.phenotype import Phenotype, Phenotype25, PhenotypeNext
 
 HEADERS = {
     "PATIENTS": "subject_id gender dob",

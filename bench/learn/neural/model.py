@@ -58,11 +58,9 @@ class NeuralModel(Model, Generic[Network]):
         return self.card.history
 
     def fit(self, train: Examples, valid: Examples) -> None:
-        weights = train.weights()
-        log_odds = np.log(((weights * train.y).sum(0) + 0.5) / ((weights * (1 - train.y)).sum(0) + 0.5))
         with self.device.working(), torch.random.fork_rng([self.device.place] if self.device.cuda else []):
             torch.manual_seed(self.context.seed)
-            self._make(train, log_odds.tolist())
+            self._make(train, train.log_odds().tolist())
             train_feed, valid_feed = (self._feed(examples, often=True) for examples in (train, valid))
             loop = Loop(self.network, train_feed, valid_feed, self.settings, np.random.default_rng(self.context.seed))
             for number, phase in enumerate(self.phases(self.network), 1):

@@ -35,9 +35,14 @@ def _lines(file: TextIO, longest: int) -> Iterator[str]:
     return iter(partial(file.readline, longest), "")
 
 
+def allow_fields_of(characters: int) -> None:
+    """The csv module's limit belongs to the whole process, so it is only ever raised."""
+    csv.field_size_limit(max(characters, csv.field_size_limit()))
+
+
 def find_layout(path: Path, wanted: Wanted) -> Layout:
     """The first line that names every required column, under whichever separator makes it do so."""
-    csv.field_size_limit(limits.CELL_CHARACTERS)
+    allow_fields_of(limits.CELL_CHARACTERS)
     with open_text(path, wanted.options.encoding) as file:
         head = list(islice(_lines(file, HEADER_CHARACTERS), limits.TITLE_ROWS))
     tried = []

@@ -52,6 +52,5 @@ class Wanted:
             return UserError(f"{name} is empty.", f"Give it a header with {', '.join(self.required)}, and rows.")
         names = " or ".join(f"'{self.spellings(ours)[0]}'" for ours in lacking)
         options = " ".join(f"--column {ours}=YOURS" for ours in lacking)
-        return UserError(
-            f"{name} has no column named {names}.", f"Put that in its header, or name yours with {options}."
-        )
+        renamed = f", or name yours with {options}" if self.table else ""
+        return UserError(f"{name} has no column named {names}.", f"Put that in its header{renamed}.")

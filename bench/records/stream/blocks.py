@@ -14,7 +14,7 @@ from isal import igzip, isal_zlib
 
 from bench.core.errors import UserError
 from bench.core.progress import progress
-from bench.records.saved.delimited import SEPARATORS
+from bench.records.saved.delimited import SEPARATORS, allow_fields_of
 from bench.records.saved.header import fold
 from bench.records.saved.limits import TITLE_ROWS
 from bench.records.stream.files import is_gzip
@@ -102,7 +102,7 @@ def _is_blank(line: str, separator: str) -> bool:
 
 def _check_rows(block: str, header: Header) -> None:
     """Raise for the first malformed row. This reads strictly and slowly, so it is run only on a suspect block."""
-    csv.field_size_limit(BLOCK + 3 * LONGEST_ROW)
+    allow_fields_of(BLOCK + 3 * LONGEST_ROW)
     index = 0
     try:
         for fields in csv.reader(io.StringIO(block), delimiter=header.separator, strict=True):

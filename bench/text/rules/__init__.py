@@ -28,10 +28,6 @@ class Rules:
     lists: dict[str, list[str]]
     numbers: dict[str, int]
 
-    def under(self, table: str) -> dict[str, list[str]]:
-        prefix = f"{table}."
-        return {name.removeprefix(prefix): items for name, items in self.lists.items() if name.startswith(prefix)}
-
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
     for name, value in table.items():

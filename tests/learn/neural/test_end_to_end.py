@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import torch
-from bench.models.dspcr import Dspcr
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -10,6 +9,7 @@ from bench.core.model import FitContext
 from bench.learn.contracts import Planted, planted
 from bench.learn.neural import Phase, Update, vectors
 from bench.learn.neural.feed import Feed
+from bench.models.dspcr import Dspcr
 from tests.learn.neural.made import CPU, Vectors, fitted, made
 
 TRAIN = made(end_to_end=True)

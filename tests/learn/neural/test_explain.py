@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from bench.models.bilstm import BiLstm
-from bench.models.cantrip import Cantrip
-from bench.models.dspcr import Dspcr
 from numpy.testing import assert_allclose
 
 from bench.core.examples import Terms
 from bench.learn.neural.explain import whole_words
+from bench.models.bilstm import BiLstm
+from bench.models.cantrip import Cantrip
+from bench.models.dspcr import Dspcr
 from tests.learn.neural.made import Bag, Vectors, Words, fitted, made, numbers
 
 

@@ -2,9 +2,6 @@
 
 import pytest
 import torch
-from bench.models.bilstm import BiLstm
-from bench.models.cantrip import Cantrip
-from bench.models.dspcr import Dspcr
 from numpy.testing import assert_allclose
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -12,6 +9,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from bench.core.model import FitContext
 from bench.learn.neural import Phase, Update, graphs
 from bench.learn.neural.device import Device
+from bench.models.bilstm import BiLstm
+from bench.models.cantrip import Cantrip
+from bench.models.dspcr import Dspcr
 from tests.learn.neural.made import SHAPE, Bag, Vectors, Words, batch_of, fitted, made
 
 MODELS = [Cantrip, BiLstm, Dspcr]

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
 from bench.models.layers import pooling
 from bench.models.layers.basic import StepNorm
 from bench.models.layers.centres import Centres, cluster_count
 from bench.models.layers.recurrent import Bidirectional, Ran
 from bench.models.layers.snapshots import hours_ahead, sinusoid
-from hypothesis import given
-from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
-
 from tests.learn.neural.made import WIDTH, affine, batch_of, made, numbers, recur, sigmoid, steps_of
 
 SEEDS = st.integers(0, 1000)

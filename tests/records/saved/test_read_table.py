@@ -3,10 +3,17 @@ import pyarrow.parquet as pq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.records.saved import read_table
+from bench.core.records import ReadOptions
+from bench.records.saved.cells import trimmed
 from bench.records.saved.header import Wanted
 from bench.records.saved.table import open_table
 from tests.records.own_data import as_csv
+
+
+def read_table(path, required, optional=()):
+    names = [*required, *optional]
+    cells = open_table(path, Wanted(tuple(required), tuple(optional), ReadOptions())).whole(names)
+    return pa.table({name: trimmed(cells[name]) for name in names})
 
 
 def test_a_typed_table_with_short_rows(tmp_path):

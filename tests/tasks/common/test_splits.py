@@ -1,9 +1,10 @@
 from collections import Counter
 
 import pyarrow as pa
-from bench.tasks.common.splits import assign_splits
 from hypothesis import given
 from hypothesis import strategies as st
+
+from bench.tasks.common.splits import assign_splits
 
 SHARES = {"train": 8, "valid": 1, "test": 1}
 

@@ -1,9 +1,9 @@
 import pytest
-from bench.tasks.haaki import KidneyInjury
 
 from bench.core.errors import UserError
 from bench.core.task import TaskOptions
 from bench.records import read, recognise
+from bench.tasks.haaki import KidneyInjury
 from tests.handmade_mimic import at, visits_of
 
 TEN = " ".join(f"C{number}" for number in range(10))

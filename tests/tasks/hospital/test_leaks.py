@@ -6,12 +6,12 @@ from datetime import timedelta
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from bench.tasks.haaki import KidneyInjury
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import mannwhitneyu
 
 from bench.core.task import TaskOptions
+from bench.tasks.haaki import KidneyInjury
 from tests.handmade_mimic import ROUTINE, Hospital, at
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from bench.tasks.hospital.negatives import draw, fit_gamma
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from bench.tasks.hospital.negatives import draw, fit_gamma
 from tests.handmade_mimic import ADMITTED, Hospital, at, visits_of
 
 HOURS = st.lists(st.integers(48, 5000), min_size=1, max_size=30).map(lambda hours: np.array(hours, float))

@@ -1,11 +1,11 @@
 import duckdb
 import pyarrow as pa
-from bench.tasks.hospital.definition import Wording
-from bench.tasks.hospital.phrases import could_hold, terminology_of
-from bench.tasks.hospital.wordings import BUILT_IN
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench.tasks.hospital.definition import Wording
+from bench.tasks.hospital.phrases import could_hold, terminology_of
+from bench.tasks.hospital.wordings import BUILT_IN
 from bench.text import find_mentions
 
 WORDINGS = (*BUILT_IN, Wording(("Crohn's flare", "c. diff", "type 1.5", "délire", "HA")))

@@ -2,10 +2,10 @@
 
 import pyarrow.parquet as pq
 import pytest
-from bench.tasks.hapi import PressureInjury
 
 from bench.core.errors import UserError
 from bench.core.task import TaskOptions
+from bench.tasks.hapi import PressureInjury
 from tests.handmade_mimic import ROUTINE, Hospital, at, visits_of
 
 EARLY = "evidence within 48 h of admission"
