@@ -1,8 +1,9 @@
 """Runs a job, and keeps the record of waiting, running and failed jobs that `status` shows."""
 
 import traceback
-from collections.abc import Sequence
-from contextlib import suppress
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,35 +49,8 @@ def record_failure(job: Job, reason: str, details: str = "") -> None:
         write_atomically(failure_path(job.problem.store, job.key), to_json(record))
 
 
-class Agenda:
-    """The jobs of one run, and a line for each as it ends. It is removed once they have all succeeded."""
-
-    def __init__(self, store: Store, jobs: Sequence[Job]) -> None:
-        self.path = store.root / "activity" / f"{digest(sorted({job.problem.key for job in jobs}))}.json"
-        self.ended = self.path.with_suffix(".done")
-        write_atomically(self.ended, "")
-        write_atomically(self.path, to_json({job.key: job.label for job in jobs}))
-
-    def succeeded(self, job: Job) -> None:
-        with self.ended.open("a") as file:
-            file.write(f"{job.key}\n")
-
-    def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
-        self.ended.unlink(missing_ok=True)
-
-
-@dataclass(frozen=True)
-class JobState:
-    label: str
-    state: str
-    """`done`, `running`, `failed` or `waiting`."""
-    reason: str = ""
-    details: Path | None = None
-
-
-def _running(store: Store, key: str) -> bool:
-    lock = store.results.lock("jobs", key)
+def _held(store: Store, kind: str, key: str) -> bool:
+    lock = store.results.lock(kind, key)
     try:
         if Path(lock.lock_file).exists():
             with lock.acquire(timeout=0):
@@ -86,18 +60,69 @@ def _running(store: Store, key: str) -> bool:
     return False
 
 
+def _agendas(store: Store) -> list[Path]:
+    return sorted((store.root / "activity").glob("*.json"))
+
+
+def _forget(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    path.with_suffix(".done").unlink(missing_ok=True)
+
+
+def in_use(store: Store) -> bool:
+    return any(_held(store, "agendas", path.stem) for path in _agendas(store))
+
+
+@contextmanager
+def agenda(jobs: Sequence[Job]) -> Iterator[Callable[[Job], None]]:
+    """Lists a run's jobs, and gives the function that ticks one off.
+
+    The list stays if some are left, until a later run on the same cohorts takes its place.
+    """
+    store, cohorts = jobs[0].problem.store, digest(sorted({job.problem.key for job in jobs}))
+    for earlier in _agendas(store):
+        if earlier.stem.startswith(cohorts) and not _held(store, "agendas", earlier.stem):
+            _forget(earlier)
+    path, left = store.root / "activity" / f"{cohorts}-{uuid.uuid4().hex}.json", {job.key for job in jobs}
+
+    def tick(job: Job) -> None:
+        left.discard(job.key)
+        with path.with_suffix(".done").open("a") as file:
+            file.write(f"{job.key}\n")
+
+    with store.results.lock("agendas", path.stem) as lock:
+        write_atomically(path.with_suffix(".done"), "")
+        write_atomically(path, to_json({job.key: job.label for job in jobs}))
+        try:
+            yield tick
+        finally:
+            if not left:
+                _forget(path)
+            Path(lock.lock_file).unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class JobState:
+    label: str
+    state: str
+    """`done`, `running`, `failed`, `waiting`, or `not run` if its run has stopped."""
+    reason: str = ""
+    details: Path | None = None
+
+
 def job_states(store: Store) -> list[JobState]:
     """The jobs of every run that is under way, was interrupted, or had a failure."""
     states = {}
-    for agenda in sorted((store.root / "activity").glob("*.json")):
+    for path in _agendas(store):
+        idle = "waiting" if _held(store, "agendas", path.stem) else "not run"
         with suppress(FileNotFoundError):  # its run has just ended
-            done = set(agenda.with_suffix(".done").read_text().split())
-            for key, label in read_json(agenda).items():
+            done = set(path.with_suffix(".done").read_text().split())
+            for key, label in read_json(path).items():
                 failure = failure_path(store, key)
                 if key in done:
                     states[key] = JobState(label, "done")
                 elif failure.exists():
                     states[key] = JobState(label, "failed", read_json(failure)["reason"], failure)
                 else:
-                    states[key] = JobState(label, "running" if _running(store, key) else "waiting")
+                    states[key] = JobState(label, "running" if _held(store, "jobs", key) else idle)
     return list(states.values())

@@ -3,7 +3,7 @@
 import shutil
 
 from bench.core.errors import UserError
-from bench.harness.activity import job_states
+from bench.harness.activity import in_use
 from bench.harness.estimate import size_of
 from bench.harness.manifest import manifests
 from bench.harness.store import Store
@@ -16,7 +16,7 @@ def usage(store: Store) -> list[tuple[str, int, int]]:
 
 
 def _refuse_while_running(store: Store) -> None:
-    if any(job.state == "running" for job in job_states(store)):
+    if in_use(store):
         raise UserError(f"A run is using {store.root}.", "Wait until it ends.")
 
 

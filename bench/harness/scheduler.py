@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from bench.core.progress import progress
-from bench.harness.activity import Agenda, Failure, execute, failure_path, record_failure
+from bench.harness.activity import Failure, agenda, execute, failure_path, record_failure
 from bench.harness.jobs import Job
 
 Outcome = tuple[Job, Failure | None]
@@ -63,7 +63,7 @@ def schedule(
             followers[need].append(index)
     ready = [index for index, count in enumerate(unmet) if not count]
     failures: dict[str, Failure] = {}
-    agenda, left = Agenda(jobs[0].problem.store, jobs), len(jobs)
+    left = len(jobs)
 
     def start_ready() -> list[Outcome]:
         """Hand over what the executor takes, and give the jobs that fail because their needs did."""
@@ -79,26 +79,22 @@ def schedule(
             heapq.heappop(ready)
         return blocked
 
-    with progress("Jobs", left) as advance:
+    with agenda(jobs) as tick, progress("Jobs", left) as advance:
         while left:
             blocked = start_ready()
             for job, failure in blocked or executor.wait():
-                if failure is None:
-                    agenda.succeeded(job)
-                elif failure.mistake and not tolerated(job):
-                    if len(jobs) == left:
-                        agenda.remove()
+                if failure is None or failure.mistake:  # a mistake is told at once, and leaves no record
+                    tick(job)
+                elif not blocked:
+                    _announce(job, failure)
+                if failure and failure.mistake and not tolerated(job):
                     raise failure.mistake
-                else:
+                if failure:
                     failures[job.key] = failure
-                    if not blocked and not failure.mistake:
-                        _announce(job, failure)
                 for index in followers[job.key]:
                     unmet[index] -= 1
                     if not unmet[index]:
                         heapq.heappush(ready, index)
                 left -= 1
                 advance(1)
-    if all(failure.mistake for failure in failures.values()):
-        agenda.remove()
     return failures

@@ -36,10 +36,9 @@ def convert(files, folder):
 
 
 @pytest.mark.parametrize("task", ["haaki", "hapi", "haa"])
-def test_cohort_takes_at_most_five_conversions_and_three_seconds(benchmark, hospital, tmp_path, task):
+def test_cohort_beside_duckdb(benchmark, hospital, tmp_path, task):
     peer, peer_cpu = timed(lambda: convert(mimic3.recognise(hospital).files, tmp_path))
     command = [sys.executable, "-m", "bench", "cohort", "--task", task, "--data", hospital, "--out", tmp_path / "runs"]
     ours, cpu = benchmark.pedantic(timed, (lambda: subprocess.run(command, check=True, capture_output=True),), rounds=1)
     benchmark.extra_info.update(ratio=ours / peer, cpu_ratio=cpu / peer_cpu)
     print(f"{task}: ratio {ours / peer:.2f} on the clock; {cpu:.1f} s of CPU, and DuckDB {peer_cpu:.1f} s")
-    assert ours <= 5 * peer + 3

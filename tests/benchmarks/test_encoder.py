@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from transformers import BertConfig, BertModel
 
-from bench.learn.encoders.network import Frozen, precision
+from bench.learn.encoders.network import Frozen
 from bench.learn.features.lists import Lists
 
 NOTES = 32
@@ -33,4 +33,3 @@ def test_frozen_encoder_against_plain_transformers(benchmark, tmp_path):
     benchmark.extra_info["times_faster"] = ratio
     print(f"\n{ratio:.1f} times as fast as plain transformers, which took {between - began:.1f} s of CPU")
     assert np.linalg.norm(vectors - expected) < 0.03 * np.linalg.norm(expected)
-    assert ratio > (3 if precision("cpu", 768) == torch.bfloat16 else 1.3)

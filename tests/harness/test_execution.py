@@ -106,6 +106,7 @@ def test_a_stopped_run_leaves_no_process_behind(ward, counter, out, tmp_path, st
     wait_until(lambda: len(started(tmp_path)) == 2)
     family = processes_of(process.pid)
     assert Counter(bench("status", "--out", out).stdout.split())["running"] == 2
+    assert "A run is using" in bench("cache", "--clear", "--out", out, status=2).stderr
     process.send_signal(stop)
     assert "Traceback" not in process.communicate(timeout=60)[1]
     wait_until(lambda: not alive(family), 60)
