@@ -1,9 +1,10 @@
 """Five-fold cross-validation over a dataset's train and validation splits. Its test split is never read.
 
-python -m tests.benchmarks.cross_validate codiesp PATH history-xgboost tfidf-lr cantrip dspcr
+python -m tests.benchmarks.cross_validate codiesp PATH TRIALS history-xgboost tfidf-lr cantrip dspcr
 
-Models run at their quick defaults. Each fold learns its own vocabularies, and a sixth of its training patients stop the
-training and choose the thresholds. `xgboost-words` is a peer: untuned XGBoost on the counts of all words.
+Models run in the quick profile. Each fold learns its own vocabularies, and a sixth of its training patients choose
+among the trials, stop the training and set the thresholds.
+`xgboost-words` is a peer: untuned XGBoost on the counts of all words.
 """
 
 import sys
@@ -25,6 +26,7 @@ from bench.core.features import FeatureOptions
 from bench.core.model import FitContext
 from bench.core.registry import MODELS, TASKS
 from bench.core.task import TaskOptions
+from bench.harness.search import propose
 from bench.learn.encoders import locate
 from bench.learn.features import examples_of, featuriser
 from bench.learn.features.examples import patient_numbers
@@ -53,19 +55,25 @@ def peer_logits(cohort):
     return XGBClassifier(n_jobs=1).fit(x[train], cohort.labels()[train]).predict(x, output_margin=True)
 
 
-def model_logits(name, cohort, fold, cache):
+def model_logits(name, cohort, fold, cache, trials):
     model_class, inputs = MODELS.find(name).load(), {}
     for kind in model_class.card.inputs:
         encoder = locate("google/bert_uncased_L-2_H-128_A-2") if kind == "encoder" else None
         maker = featuriser(kind, FeatureOptions(encoder=encoder), cache)
         learned = cache.build("learned", f"{kind}-{fold}", partial(maker.learn, cohort))
         inputs[kind] = maker.open(learned, cache.build(kind, str(fold), partial(maker.apply, learned, cohort)))
-    examples, model = examples_of(cohort, inputs), model_class(model_class.defaults("quick"), FitContext())
-    model.fit(*(examples.take(cohort.rows(split)) for split in SPLITS[:2]))
-    return model.predict(examples.unlabelled())
+    examples, valid, finished, logits = examples_of(cohort, inputs), cohort.rows("valid"), [], []
+    for _ in range(max(trials, 1)):
+        settings = model_class.defaults("quick") | (propose(model_class.space, "quick", finished) if finished else {})
+        model = model_class(settings, FitContext())
+        model.fit(*(examples.take(cohort.rows(split)) for split in SPLITS[:2]))
+        logits.append(model.predict(examples.unlabelled()))
+        seen, y = logits[-1][valid], examples.y[valid]
+        finished.append((settings, macro_mcc(calibrate(seen, y, "strict").decisions(seen), y)))
+    return logits[np.argmax([score for _, score in finished])]
 
 
-def main(cache, task, path, *names):
+def main(cache, task, path, trials, *names):
     source = records.recognise([Path(path)])[0]
     cohort = TASKS.find(task).load()().build(records.read(source, cache), TaskOptions())
     cohort = replace(cohort, examples=cohort.examples.take(np.union1d(cohort.rows("train"), cohort.rows("valid"))))
@@ -73,7 +81,9 @@ def main(cache, task, path, *names):
     for name in names:
         aurocs, decisions = [], np.zeros(y.shape, bool)
         for fold, part in enumerate(folds(cohort)):
-            logits = peer_logits(part) if name == "xgboost-words" else model_logits(name, part, fold, cache)
+            logits = (
+                peer_logits(part) if name == "xgboost-words" else model_logits(name, part, fold, cache, int(trials))
+            )
             logits, valid, held = logits.reshape(y.shape), part.rows("valid"), part.rows("test")
             aurocs.append(roc_auc_score(y[held], logits[held]))
             decisions[held] = calibrate(logits[valid], y[valid], "strict").decisions(logits[held])

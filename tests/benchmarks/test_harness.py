@@ -14,10 +14,10 @@ def tables(tmp_path_factory):
     return folder
 
 
-@pytest.mark.benchmark(group="32 single-threaded fits, from a cold store")
+@pytest.mark.benchmark(group="16 single-threaded fits, from a cold store")
 @pytest.mark.parametrize("workers", [1, 2])
 def test_workers(benchmark, tables, tmp_path, workers):
-    arguments = run_arguments(tables, tmp_path / "runs", "cantrip,bilstm,retain,dipole", "--workers", workers)
+    arguments = run_arguments(tables, tmp_path / "runs", "cantrip,bilstm", "--workers", workers)
     benchmark.pedantic(bench, (*arguments, "--trials", 4), rounds=1)
 
 
