@@ -61,6 +61,14 @@ def test_the_hospital_course_keeps_its_own_headings():
     assert bodies(text) == [("hospital_course", course), ("discharge_diagnosis", "Anemia")]
 
 
+@pytest.mark.parametrize("heading", ["ASSESSMENT AND PLAN:", "Assessment/Plan:", "Impression & Plan:"])
+def test_an_assessment_and_plan_is_part_of_a_hospital_course_and_elsewhere_a_section(heading):
+    course = f"{heading} Sepsis, given cefepime.\nLabs: better."
+    text = f"Brief Hospital Course:\n{course}\n\nDischarge Diagnosis:\nSepsis\n\n{heading} Home."
+    expected = [("hospital_course", course), ("discharge_diagnosis", "Sepsis"), ("assessment_and_plan", "Home.")]
+    assert bodies(text) == expected
+
+
 @pytest.mark.parametrize(
     "text",
     [
