@@ -1,5 +1,6 @@
 """The text of an admission: its hospital course, cut from its discharge summaries."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby, islice
@@ -25,6 +26,8 @@ _NOTES = pa.schema(
     {"note_id": pa.int64(), **_IDS, "chart_time": _TIME, "store_time": _TIME}
     | {"date_only": pa.bool_(), "category": pa.string(), "text": pa.string()}
 )
+_REDACTED_MEDICATIONS = re.compile(r"^_+ on Admission: *$.*", re.MULTILINE | re.DOTALL)
+"""The section after the course, where MIMIC-IV's redaction has eaten the first word of its heading."""
 _SUMMARIES = """
 SELECT patient_id, visit_id, text,
     greatest(discharge_time, store_time, chart_time + if(date_only, INTERVAL '23:59:59', INTERVAL 0 SECOND)) AS time
@@ -39,8 +42,8 @@ def cut(texts: pa.Array) -> list[tuple[bool, str]]:
         sections[section["row"]].append(section)
     cuts = []
     for row, text in enumerate(texts.to_pylist()):
-        courses = (text[s["body_start"] : s["end"]].strip() for s in sections[row] if s["section"] == "hospital_course")
-        course = "\n\n".join(filter(None, courses))
+        bodies = (text[s["body_start"] : s["end"]] for s in sections[row] if s["section"] == "hospital_course")
+        course = "\n\n".join(filter(None, (_REDACTED_MEDICATIONS.sub("", body).strip() for body in bodies)))
         for section in reversed(sections[row]):
             if "diagnos" in section["section"]:
                 text = text[: section["start"]] + text[section["end"] :]

@@ -133,6 +133,12 @@ def test_a_course_runs_past_its_own_subheadings(heading):
     assert cut(pa.array([text])) == [(True, course)]
 
 
+def test_a_course_ends_at_a_redacted_heading():
+    course = "Sepsis.\n___ on admission: 12, then better."
+    text = f"___ Hospital Course:\n{course}\n \n___ on Admission:\n1. Metformin\n \nDischarge Medications:\nNone"
+    assert cut(pa.array([text])) == [(True, course)]
+
+
 @pytest.mark.parametrize(
     "diagnoses",
     [
