@@ -62,8 +62,10 @@ def _sex(values: pa.Array) -> pa.Array:
 
 def _code(values: pa.Array) -> pa.Array:
     values = pc.replace_substring_regex(pc.utf8_upper(plain(values)), r"^(\d{4,5})[.,]0$", r"\1")
-    # No code is this short, and 389 is never billed: it is what remains of 0389, one of the commonest codes.
-    shortened = pc.match_substring_regex(values, r"^(\d{1,2}(\.\d*)?|389)$")
+    # No code is this short. 389 is one, but where no code begins with 0 it is what remains of the common 0389.
+    shortened = pc.match_substring_regex(values, r"^\d{1,2}(\.\d*)?$")
+    if not pc.any(pc.starts_with(values, "0")).as_py():
+        shortened = pc.or_(shortened, pc.equal(values, "389"))
     _refuse(shortened, "the code has lost its leading zeros", "Use the original file, or save the codes as text.")
     return _matching(pc.replace_substring(values, ".", ""), "[0-9A-Z]+", "it is not an ICD code", "Write it as 5849.")
 

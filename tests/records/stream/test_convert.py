@@ -141,3 +141,8 @@ def test_codes_keep_their_zeros_or_are_refused(tmp_path):
     assert [row[2:] for row in found] == [("0389", 9), ("V4511", 9), ("5849", 9)]
     with pytest.raises(UserError, match=r"row 2 .*leading zeros"):
         rows(records(tmp_path, f"{header}1,2,5849\n1,2,389\n", "diagnoses_icd"), "diagnoses")
+
+
+def test_389_is_a_code_where_others_kept_their_zeros(tmp_path):
+    found = rows(records(tmp_path, "SUBJECT_ID,HADM_ID,ICD9_CODE\n1,2,389\n1,3,0389\n", "diagnoses_icd"), "diagnoses")
+    assert [row[2] for row in found] == ["389", "0389"]
