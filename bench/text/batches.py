@@ -1,9 +1,7 @@
 """Cuts notes into batches that fit the processor's cache, and works on them with every core."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -13,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bench.core.progress import progress
+from bench.records.threads import in_order
 
 from .arrays import strings, unpack
 
@@ -47,25 +46,16 @@ def _batches(file: pq.ParquetFile) -> Iterator[Batch]:
     yield Batch(held["note_id"].combine_chunks(), strings(held["text"]))
 
 
-def _in_order(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[tuple[Batch, Result]]:
-    """Threads suffice, as NumPy and Arrow release the interpreter lock; they cost nothing to start in any process."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    pending: deque[tuple[Batch, Future[Result]]] = deque()
-    with ThreadPoolExecutor(cores) as pool:
-        for batch in batches:
-            pending.append((batch, pool.submit(work, batch)))
-            if len(pending) > cores:
-                oldest, future = pending.popleft()
-                yield oldest, future.result()
-        yield from ((batch, future.result()) for batch, future in pending)
-
-
 def map_notes(work: Callable[[Batch], Result], notes: Path) -> Iterator[Result]:
-    """The results for a Parquet file of `note_id` and `text`, in its order. Memory holds one batch for each core."""
+    """The results for a Parquet file of `note_id` and `text`, in its order. Memory holds one batch for each core.
+
+    Threads suffice, as NumPy and Arrow release the interpreter lock; they cost nothing to start in any process.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with (
         pq.ParquetFile(notes, buffer_size=BATCH_BYTES, pre_buffer=False) as file,
         progress("Reading concepts", file.metadata.num_rows) as advance,
     ):
-        for batch, result in _in_order(work, _batches(file)):
-            advance(len(batch.texts))
+        for count, result in in_order(lambda batch: (len(batch.texts), work(batch)), _batches(file), cores):
+            advance(count)
             yield result

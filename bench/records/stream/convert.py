@@ -1,8 +1,7 @@
 """One CSV file to one cached Parquet file: the needed columns and items, with each row left out counted."""
 
-from collections import Counter, deque
-from collections.abc import Collection, Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Collection, Generator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -20,6 +19,7 @@ from bench.core.records import DROPPED, ReadOptions, Source, connect
 from bench.records.stream.blocks import Header, parse, read_blocks
 from bench.records.stream.layout import BadRow, Layout
 from bench.records.stream.values import Values
+from bench.records.threads import in_order
 
 ITEM = "itemid"
 PARQUET = "table.parquet"
@@ -50,7 +50,7 @@ class _Scan:
     options: ReadOptions
     cache: Cache
 
-    def _block(self, text: str, header: Header) -> _Block:
+    def _block(self, header: Header, text: str) -> _Block:
         table = parse(text, header, self.layout)
         positions = pa.arange(0, len(table))
         values = Values(table, self.layout, header.separator, self.options, self.cache)
@@ -68,21 +68,11 @@ class _Scan:
             values, positions = replace(values, table=table.filter(wanted)), positions.filter(wanted)
         return _Block(len(table), positions, {name: column(name) for name in self.layout.columns})
 
-    def _blocks(self) -> Iterator[_Block]:
-        pending: deque[Future[_Block]] = deque()
-        with ThreadPoolExecutor(WORKERS) as pool:
-            for header, text in read_blocks(self.path, self.layout, self.options.encoding):
-                pending.append(pool.submit(self._block, text, header))
-                if len(pending) > WORKERS:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-
     def tables(self) -> Generator[pa.Table, None, None]:
         """The typed rows that are wanted, with their number in the file as `row`. There is at least one table."""
-        before = 0
+        before, texts = 0, read_blocks(self.path, self.layout, self.options.encoding)
         try:
-            for block in self._blocks():
+            for block in in_order(lambda read: self._block(*read), texts, WORKERS):
                 yield pa.table({"row": pc.add(block.positions, before + 1), **block.columns})
                 before += block.rows
         except BadRow as fault:

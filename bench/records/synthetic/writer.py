@@ -2,11 +2,10 @@
 
 import gzip
 import os
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -23,6 +22,7 @@ from bench.records import SYNTHETIC_MARK
 from bench.records.synthetic import MAX_PATIENTS, truth
 from bench.records.synthetic.formats import mimic3, mimic4, n2c2, tables
 from bench.records.synthetic.hospital import simulate
+from bench.records.threads import in_order
 
 FORMATS = {"mimic3": mimic3.files, "mimic4": mimic4.files, "n2c2": n2c2.files, "tables": tables.files}
 BLOCK, REAL_SIZE_BLOCK = 1_000, 50
@@ -63,14 +63,7 @@ def _block(order: Order, start: int) -> Block:
 
 def _blocks(order: Order) -> Iterator[Block]:
     """In order, with no more of them in hand than there are threads."""
-    threads = min(os.cpu_count() or 1, MAX_THREADS)
-    pending: deque[Future[Block]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for start in order.starts:
-            pending.append(pool.submit(_block, order, start))
-            if len(pending) == threads:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+    return in_order(partial(_block, order), order.starts, min(os.cpu_count() or 1, MAX_THREADS), queued=0)
 
 
 def _fill(folder: Path, order: Order) -> None:
