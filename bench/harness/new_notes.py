@@ -21,8 +21,8 @@ from bench.records.saved.header import fold
 OWN_TABLES = "custom"
 _BY_DAY = """
 SELECT * REPLACE (
-    date_trunc('day', greatest(chart_time, store_time)) + INTERVAL 1 DAY AS chart_time,
-    NULL::TIMESTAMP AS store_time, false AS date_only, NULL::VARCHAR AS visit_id
+    date_trunc('day', greatest(chart_time, store_time)) + INTERVAL 1 DAY AS store_time,
+    NULL::TIMESTAMP AS chart_time, false AS date_only, NULL::VARCHAR AS visit_id
 ) FROM notes WHERE category IS DISTINCT FROM 'discharge summary'
 """
 

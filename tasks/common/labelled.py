@@ -84,7 +84,8 @@ def labelled_cohort(
     rows = _with_splits(rows, shares)
     notes = notes or records.parquet("notes")
     with connect(records.cache) as database:
-        cohort = _assemble(rows, Timelines.of(database, notes, options), notes, reasons)
+        timed = bool(pc.any(pc.not_equal(rows["time"], _day(rows["time"]))).as_py())
+        cohort = _assemble(rows, Timelines.of(database, notes, options, timed), notes, reasons)
     return replace(cohort, traits=traits or cohort.traits, remarks=tuple(remarks))
 
 

@@ -10,12 +10,23 @@ from bench.core.errors import UserError
 from bench.core.task import TaskOptions
 from bench.records.saved.header import fold
 
+STAMPED_NOTES = 5
+"""A category with this many notes, all at 00:00:00, has dates and not times."""
+
 _STEPS = """
 CREATE TEMP TABLE steps AS
-WITH known AS (
+WITH clocks AS (
+    SELECT category AS kind, count(chart_time) AS notes,
+        bool_or(chart_time <> chart_time::DATE OR date_only) AS unstamped
+    FROM notes WHERE store_time IS NULL GROUP BY ALL
+), dates AS (
+    -- Exports write a date as its midnight. Beside later times of that day, such a note would be read too early.
+    SELECT kind, NOT unstamped AND notes >= $few AND ($timed OR bool_or(unstamped) OVER ()) AS stamped FROM clocks
+), known AS (
     SELECT note_id, patient_id, visit_id, category, md5_number(text) AS fingerprint,
-        greatest(store_time, chart_time + if(date_only, INTERVAL '23:59:59', INTERVAL 0 SECOND)) AS time
-    FROM notes WHERE NOT list_contains($withheld::VARCHAR[], coalesce(category, ''))
+        greatest(store_time, chart_time + if(date_only OR stamped, INTERVAL '23:59:59', INTERVAL 0 SECOND)) AS time
+    FROM notes LEFT JOIN dates ON category IS NOT DISTINCT FROM kind
+    WHERE NOT list_contains($withheld::VARCHAR[], coalesce(category, ''))
 )
 SELECT patient_id, visit_id, time, list(note_id ORDER BY category, fingerprint, note_id) AS notes,
     row_number() OVER (PARTITION BY patient_id ORDER BY time NULLS LAST, visit_id) AS place
@@ -56,9 +67,10 @@ class Timelines:
     options: TaskOptions
 
     @classmethod
-    def of(cls, database: DuckDBPyConnection, notes: Path, options: TaskOptions) -> "Timelines":
+    def of(cls, database: DuckDBPyConnection, notes: Path, options: TaskOptions, timed: bool = False) -> "Timelines":
+        """`timed` says that some label has a time other than midnight."""
         database.read_parquet(str(notes), hive_partitioning=False).create_view("notes")
-        database.execute(_STEPS, {"withheld": _withheld(database, options)})
+        database.execute(_STEPS, {"withheld": _withheld(database, options), "few": STAMPED_NOTES, "timed": timed})
         return cls(database, options)
 
     def every_step(self) -> pa.Table:
@@ -66,7 +78,9 @@ class Timelines:
         return self.database.sql("SELECT patient_id, visit_id, time FROM steps").to_arrow_table()
 
     def undated_notes(self) -> int:
-        [(count,)] = self.database.sql("SELECT count(*) FROM notes WHERE chart_time IS NULL").fetchall()
+        [(count,)] = self.database.sql(
+            "SELECT count(*) FROM notes WHERE coalesce(chart_time, store_time) IS NULL"
+        ).fetchall()
         return int(count)
 
     def read_by(self, wanted: pa.Table) -> tuple[pa.Table, pa.Table]:

@@ -42,6 +42,21 @@ def test_what_an_example_reads(time, options, steps, forecast, tmp_path, cache):
     assert cohort.traits.forecast == forecast
 
 
+@pytest.mark.parametrize(
+    ("others", "time", "summaries"),
+    [
+        ("", "2024-01-05 12:00", 4),
+        ("", "2024-01-05", 5),
+        ("", "2024-01-05 00:00", 5),
+        ("a,2023-12-31 08:00,Nursing,early\n", "2024-01-05 00:00", 4),
+    ],
+)
+def test_dates_that_were_exported_as_midnights_are_not_read_early(others, time, summaries, tmp_path, cache):
+    notes = "patient_id,time,category,text\n" + others
+    notes += "".join(f"a,2024-01-0{day} 00:00:00,Summary,summary\n" for day in range(1, 6))
+    assert texts_read(cohort_at(time, tmp_path, cache, notes))[0].count(["summary"]) == summaries
+
+
 def test_hours_run_from_the_first_step(tmp_path, cache):
     assert cohort_at("2024-01-02 12:00", tmp_path, cache).steps["hours"].to_pylist() == [0, 28]
 
