@@ -1,6 +1,7 @@
 """What outlasts a cohort in the store: its description, and the labels that only the scorer reads."""
 
 from dataclasses import asdict, dataclass
+from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ from bench.core.results import Answers, Count
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+STEPS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,20 @@ def _count(visits: "pa.Table") -> Count:
     return Count(len(visits), len(visits["patient_id"].unique()))
 
 
+def fingerprint(cohort: Cohort, cache: Cache) -> str:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    read = sha256()
+    for part in cohort.steps.select(["notes" if cohort.notes else "observations"]).to_batches(STEPS_AT_ONCE):
+        for step in pc.binary_join(part[0].cast(pa.list_(pa.string())), " ").to_pylist():
+            read.update(f"{step}\n".encode())
+    examples = cohort.examples.select(["start", "stop", "window", "patient_id", "split"]).to_pydict()
+    labels = cohort.label_names, cohort.labels().tolist()
+    notes = cohort.notes and cache.content(cohort.notes)
+    return digest(examples, labels, cohort.steps["hours"].to_pylist(), read.hexdigest(), notes)
+
+
 def _facts(cohort: Cohort, cache: Cache) -> Facts:
     import pyarrow.compute as pc
 
@@ -68,18 +85,15 @@ def _facts(cohort: Cohort, cache: Cache) -> Facts:
         "included": asdict(_count(visits.filter(~excluded))),
         "remarks": cohort.remarks,
     }
-    spans = examples["start"].to_numpy(), examples["stop"].to_numpy()
-    windows = examples["window"].to_numpy()
-    content = [array.tolist() for array in (*spans, windows, cohort.labels(), cohort.steps["hours"].to_numpy())]
-    names = [examples[column].to_pylist() for column in ("patient_id", "split")]
+    start, stop, windows = (examples[column].to_numpy() for column in ("start", "stop", "window"))
     return Facts(
         head=head,
         traits=asdict(cohort.traits),
         has_text=cohort.notes is not None,
         window=float(np.median(windows[cohort.rows("train")] if len(cohort.rows("train")) else windows)),
-        longest=int((spans[1] - spans[0]).max()),
+        longest=int((stop - start).max()),
         daily=cohort.traits.daily,
-        fingerprint=digest(content, names, cohort.label_names, cohort.notes and cache.content(cohort.notes)),
+        fingerprint=fingerprint(cohort, cache),
     )
 
 

@@ -99,6 +99,21 @@ def write_ward(folder, patients=240, seed=0, prefix="p", extra=lambda patient: "
     return folder
 
 
+def write_chronologies(folder, sign="C99"):
+    """CANTRIP's nine files, in which every positive admission has the sign."""
+    folder.mkdir(exist_ok=True)
+    for first, split in enumerate(("train", "devel", "test")):
+        files = {"chronologies": ["s,h,t,o"], "admittimes": ["s,h,t"], "labels": ["s,h,t,y"]}
+        for visit in range(100 * first + 1, 100 * first + 61):
+            seen = " ".join([f"C{number}" for number in range(12)] + [sign] * (visit % 2))
+            files["chronologies"] += [f"{visit},{visit},2024-03-0{day} 02:00:00,{seen}" for day in (1, 2, 3)]
+            files["admittimes"].append(f"{visit},{visit},2024-03-01 00:00:00")
+            files["labels"].append(f"{visit},{visit},2024-03-04 08:00:00,{visit % 2}")
+        for name, lines in files.items():
+            (folder / f"{split}.{name}.csv").write_text("\n".join(lines))
+    return folder
+
+
 def write_counter(folder, name="counter"):
     (folder / f"{name}.py").write_text(COUNTER.format(folder=folder, name=name))
     return f"{folder / name}.py:Counter"

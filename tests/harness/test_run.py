@@ -6,7 +6,7 @@ from bench import api
 from bench.core.errors import UserError
 from bench.harness.manifest import manifests
 from bench.harness.store import Store
-from tests.harness.support import read_rows, started, write_counter, write_rows, write_ward
+from tests.harness.support import read_rows, started, write_chronologies, write_counter, write_rows, write_ward
 
 
 def boards(out):
@@ -100,6 +100,17 @@ def test_rows_of_edited_data_leave_the_board(run, out, tmp_path, caplog):
     run("prevalence", data=(write_ward(data, seed=3),))
     assert list(boards(out).values()) == [{"prevalence"}]
     assert "lr left the board" in caplog.text
+
+
+def test_rows_of_edited_observations_leave_the_board_though_times_and_labels_stay(out, tmp_path):
+    options = api.RunOptions(data=(write_chronologies(tmp_path / "nine"),), out=out, profile="quick", trials=0)
+    assert dict(api.run("hapi", "lr,tfidf-lr", options)[["model", "status"]].values) == {
+        "lr": "ok",
+        "tfidf-lr": "skipped",
+    }
+    write_chronologies(tmp_path / "nine", sign="")
+    api.run("hapi", "prevalence", options)
+    assert list(boards(out).values()) == [{"prevalence"}]
 
 
 def test_an_ablation_overrides_the_tuned_settings(run, counter, tmp_path):
