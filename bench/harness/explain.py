@@ -70,7 +70,9 @@ def explain_page(scored: Scored, path: Path) -> None:
     finals = scored.examples.take(_shown(scored))
     every, owner = _at_every_step(scored, finals)
     risks = mean_probabilities(trained, seed_logits(trained, every, scored.device))
-    model = trained.model(trained.members(0)[0], 0, every, scored.device)
+    member = trained.members(0)[0]
+    finals, every = trained.as_read_by(member, finals), trained.as_read_by(member, every)
+    model = trained.model(member, 0, every, scored.device)
     clusters = model.clusters(every)
     explanations = {name: found for label, name in enumerate(names) if (found := model.explain(finals, label))}
     if not explanations:

@@ -52,6 +52,7 @@ class Scored:
     source: Source
     cohort: Cohort
     examples: Examples
+    """With their inputs by featuriser key, for `TrainedRow.as_read_by`."""
     logits: list[Floats]
     """For each seed."""
     cost: Cost
@@ -91,9 +92,8 @@ def _task_and_source(
 
 def _logits(trained: TrainedRow, seed: int, examples: Examples, device: str) -> Floats:
     labels = len(trained.manifest.head["label_names"])
-    logits = {
-        n: checked_logits(trained.model(n, seed, examples, device), examples, labels) for n in trained.members(seed)
-    }
+    inputs = {name: trained.as_read_by(name, examples) for name in trained.members(seed)}
+    logits = {name: checked_logits(trained.model(name, seed, own, device), own, labels) for name, own in inputs.items()}
     if not trained.row.members:
         return logits[trained.name]
     return blended(read_calibration(trained.fit_folder(name, seed)).probabilities(x) for name, x in logits.items())
@@ -121,14 +121,13 @@ def score(
     options = FeatureOptions(terminology=terminology, device=device, threads=cores())
     with tempfile.TemporaryDirectory(dir=store.cache.root, prefix=".") as scratch:
         inputs: dict[str, Terms | Encoded] = {}
-        for name, key in {
-            name: key for row in trained.needed().values() for name, key in row.featurisers.items()
-        }.items():
-            learned, applied = stored(trained.results, "featurisers", key) / "learned", Path(scratch, name)
+        kinds = {key: name for row in trained.needed().values() for name, key in row.featurisers.items()}
+        for key, name in kinds.items():
+            learned, applied = stored(trained.results, "featurisers", key) / "learned", Path(scratch, key)
             applied.mkdir()
             reader = featuriser(name, options, store.cache)
             reader.apply(learned, cohort, applied)
-            inputs[name] = reader.open(learned, applied)
+            inputs[key] = reader.open(learned, applied)
         examples, meter = examples_of(cohort, inputs).unlabelled(), Meter(device)
         logits = seed_logits(trained, examples, device)
         cost = Cost(0, meter.lap() / len(logits), 0, len(examples), meter.peak_bytes(), meter.device_name())

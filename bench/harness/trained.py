@@ -91,6 +91,11 @@ class TrainedRow:
         names = {name for seed in range(len(self.row.fits)) for name in self.members(seed)}
         return {name: self.manifest.rows[name] for name in sorted({self.name, *names})}
 
+    def as_read_by(self, name: str, examples: Examples) -> Examples:
+        """From inputs by featuriser key. Two members of a blend may have learned the same input differently."""
+        steps, keys = examples.steps, self.manifest.rows[name].featurisers
+        return replace(examples, steps=replace(steps, inputs={kind: steps.inputs[key] for kind, key in keys.items()}))
+
     def model(self, name: str, seed: int, examples: Examples, device: str) -> Model:
         row = self.manifest.rows[name]
         place, _, attribute = row.target.rpartition(":")

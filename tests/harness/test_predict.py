@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 
 from bench import api
+from bench.core import versions
 from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.registry import MODELS
 from bench.harness.trained import TrainedRow
 from bench.learn.contracts import tiny_encoder
-from tests.harness.support import bench, read_rows, write_rows, write_ward
+from tests.harness.support import bench, read_rows, write_counter, write_rows, write_ward
 
 NAME = "zebulonia"
 LABELS = ["falls", "sepsis"]
@@ -70,6 +71,16 @@ def test_labels_of_another_site_give_an_external_board(run, counter, ward, out, 
     external = api.leaderboard(out).set_index("dataset").loc["clinic"]
     assert external.variant.endswith("trained-on-ward") and external.auroc > 0.7
     assert len(pd.read_csv(tmp_path / "risks.csv")) == 240
+
+
+def test_each_member_of_a_blend_reads_its_own_vocabulary(run, counter, ward, out, tmp_path, monkeypatch):
+    run(counter)
+    monkeypatch.setattr(versions, "FEATURES", versions.FEATURES + 1)
+    monkeypatch.setattr("bench.learn.features.vocabulary.MAX_TERMS", 16)
+    run([write_counter(tmp_path, "second"), "ensemble"])
+    stored = api.predictions("custom", "ensemble", out).set_index(["patient_id", "time"])
+    scored = api.predict(ward, "custom", "ensemble", out).set_index(["patient_id", "time"])
+    np.testing.assert_allclose(scored.loc[stored.index], stored, atol=1e-4)
 
 
 def test_several_runs_are_listed_and_one_can_be_chosen(run, ward, out):
