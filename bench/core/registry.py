@@ -71,6 +71,10 @@ def _with_imports(file: Path, seen: set[Path]) -> set[Path]:
     return seen
 
 
+def names_a_file(name: str) -> bool:
+    return ".py:" in name or name.endswith(".toml")
+
+
 def load_class(target: str) -> Any:
     if target.endswith(".toml"):
         return partial(importlib.import_module(OUTCOME).from_toml, Path(target))

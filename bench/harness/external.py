@@ -8,7 +8,7 @@ from pathlib import Path
 
 import bench
 from bench.core.cache import digest
-from bench.harness.answers import read_facts, write_answers
+from bench.harness.answers import fingerprint, read_facts, write_answers
 from bench.harness.boards import Summary, save_board, summary_of
 from bench.harness.fits import Notes, read_calibration, write_fit
 from bench.harness.manifest import StoredRow, read_manifest, write_manifest
@@ -32,7 +32,7 @@ def external_board(scored: Scored, data: Sequence[Path], name: str | None) -> Su
     if content == home.data:
         log.info("This is the data that the model was trained on, so it makes no external-validation board.")
         return None
-    answers = digest(home.answers, content, bench.__version__)
+    answers = digest(home.answers, content, fingerprint(cohort, store.cache), bench.__version__)
     results.build(
         "answers",
         answers,

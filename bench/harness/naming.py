@@ -8,6 +8,7 @@ from pathlib import Path
 
 import bench
 from bench.core.cache import digest
+from bench.core.registry import names_a_file
 from bench.core.task import TaskOptions
 from bench.harness.answers import read_facts
 from bench.harness.cohorts import content_of
@@ -88,7 +89,7 @@ def empty_manifest(problem: Problem, options: RunOptions) -> Manifest:
         answers=problem.key,
         data=source.key(store.cache),
         origin=origin_of(options.data),
-        task=Path(task.target).name if task.target.endswith(".toml") or ".py:" in task.target else task.card.name,
+        task=Path(task.target).name if names_a_file(task.target) else task.card.name,
         flags=_flags(problem, options, differences),
         task_options=asdict(_absolute(options.task)),
         terminology_hash=content_of("--terminology", terminology, store.cache),

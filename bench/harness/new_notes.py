@@ -1,5 +1,6 @@
 """The cohort of new data, laid out as a stored run's training data was."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from bench.core.cache import digest
 from bench.core.cohort import Cohort, Traits
 from bench.core.errors import UserError
 from bench.core.records import Records, Source
-from bench.core.registry import TASKS, Entry
+from bench.core.registry import TASKS, Entry, names_a_file
 from bench.core.task import TaskCard, TaskOptions
 from bench.harness.cohorts import prepare
 from bench.harness.store import Store
@@ -25,6 +26,21 @@ SELECT * REPLACE (
     NULL::TIMESTAMP AS chart_time, false AS date_only, NULL::VARCHAR AS visit_id
 ) FROM notes WHERE category IS DISTINCT FROM 'discharge summary'
 """
+
+
+def task_for(store: Store, trained: TrainedRow, given: str | None, sources: Sequence[Source]) -> Entry[TaskCard]:
+    """The run's own task. Any run can score the user's tables, unless its task made its own use of their labels."""
+    home, plain = trained.manifest, TASKS.find(OWN_TABLES)
+    tables = next((source for source in sources if source.kind in plain.card.sources), None)
+    trained_on_tables = home.head["source_kind"] in plain.card.sources
+    if tables and not (trained_on_tables and "labels" in read(tables, store.cache).tables):
+        return plain
+    if names_a_file(home.task) and not names_a_file(given or ""):
+        raise UserError(f"This data needs the run's task, which came from {home.task}.", "Give its path to --task.")
+    entry = TASKS.find(given or home.task)
+    if entry.card.name != home.head["task"]:
+        raise UserError(f"The model was trained on '{home.head['task']}', not '{entry.card.name}'.", "Change --task.")
+    return entry
 
 
 def _by_day(records: Records) -> Records:

@@ -15,15 +15,13 @@ from bench.core.errors import UserError
 from bench.core.examples import Encoded, Examples, Floats, Terms
 from bench.core.features import FeatureOptions
 from bench.core.records import ReadOptions, Source
-from bench.core.registry import TASKS, Entry
 from bench.core.results import Cost
-from bench.core.task import TaskCard
 from bench.harness.boards import stored
 from bench.harness.cohorts import content_of
 from bench.harness.ensemble import blended
 from bench.harness.fits import read_calibration
 from bench.harness.meter import Meter
-from bench.harness.new_notes import OWN_TABLES, new_cohort
+from bench.harness.new_notes import new_cohort, task_for
 from bench.harness.options import cores, local_device
 from bench.harness.sources import source_for
 from bench.harness.store import Store
@@ -80,16 +78,6 @@ def _terminology(store: Store, trained: TrainedRow, given: Path | None) -> Path 
     return path
 
 
-def _task_and_source(
-    store: Store, task: str, data: Sequence[Path], read: ReadOptions
-) -> tuple[Entry[TaskCard], Source]:
-    """The run's own task, unless the data is the user's own tables, which any run can score."""
-    entry = TASKS.find(OWN_TABLES)
-    if not any(source.kind in entry.card.sources for source in recognise(data, read)):
-        entry = TASKS.find(task)
-    return entry, source_for(entry.card, data, read, store.cache)
-
-
 def _logits(trained: TrainedRow, seed: int, examples: Examples, device: str) -> Floats:
     labels = len(trained.manifest.head["label_names"])
     inputs = {name: trained.as_read_by(name, examples) for name in trained.members(seed)}
@@ -115,7 +103,8 @@ def score(
 ) -> Iterator[Scored]:
     """The features of the new notes last as long as the context."""
     terminology = _terminology(store, trained, terminology)
-    entry, source = _task_and_source(store, task or trained.manifest.task, data, read)
+    entry = task_for(store, trained, task, recognise(data, read))
+    source = source_for(entry.card, data, read, store.cache)
     device = local_device(device)
     cohort = new_cohort(store, trained, entry, source, terminology)
     options = FeatureOptions(terminology=terminology, device=device, threads=cores())

@@ -11,7 +11,7 @@ from bench.core.drafts import new_folder
 from bench.core.errors import UserError
 from bench.core.examples import Examples
 from bench.core.model import FitContext, Model
-from bench.core.registry import MODELS, TASKS, load_class
+from bench.core.registry import MODELS, TASKS, load_class, names_a_file
 from bench.harness.answers import Facts, read_facts
 from bench.harness.boards import stored
 from bench.harness.ensemble import MEMBERS
@@ -39,7 +39,7 @@ class TrainedRow:
             return cls._from_export(exported)
         if not (task and model):
             raise UserError("No trained model is named.", "Give --task and --model, or --from.")
-        task = TASKS.find(task).card.name if ".py:" in task or task.endswith(".toml") else task
+        task = TASKS.find(task).card.name if names_a_file(task) else task
         model = MODELS.find(model).card.name if ".py:" in model else model
         return cls._find(Store.existing(out), task, model, board)
 

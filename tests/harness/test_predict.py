@@ -11,7 +11,7 @@ from bench.core.errors import UserError
 from bench.core.registry import MODELS
 from bench.harness.trained import TrainedRow
 from bench.learn.contracts import tiny_encoder
-from tests.harness.support import bench, read_rows, write_counter, write_rows, write_ward
+from tests.harness.support import ROOT, bench, read_rows, write_counter, write_rows, write_ward
 
 NAME = "zebulonia"
 LABELS = ["falls", "sepsis"]
@@ -81,6 +81,17 @@ def test_each_member_of_a_blend_reads_its_own_vocabulary(run, counter, ward, out
     stored = api.predictions("custom", "ensemble", out).set_index(["patient_id", "time"])
     scored = api.predict(ward, "custom", "ensemble", out).set_index(["patient_id", "time"])
     np.testing.assert_allclose(scored.loc[stored.index], stored, atol=1e-4)
+
+
+def test_a_task_of_one_s_own_builds_the_examples_of_labelled_tables(ward, out):
+    task = f"{ROOT}/examples/keywords.py:DayBefore"
+    api.run(task, "lr", api.RunOptions(data=(ward,), out=out, profile="quick", seeds=1, trials=0))
+    stored = api.predictions(task, "lr", out).set_index(["patient_id", "time"])
+    scored = api.predict(ward, task, "lr", out).set_index(["patient_id", "time"])
+    np.testing.assert_allclose(scored.loc[stored.index], stored, atol=1e-4)
+    assert len(api.predict(ward / "notes.csv", "day-before", "lr", out)) == 720
+    with pytest.raises(UserError, match=r"keywords\.py:DayBefore.*--task"):
+        api.predict(ward, "day-before", "lr", out)
 
 
 def test_several_runs_are_listed_and_one_can_be_chosen(run, ward, out):
