@@ -102,6 +102,9 @@ def new_cohort(
         cohort = prepare(store, task, source, replace(options, train_on="midnights") if every_midnight else options)
     if cohort.missing:
         raise UserError(f"'{task.card.name}' needs {', '.join(cohort.missing)}, which --data lacks.", "Add it.")
+    if trained.facts.has_text != (cohort.notes is not None) and not terminology:
+        theirs = "notes" if trained.facts.has_text else "CANTRIP's files of observations"
+        raise UserError(f"The model was trained on {theirs}, and knows no term of this data.", f"Give it {theirs}.")
     if not len(cohort.examples):
         raise UserError("The data gives no example to score.", "`cohort` shows what each rule left out.")
     traits = replace(Traits(**trained.facts.traits), forecast=cohort.traits.forecast)

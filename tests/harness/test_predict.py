@@ -11,7 +11,7 @@ from bench.core.errors import UserError
 from bench.core.registry import MODELS
 from bench.harness.trained import TrainedRow
 from bench.learn.contracts import tiny_encoder
-from tests.harness.support import ROOT, bench, read_rows, write_counter, write_rows, write_ward
+from tests.harness.support import ROOT, bench, read_rows, write_chronologies, write_counter, write_rows, write_ward
 
 NAME = "zebulonia"
 LABELS = ["falls", "sepsis"]
@@ -92,6 +92,17 @@ def test_a_task_of_one_s_own_builds_the_examples_of_labelled_tables(ward, out):
     assert len(api.predict(ward / "notes.csv", "day-before", "lr", out)) == 720
     with pytest.raises(UserError, match=r"keywords\.py:DayBefore.*--task"):
         api.predict(ward, "day-before", "lr", out)
+
+
+def test_a_model_of_given_observations_refuses_notes_and_another_task(ward, out, tmp_path):
+    nine = write_chronologies(tmp_path / "nine")
+    api.run("hapi", "lr", api.RunOptions(data=(nine,), out=out, profile="quick", trials=0))
+    assert len(api.predict(nine, "hapi", "lr", out)) == 180
+    with pytest.raises(UserError, match="knows no term of this data"):
+        api.predict(ward / "notes.csv", "hapi", "lr", out)
+    TrainedRow.choose(out, "hapi", "lr", None, None).export(tmp_path / "export")
+    with pytest.raises(UserError, match="trained on 'hapi', not 'haa'"):
+        api.predict(nine, "haa", out=out, exported=tmp_path / "export")
 
 
 def test_several_runs_are_listed_and_one_can_be_chosen(run, ward, out):
