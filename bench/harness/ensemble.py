@@ -12,6 +12,7 @@ from bench.core.cache import Cache, digest, read_json, to_json
 from bench.core.examples import Floats
 from bench.core.results import Cost
 from bench.harness.answers import read_answers
+from bench.harness.boards import stored
 from bench.harness.fits import Notes, read_fit, read_notes, write_fit
 from bench.harness.manifest import Manifest, StoredRow
 from bench.harness.store import Store
@@ -70,9 +71,8 @@ def ensemble_row(store: Store, manifest: Manifest, rows: Mapping[str, StoredRow]
     study = digest(versions.SCORING, {name: (row.study, row.fits) for name, row in members.items()})
 
     def total(folder: Path) -> None:
-        seconds = sum(
-            read_json(results.path("studies", row.study) / "study.json")["seconds"] for row in members.values()
-        )
+        studies = (stored(results, "studies", row.study) for row in members.values())
+        seconds = sum(read_json(member / "study.json")["seconds"] for member in studies)
         (folder / "study.json").write_text(to_json({"settings": {}, "seconds": seconds, "remarks": []}))
 
     results.build("studies", study, total)

@@ -89,8 +89,11 @@ def pending_jobs(problem: Problem, rows: Sequence[PlannedRow]) -> list[Job]:
     wanted = {job.key: job for row in rows for job in (*row.fits, *filter(None, [row.timing]))}
     fits = [job for job in wanted.values() if not job.done()]
     contenders = {job.contender.key: job.contender for job in fits}.values()
-    names = sorted({name for contender in contenders for name in contender.model.card.inputs})
-    earlier: list[Job] = [Encode(problem, name) for name in names]
+    needed = {name for contender in contenders for name in contender.model.card.inputs}
+    used = {name for job in wanted.values() for name in job.contender.model.card.inputs}
+    # `predict` needs the vocabularies of finished fits too.
+    lost = {name for name in used - needed if not problem.store.results.has("featurisers", problem.input_key(name))}
+    earlier: list[Job] = [Encode(problem, name) for name in sorted(needed | lost)]
     for contender in contenders:
         earlier.append(Study(problem, contender, needs=tuple(map(problem.input_key, contender.model.card.inputs))))
     return [job for job in earlier if not job.done()] + sorted(fits, key=lambda job: job.alone)

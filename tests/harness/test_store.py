@@ -3,6 +3,7 @@ import stat
 
 import pytest
 
+from bench import api
 from bench.core.errors import UserError
 from bench.harness.housekeeping import clear_cache, prune_results
 from bench.harness.store import FORMAT, Store
@@ -52,6 +53,19 @@ def test_damaged_files_are_made_again(run, counter, out, part):
         if content and path.name not in ("entry.json", ".gitignore"):
             path.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
     assert run([counter, "lr"], trials=0)[SCORES].equals(expected)
+
+
+@pytest.mark.parametrize("kind", ["answers", "featurisers", "fits", "studies"])
+def test_repeating_a_run_mends_what_predict_finds_damaged(run, counter, ward, out, kind):
+    run(counter, trials=0)
+    expected = api.predict(ward, "custom", "counter", out)
+    for path in contents(out / "results" / kind):
+        if path.name != "entry.json":
+            path.write_bytes(b"{")
+    with pytest.raises(UserError, match="Repeat the run"):
+        api.predict(ward, "custom", "counter", out)
+    run(counter, trials=0)
+    assert api.predict(ward, "custom", "counter", out).equals(expected)
 
 
 def test_a_full_disk_is_named_and_loses_nothing(run, counter, tmp_path):
