@@ -45,8 +45,8 @@ def external_board(scored: Scored, data: Sequence[Path], name: str | None) -> Su
     remark = f"External validation: trained, calibrated and given thresholds on '{home.head['dataset']}'."
     head |= {"dataset": name or source.name, "source_kind": source.kind, "synthetic": source.synthetic}
     head |= {"split": "test", "remarks": [remark, *head["remarks"]]}
-    manifest = replace(home, head=head, answers=answers, data=content, origin=origin_of(data), verb="predict")
-    manifest = replace(manifest, flags="--data DATA --csv FILE")
+    manifest = replace(home, head=head, answers=answers, data=content, verb="predict")
+    manifest = replace(manifest, origin=origin_of(data, source.options), flags="--data DATA --csv FILE")
     manifest = apart_from_other_data(store, with_variant(manifest, f"trained-on-{home.head['dataset']}"))
     row = trained.row
     external = StoredRow("ok", control=row.control, settings=row.settings, fits=fits, encoder_hash=row.encoder_hash)

@@ -38,7 +38,7 @@ class Manifest:
     data: str
     """A hash of the source's content."""
     origin: str
-    """A hash of the source's paths."""
+    """A hash of the source's paths, and of the columns that were chosen."""
     task: str
     """The task as it was asked for, without any folder."""
     flags: str

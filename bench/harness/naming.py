@@ -8,6 +8,7 @@ from pathlib import Path
 
 import bench
 from bench.core.cache import digest
+from bench.core.records import ReadOptions
 from bench.core.registry import names_a_file
 from bench.core.task import TaskOptions
 from bench.harness.answers import read_facts
@@ -88,7 +89,7 @@ def empty_manifest(problem: Problem, options: RunOptions) -> Manifest:
         head=head,
         answers=problem.key,
         data=source.key(store.cache),
-        origin=origin_of(options.data),
+        origin=origin_of(options.data, options.read),
         task=Path(task.target).name if names_a_file(task.target) else task.card.name,
         flags=_flags(problem, options, differences),
         task_options=asdict(_absolute(options.task)),
@@ -102,8 +103,9 @@ def _absolute(task: TaskOptions) -> TaskOptions:
     return replace(task, terminology=task.terminology and task.terminology.resolve(), split_file=None)
 
 
-def origin_of(data: Sequence[Path]) -> str:
-    return digest(sorted(path.expanduser().resolve() for path in data))
+def origin_of(data: Sequence[Path], read: ReadOptions) -> str:
+    """Other columns of the same files are other data, not an edit."""
+    return digest(sorted(path.expanduser().resolve() for path in data), *sorted(read.columns.items()))
 
 
 def apart_from_other_data(store: Store, manifest: Manifest) -> Manifest:

@@ -94,6 +94,12 @@ def test_other_data_of_the_same_name_never_takes_over_a_board(run, out, tmp_path
     assert sorted(map(sorted, boards(out).values())) == [["lr"], ["prevalence"]]
 
 
+def test_another_label_of_the_same_files_gets_its_own_board(run, out):
+    run("lr", read=api.ReadOptions({"labels": "falls"}))
+    run("prevalence", read=api.ReadOptions({"labels": "sepsis"}))
+    assert sorted(map(sorted, boards(out).values())) == [["lr"], ["prevalence"]]
+
+
 def test_rows_of_edited_data_leave_the_board(run, out, tmp_path, caplog):
     data = write_ward(tmp_path / "ward")
     run("lr", data=(data,))
