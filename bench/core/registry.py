@@ -151,7 +151,11 @@ class Registry(Generic[Card]):
         return entries[name]
 
     def select(self, names: Sequence[str]) -> list[Entry[Card]]:
-        return list({entry.card.name: entry for entry in map(self.find, names)}.values())
+        chosen: dict[str, Entry[Card]] = {}
+        for entry in map(self.find, names):
+            if (first := chosen.setdefault(entry.card.name, entry)).target != entry.target:
+                raise UserError(f"{first.target} and {entry.target} are both named '{entry.card.name}'.", "Rename one.")
+        return list(chosen.values())
 
     def _outside(self, target: str) -> Entry[Card]:
         loaded = load_class(target)

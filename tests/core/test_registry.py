@@ -47,3 +47,11 @@ def test_an_installed_package_s_entry_point_is_found(tmp_path, monkeypatch):
     (tmp_path / "theirs-1.dist-info/entry_points.txt").write_text("[noterisk.models]\ntheirs = their_models:Mine\n")
     monkeypatch.syspath_prepend(tmp_path)
     assert MODELS.find("theirs").load().__name__ == "Mine"
+
+
+def test_two_outsiders_of_one_name_are_refused_and_one_named_twice_is_not(tmp_path):
+    for file in ("first.py", "copy.py"):
+        (tmp_path / file).write_text(OUTSIDER.format("mine"))
+    assert len(MODELS.select([f"{tmp_path}/first.py:Mine", "lr", f"{tmp_path}/first.py:Mine", "LR"])) == 2
+    with pytest.raises(UserError, match="both named 'mine'"):
+        MODELS.select([f"{tmp_path}/first.py:Mine", f"{tmp_path}/copy.py:Mine"])
