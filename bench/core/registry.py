@@ -143,6 +143,8 @@ class Registry(Generic[Card]):
             return self._outside(f"{Path(file).expanduser().resolve()}:{attribute}")
         if name.endswith(".py"):
             raise UserError(f"{name} names a file but no class.", f"Write {name}:Name.")
+        if name.lower() in self.reserved:
+            raise UserError(f"'{name}' stands for several {self.noun}s.", "Name one of those that `list` shows.")
         if entry := self.built_in().get(name.lower()):
             return entry
         entries: dict[str, Entry[Card]] = self.all()

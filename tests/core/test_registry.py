@@ -55,3 +55,9 @@ def test_two_outsiders_of_one_name_are_refused_and_one_named_twice_is_not(tmp_pa
     assert len(MODELS.select([f"{tmp_path}/first.py:Mine", "lr", f"{tmp_path}/first.py:Mine", "LR"])) == 2
     with pytest.raises(UserError, match="both named 'mine'"):
         MODELS.select([f"{tmp_path}/first.py:Mine", f"{tmp_path}/copy.py:Mine"])
+
+
+@pytest.mark.parametrize(("registry", "name"), [(MODELS, "ensemble"), (MODELS, "all"), (TASKS, "all")])
+def test_a_name_of_several_is_not_called_misspelt(registry, name):
+    with pytest.raises(UserError, match="stands for several"):
+        registry.find(name)
