@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench.core.cache import digest, read_json, write_atomically
+from bench.core.errors import UserError
 from bench.core.progress import progress
 from bench.report import markdown, sentences
 from bench.report.console import json_rows
@@ -16,6 +17,7 @@ from bench.report.sections import board_sections
 from bench.report.withholding import withhold
 
 INDEX, PAGE = "README.md", "index.html"
+FOOTER = f"All on one page: [{PAGE}]({PAGE})."
 _PLAIN_NAME = re.compile(r"\w([\w .+-]{0,78}[\w+-])?")
 
 log = logging.getLogger(__name__)
@@ -57,6 +59,12 @@ def _figure(stem: Path, name: str) -> Path:
     return Path(f"{stem}.{name}.svg")
 
 
+def _refuse_other_pages(to: Path) -> None:
+    for name, mark in {INDEX: FOOTER, PAGE: f"<title>NoteRisk: {TITLE}</title>"}.items():
+        if (to / name).is_file() and mark not in (to / name).read_text("utf-8", "replace"):
+            raise UserError(f"{to / name} is not NoteRisk's, and would be replaced.", "Give --to a folder of its own.")
+
+
 def publish(summaries: Sequence[Json], to: Path) -> None:
     """Write these boards with their figures and CSV, then the index and the HTML page of every board under `to`."""
     import pyarrow as pa
@@ -64,6 +72,7 @@ def publish(summaries: Sequence[Json], to: Path) -> None:
     from bench.core.spreadsheet import write_csv
     from bench.report.website import render
 
+    _refuse_other_pages(to)
     with progress("Publishing", len(summaries)) as advance:
         for summary in summaries:
             table = write_board(summary, to, figures=True).with_suffix(".csv")
@@ -75,9 +84,7 @@ def publish(summaries: Sequence[Json], to: Path) -> None:
         at: {name: file.read_text("utf-8") for name in FIGURES if (file := _figure(to / at, name)).is_file()}
         for at in boards
     }
-    write_atomically(
-        to / INDEX, markdown.render(TITLE, index_sections(boards)) + f"\nAll on one page: [{PAGE}]({PAGE}).\n"
-    )
+    write_atomically(to / INDEX, markdown.render(TITLE, index_sections(boards)) + f"\n{FOOTER}\n")
     write_atomically(to / PAGE, render(boards, figures))
 
 

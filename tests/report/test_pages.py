@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from bench.core.errors import UserError
 from bench.report import markdown
 from bench.report.document import Command, Section, Table, one_line
 from bench.report.names import FIGURES
@@ -53,6 +54,14 @@ def test_boards_published_apart_or_again_give_the_same_bytes(summaries, site, tm
     assert contents(tmp_path) == contents(site)
     publish([], tmp_path)
     assert contents(tmp_path) == contents(site)
+
+
+@pytest.mark.parametrize("name", ["README.md", "index.html"])
+def test_a_page_of_the_user_s_is_never_replaced(name, tmp_path):
+    (tmp_path / name).write_text("# My study")
+    with pytest.raises(UserError, match="not NoteRisk's"):
+        publish([], tmp_path)
+    assert list(contents(tmp_path).values()) == [b"# My study"]
 
 
 def test_a_board_has_every_section_and_figure(site):
