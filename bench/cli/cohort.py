@@ -76,11 +76,12 @@ def cohort(
     entry = TASKS.find(task)
     store = Store.open(out)
     source = source_for(entry.card, data, read_options(columns, date_order, encoding), store.cache)
-    refuse_overwriting(source, csv)
+    csv = csv and csv.expanduser()
+    refuse_overwriting([*source.files.values(), terminology, split_file], csv)
     options = TaskOptions(protocol, terminology, split_file, train_on, max_steps, gap, tuple(exclude_category or ()))
     built = prepare(store, entry, source, options)
     made_up = " (invented patients)" if source.synthetic else ""
     heading = f"{entry.card.name} on {source.name}{made_up}, {built.traits.protocol} protocol"
     print(heading, *_describe(built), sep="\n", file=sys.stderr)
     if csv:
-        write_csv(built.visits, csv.expanduser())
+        write_csv(built.visits, csv)

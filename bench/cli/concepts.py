@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bench.cli import options
-from bench.core.errors import UserError
 
 
 def concepts(
@@ -23,9 +22,7 @@ def concepts(
     from bench.records.tables import read_notes
     from bench.text import load_terminology, stream_mentions
 
-    inputs = [file for path in (notes, terminology) if path and path.exists() for file in (path, *path.glob("notes.*"))]
-    if csv.exists() and any(map(csv.samefile, inputs)):
-        raise UserError(f"--csv {csv} would overwrite an input.", "Name another file.")
+    options.refuse_overwriting([notes, *notes.glob("notes.*"), terminology], csv)
     cache = Store.open(out).cache
     terms = load_terminology(terminology, cache) if terminology else None
     texts = read_notes(notes, options.read_options(columns, None, encoding), cache)

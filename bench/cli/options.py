@@ -1,12 +1,13 @@
 """Options that several commands share."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
 from bench.core.errors import UserError
-from bench.core.records import ReadOptions, Source
+from bench.core.records import ReadOptions
 
 OUT = Path("runs")
 _OWN = "Your own tables"
@@ -52,7 +53,9 @@ def read_options(
     return ReadOptions(pairs("--column", columns), date_order, encoding)
 
 
-def refuse_overwriting(source: Source, *outputs: Path | None) -> None:
+def refuse_overwriting(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
+    """Under any name or link."""
+    present = [path for path in inputs if path and path.exists()]
     for output in outputs:
-        if output and output.expanduser().resolve() in source.files.values():
-            raise UserError(f"{output} is one of the data's own files.", "Name another file to write.")
+        if output and output.exists() and any(map(output.samefile, present)):
+            raise UserError(f"Writing {output} would overwrite an input.", "Name another file.")

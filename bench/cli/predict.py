@@ -40,8 +40,9 @@ def predict(
 
     trained = TrainedRow.choose(out, task, model, board, exported)
     read = shared.read_options(columns, date_order, encoding)
-    for source in recognise(data, read):
-        shared.refuse_overwriting(source, csv, explain)
+    csv, explain = csv.expanduser(), explain and explain.expanduser()
+    files = [file for source in recognise(data, read) for file in source.files.values()]
+    shared.refuse_overwriting([*files, terminology], csv, explain)
     with redirect_stdout(sys.stderr), score(Store.open(out), trained, task, data, read, terminology, device) as scored:
         write_csv(scored.table(), csv)
         say(f"Wrote {len(scored.examples):,} predictions to {csv}.")

@@ -123,7 +123,9 @@ def test_a_daily_model_reads_own_notes_by_day(out, tmp_path):
     assert list(api.predict(tmp_path / "notes.csv", "hapi", "lr", out).time.astype(str)) == ["2024-03-02", "2024-03-03"]
 
 
-def test_an_output_never_replaces_the_data(run, ward, out):
+def test_an_output_never_replaces_the_data_even_through_a_link(run, ward, out, tmp_path):
     run("lr")
-    arguments = "--task", "custom", "--model", "lr", "--out", out, "--data", ward, "--csv", ward / "notes.csv"
-    assert "data's own files" in bench("predict", *arguments, status=2).stderr
+    (tmp_path / "linked").mkdir()
+    (tmp_path / "linked/notes.csv").symlink_to(ward / "notes.csv")
+    arguments = "--task", "custom", "--model", "lr", "--out", out, "--data", "linked", "--csv", "linked/notes.csv"
+    assert "overwrite an input" in bench("predict", *arguments, status=2, cwd=tmp_path).stderr
