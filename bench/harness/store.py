@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.core.cache import Cache, read_json, to_json, write_atomically
-from bench.core.errors import UserError
+from bench.core.errors import UserError, system_error
 
 FORMAT = 1
 MARK = "store.json"
@@ -44,6 +44,14 @@ class Store:
     @classmethod
     def open(cls, out: Path) -> "Store":
         """The store in a folder, which is made if need be. Other files in that folder are left as they are."""
+        try:
+            return cls._open(out)
+        except OSError as error:
+            refused = UserError(f"{out} cannot hold the runs: {error.strerror}.", "Give --out another folder.")
+            raise system_error(error) or refused from None
+
+    @classmethod
+    def _open(cls, out: Path) -> "Store":
         root = out.expanduser().resolve()
         if root.is_file():
             raise UserError(f"{out} is a file.", "Give --out a folder.")

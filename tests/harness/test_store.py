@@ -36,6 +36,11 @@ def test_a_user_s_own_results_folder_is_not_taken_over(tmp_path):
         Store.open(tmp_path)
 
 
+def test_a_folder_that_the_system_refuses_is_a_plain_mistake(tmp_path):
+    with pytest.raises(UserError, match="cannot hold the runs: File name too long"):
+        Store.open(tmp_path / ("x" * 300))
+
+
 def test_a_newer_store_is_refused_untouched(run, out):
     run("prevalence")
     (out / "store.json").write_text(json.dumps({"format": FORMAT + 1}))
