@@ -17,9 +17,17 @@ class Meter:
         self._cuda = sys.modules["torch"].cuda if device == "cuda" and "torch" in sys.modules else None
         if self._cuda:
             self._cuda.reset_peak_memory_stats()
+        self._allocated = self._allocations()
         with suppress(OSError):
             Path("/proc/self/clear_refs").write_text("5")  # Linux: forget the process's peak resident size
         self._last = self._now()
+
+    def _allocations(self) -> int:
+        return int(self._cuda.memory_stats().get("allocation.all.allocated", 0)) if self._cuda else 0
+
+    def _used_the_gpu(self) -> bool:
+        """Linear models and trees stay on the CPU, whatever the run's device."""
+        return self._allocations() > self._allocated
 
     def _now(self) -> float:
         if self._cuda:
@@ -32,12 +40,12 @@ class Meter:
         return self._last - before
 
     def peak_bytes(self) -> int:
-        if self._cuda:
+        if self._cuda and self._used_the_gpu():
             return int(self._cuda.max_memory_allocated())
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
     def device_name(self) -> str:
-        if self._cuda:
+        if self._cuda and self._used_the_gpu():
             return str(self._cuda.get_device_name())
         with suppress(OSError):
             if model := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
