@@ -73,7 +73,9 @@ class RunOptions:
 
     def chosen_device(self) -> str:
         if self.slurm and self.device == "auto":
-            return "cpu" if self.slurm.get("gpus", "0") == "0" else "cuda"
+            counts = [value for key, value in self.slurm.items() if key.startswith("gpus")]
+            counts += [wish for wish in self.slurm.get("gres", "").split(",") if wish.partition(":")[0] == "gpu"]
+            return "cuda" if any(count.rpartition(":")[2] != "0" for count in counts) else "cpu"
         return self.device if self.slurm else local_device(self.device)
 
     def chosen_workers(self) -> int:
