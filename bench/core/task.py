@@ -39,6 +39,11 @@ class TaskOptions:
     gap: float = 0.0
     exclude_categories: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        for name in ("terminology", "split_file"):
+            if (path := getattr(self, name)) is not None:
+                object.__setattr__(self, name, Path(path).expanduser())
+
 
 class Task(ABC):
     card: TaskCard

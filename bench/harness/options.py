@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from bench.core.errors import UserError
 from bench.core.features import EncoderMode, FeatureOptions
@@ -56,6 +56,9 @@ class RunOptions:
     read: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:
+        given: Any = self.data  # from Python, paths come as text too, and one dataset comes alone
+        object.__setattr__(self, "data", tuple(map(Path, [given] if isinstance(given, str | Path) else given)))
+        object.__setattr__(self, "out", Path(self.out))
         for name, least in {"seeds": 1, "trials": 0, "threads": 1, "workers": 1, "max_tokens": 8}.items():
             value = getattr(self, name)
             if value is not None and value < least:

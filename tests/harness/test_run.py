@@ -161,3 +161,8 @@ def test_a_split_with_one_class_is_refused_with_its_file_and_column(run, tmp_pat
     )
     with pytest.raises(UserError, match=r"valid split.*'falls'.*labels\.csv"):
         run("lr", data=(data,))
+
+
+def test_options_take_paths_as_text(ward, out):
+    given = api.RunOptions(data=str(ward), out=str(out), task=api.TaskOptions(terminology=str(ward / "terms.csv")))
+    assert given == api.RunOptions(data=(ward,), out=out, task=api.TaskOptions(terminology=ward / "terms.csv"))
