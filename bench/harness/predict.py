@@ -32,7 +32,8 @@ from bench.records import recognise
 
 
 def probability_table(patient_id: object, time: object, names: Sequence[str], risks: NDArray[np.float64]) -> pa.Table:
-    return pa.table([patient_id, time, *risks.T], ["patient_id", "time", *names])
+    own = "patient_id", "time"
+    return pa.table([patient_id, time, *risks.T], [*own, *(f"label:{name}" if name in own else name for name in names)])
 
 
 def mean_probabilities(trained: TrainedRow, logits: Sequence[Floats]) -> NDArray[np.float64]:

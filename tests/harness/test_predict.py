@@ -9,6 +9,7 @@ from bench.core import versions
 from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.registry import MODELS
+from bench.harness.predict import probability_table
 from bench.harness.trained import TrainedRow
 from bench.learn.contracts import tiny_encoder
 from tests.harness.support import ROOT, bench, read_rows, write_chronologies, write_counter, write_rows, write_ward
@@ -129,3 +130,8 @@ def test_an_output_never_replaces_the_data_even_through_a_link(run, ward, out, t
     (tmp_path / "linked/notes.csv").symlink_to(ward / "notes.csv")
     arguments = "--task", "custom", "--model", "lr", "--out", out, "--data", "linked", "--csv", "linked/notes.csv"
     assert "overwrite an input" in bench("predict", *arguments, status=2, cwd=tmp_path).stderr
+
+
+def test_a_label_named_time_gets_a_column_of_its_own():
+    table = probability_table(["a"], [None], ["time", "falls"], np.array([[0.25, 0.5]]))
+    assert table.to_pylist() == [{"patient_id": "a", "time": None, "label:time": 0.25, "falls": 0.5}]
