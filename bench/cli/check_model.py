@@ -11,6 +11,7 @@ from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.model import FitContext, Model
 from bench.core.registry import MODELS
+from bench.harness.options import local_device
 
 
 def _cause(error: Exception, file: Path) -> str:
@@ -32,7 +33,7 @@ def check_model(
         raise UserError(f"{model} is not a model.", "Derive its class from bench.core.model.Model.")
     failed = 0
     with TemporaryDirectory() as folder:
-        subject = Subject(model_class, Cache(Path(folder)), FitContext(device=device))
+        subject = Subject(model_class, Cache(Path(folder)), FitContext(device=local_device(device)))
         for check in CHECKS:
             try:
                 found = check(subject)

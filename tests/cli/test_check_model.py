@@ -36,3 +36,9 @@ def test_an_outsiders_error_fails_its_check_alone_and_names_the_line(tmp_path, c
     assert said.endswith("mine fails 1 of 10 checks.\n")
     with pytest.raises(UserError, match="not a model"):
         check_model(f"{tmp_path}/mine.py:NoModel")
+
+
+def test_a_missing_gpu_is_not_the_model_s_fault(monkeypatch):
+    monkeypatch.setattr("bench.harness.options.gpus", lambda: 0)
+    with pytest.raises(UserError, match="no GPU"):
+        check_model("prevalence", "cuda")
