@@ -33,5 +33,5 @@ def test_absent_tables_are_named_without_failing(hospital, tmp_path, capsys):
 
 def test_the_data_is_never_overwritten(hospital, tmp_path):
     folder = hospital.write()
-    with pytest.raises(UserError, match="own files"):
+    with pytest.raises(UserError, match="overwrite an input"):
         cohort("hapi", [folder], out=tmp_path / "runs", csv=folder / "PATIENTS.csv")
