@@ -98,7 +98,7 @@ def new_cohort(
     if task.card.name == OWN_TABLES:
         cohort = _from_tables(store, trained, source, options)
     else:
-        every_midnight = trained.facts.daily and options.protocol == "strict"
+        every_midnight = trained.facts.daily and options.protocol == "strict" and source.kind != "chronologies"
         cohort = prepare(store, task, source, replace(options, train_on="midnights") if every_midnight else options)
     if cohort.missing:
         raise UserError(f"'{task.card.name}' needs {', '.join(cohort.missing)}, which --data lacks.", "Add it.")
