@@ -103,7 +103,7 @@ class TfidfLogisticRegression(LinearModel):
         explanations = []
         for row in range(len(examples)):
             one = examples.take(np.array([row]))
-            shares = (self.features(one).toarray() * self.state["weight"][:, label]).reshape(-1, len(names))
+            shares = (self.features(one).toarray() * self.state["weight"][:, label]).reshape(self.state["idf"].shape)
             each = self._step_counts(examples.steps, one.step_rows()).toarray()
             terms = each / np.maximum(each.sum(0), 1) * shares[1:].sum(0)
             terms[-1] += shares[0]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from bench import api
+from bench.cli.predict import predict
 from bench.core import versions
 from bench.core.cache import Cache
 from bench.core.errors import UserError
@@ -135,3 +136,10 @@ def test_an_output_never_replaces_the_data_even_through_a_link(run, ward, out, t
 def test_a_label_named_time_gets_a_column_of_its_own():
     table = probability_table(["a"], [None], ["time", "falls"], np.array([[0.25, 0.5]]))
     assert table.to_pylist() == [{"patient_id": "a", "time": None, "label:time": 0.25, "falls": 0.5}]
+
+
+def test_an_empty_vocabulary_is_explained_by_no_term(run, out, tmp_path):
+    few = write_ward(tmp_path / "few", 16)
+    run("tfidf-lr", data=(few,), trials=0)
+    predict([few / "notes.csv"], tmp_path / "risks.csv", "custom", "tfidf-lr", explain=tmp_path / "page.html", out=out)
+    assert "p015" in (tmp_path / "page.html").read_text()
