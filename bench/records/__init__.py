@@ -1,12 +1,13 @@
 """Files to records. Each format is a module with `recognise(path) -> Source | None` and `read(source, cache)`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib import import_module
+from os.path import relpath
 from pathlib import Path
 from types import ModuleType
 
-from bench.core.cache import Cache
+from bench.core.cache import Cache, read_json
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Records, Source
 
@@ -18,13 +19,27 @@ def _format(kind: str) -> ModuleType:
     return import_module(f"bench.records.{kind}")
 
 
+def file_sizes(folder: Path, places: Iterable[Path]) -> dict[str, int]:
+    """The size of each file at or under these places, by its path within the folder."""
+    files = (file for place in places for file in (place, *sorted(place.rglob("*"))) if file.is_file())
+    return {relpath(file, folder): file.stat().st_size for file in files if file.name != SYNTHETIC_MARK}
+
+
+def _untouched(folder: Path, source: Source) -> bool:
+    """Whether the source is what `synth` wrote. Files that were saved over those may be real, and count so."""
+    if not (folder / SYNTHETIC_MARK).is_file():
+        return False
+    written = read_json(folder / SYNTHETIC_MARK).get("files", {})
+    return file_sizes(folder, source.files.values()).items() <= written.items()
+
+
 def _recognise_one(path: Path) -> Source:
     if not path.exists():
         raise UserError(f"{path} does not exist.", "Check the path given to --data.")
     for kind in KINDS:
         source: Source | None = _format(kind).recognise(path)
         if source is not None:
-            if (path / SYNTHETIC_MARK).is_file():
+            if _untouched(path, source):
                 return replace(source, name="synthetic", synthetic=True)
             return source
     raise UserError(
@@ -40,6 +55,8 @@ def recognise(paths: Sequence[Path], options: ReadOptions | None = None) -> list
     for path in paths:
         source = _recognise_one(path.expanduser().resolve())
         earlier = sources.get(source.kind, source)
+        if earlier.synthetic and not source.synthetic:
+            earlier = replace(earlier, name=source.name, synthetic=False)
         for role, file in source.files.items():
             if earlier.files.get(role, file) != file:
                 raise UserError(

@@ -18,7 +18,7 @@ from bench.core.cache import to_json
 from bench.core.drafts import new_folder
 from bench.core.errors import UserError, unknown_name
 from bench.core.progress import progress
-from bench.records import SYNTHETIC_MARK
+from bench.records import SYNTHETIC_MARK, file_sizes
 from bench.records.synthetic import MAX_PATIENTS, truth
 from bench.records.synthetic.formats import mimic3, mimic4, n2c2, tables
 from bench.records.synthetic.hospital import simulate
@@ -97,7 +97,8 @@ def write_hospital(folder: Path, format: str, patients: int, seed: int, real_siz
     _check(order)
     try:
         with new_folder(folder, first=SYNTHETIC_MARK) as draft:
-            (draft / SYNTHETIC_MARK).write_text(to_json(asdict(order) | {"version": versions.SYNTHETIC}))
             _fill(draft, order)
+            mark = asdict(order) | {"version": versions.SYNTHETIC, "files": file_sizes(draft, [draft])}
+            (draft / SYNTHETIC_MARK).write_text(to_json(mark))
     except OSError as error:
         raise UserError(f"{folder} cannot be written: {error.strerror}.", "Name another folder.") from None

@@ -118,3 +118,11 @@ def test_an_interrupted_write_leaves_no_part(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         write(tmp_path, "tables", patients=4)
     assert not list(tmp_path.iterdir())
+
+
+def test_tables_saved_over_synthetic_ones_count_as_real(tmp_path):
+    write(tmp_path, "tables", 30)
+    [source] = recognise([tmp_path])
+    assert source.synthetic
+    source.files["labels"].write_text("patient_id,aki\n1,yes\n")
+    assert not recognise([tmp_path])[0].synthetic
