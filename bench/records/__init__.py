@@ -29,7 +29,7 @@ def _untouched(folder: Path, source: Source) -> bool:
     """Whether the source is what `synth` wrote. Files that were saved over those may be real, and count so."""
     if not (folder / SYNTHETIC_MARK).is_file():
         return False
-    written = read_json(folder / SYNTHETIC_MARK).get("files", {})
+    written: dict[str, int] = read_json(folder / SYNTHETIC_MARK).get("files", {})
     return file_sizes(folder, source.files.values()).items() <= written.items()
 
 
