@@ -17,7 +17,7 @@ from bench.harness.cohorts import prepare
 from bench.harness.store import Store
 from bench.harness.trained import TrainedRow
 from bench.records import read
-from bench.records.saved.header import fold
+from bench.records.saved.header import fold, in_category
 
 OWN_TABLES = "custom"
 _BY_DAY = """
@@ -57,8 +57,8 @@ def _by_day(records: Records) -> Records:
 def _present(records: Records, categories: tuple[str, ...]) -> tuple[str, ...]:
     """The withheld categories that these notes have. New notes may well lack one."""
     with records.connect("notes") as database:
-        found = [f"{name}//" for (name,) in database.sql("SELECT DISTINCT category FROM notes").fetchall()]
-    return tuple(name for name in categories if any(f.startswith(f"{' '.join(name.lower().split())}//") for f in found))
+        found = [name for (name,) in database.sql("SELECT DISTINCT category FROM notes").fetchall() if name]
+    return tuple(name for name in categories if any(in_category(category, name) for category in found))
 
 
 def _with(table: pa.Table, name: str, column: pa.Array) -> pa.Table:

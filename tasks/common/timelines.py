@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from bench.core.errors import UserError
 from bench.core.task import TaskOptions
-from bench.records.saved.header import fold
+from bench.records.saved.header import in_category
 
 STAMPED_NOTES = 5
 """A category with this many notes, all at 00:00:00, has dates and not times."""
@@ -97,11 +97,11 @@ class Timelines:
 
 
 def _withheld(database: DuckDBPyConnection, options: TaskOptions) -> list[str]:
-    """The excluded categories and those below them, as `lab//51222` is below `lab`. A misspelt one is refused."""
+    """The excluded categories and those below them. A misspelt one is refused."""
     categories = [name for (name,) in database.sql("SELECT DISTINCT category FROM notes").fetchall() if name]
     withheld = []
     for name in options.exclude_categories:
-        found = [category for category in categories if f"{fold(category)}//".startswith(f"{fold(name)}//")]
+        found = [category for category in categories if in_category(category, name)]
         if not found:
             raise UserError(
                 f"--exclude-category {name} would withhold nothing: no note has that category.",

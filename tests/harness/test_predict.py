@@ -143,3 +143,11 @@ def test_an_empty_vocabulary_is_explained_by_no_term(run, out, tmp_path):
     run("tfidf-lr", data=(few,), trials=0)
     predict([few / "notes.csv"], tmp_path / "risks.csv", "custom", "tfidf-lr", explain=tmp_path / "page.html", out=out)
     assert "p015" in (tmp_path / "page.html").read_text()
+
+
+def test_a_withheld_category_stays_withheld_however_it_is_spelled(run, ward, out, tmp_path):
+    data, notes = shutil.copytree(ward, tmp_path / "ward"), read_rows(ward / "notes.csv")
+    kinds = ["Nursing", "Nursing", "Discharge summary"]
+    write_rows(data / "notes.csv", [note | {"category": kinds[row % 3]} for row, note in enumerate(notes)])
+    run("lr", data=(data,), task=api.TaskOptions(exclude_categories=("discharge_summary",)))
+    assert len(api.predict(data / "notes.csv", "custom", "lr", out)) == 480

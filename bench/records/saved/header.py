@@ -15,6 +15,11 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_\-.\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def in_category(category: str, name: str) -> bool:
+    """Whether a note's category is the named one or below it, as `lab//51222` is below `lab`."""
+    return f"{fold(category)}//".startswith(f"{fold(name)}//")
+
+
 @dataclass(frozen=True)
 class Wanted:
     """The columns to look for, by our names. `--column TABLE.OURS=YOURS` applies where `table` is that TABLE."""
