@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from bench.core.cache import digest
 from bench.core.cohort import Cohort, Traits
+from bench.core.columns import with_column
 from bench.core.errors import UserError
 from bench.core.records import Records, Source
 from bench.core.registry import TASKS, Entry, names_a_file
@@ -61,10 +62,6 @@ def _present(records: Records, categories: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name for name in categories if any(in_category(category, name) for category in found))
 
 
-def _with(table: pa.Table, name: str, column: pa.Array) -> pa.Table:
-    return table.set_column(table.column_names.index(name), name, column)
-
-
 def _from_tables(store: Store, trained: TrainedRow, source: Source, options: TaskOptions) -> Cohort:
     records, facts = read(source, store.cache), trained.facts
     options = replace(options, exclude_categories=_present(records, options.exclude_categories))
@@ -72,7 +69,7 @@ def _from_tables(store: Store, trained: TrainedRow, source: Source, options: Tas
         records, options = _by_day(records), replace(options, max_steps=facts.longest)
     cohort: Cohort = TASKS.find(OWN_TABLES).load()().build(records, options)
     windows = pa.array(np.full(len(cohort.examples), facts.window))
-    return replace(cohort, examples=_with(cohort.examples, "window", windows), missing=())
+    return replace(cohort, examples=with_column(cohort.examples, "window", windows), missing=())
 
 
 def _with_labels(cohort: Cohort, names: tuple[str, ...]) -> Cohort:
@@ -87,7 +84,7 @@ def _with_labels(cohort: Cohort, names: tuple[str, ...]) -> Cohort:
         )
     values = cohort.labels()[:, [theirs.index(fold(name)) for name in names]]
     labels = pa.FixedSizeListArray.from_arrays(values.ravel(), len(names))
-    return replace(cohort, label_names=names, examples=_with(cohort.examples, "labels", labels))
+    return replace(cohort, label_names=names, examples=with_column(cohort.examples, "labels", labels))
 
 
 def new_cohort(
@@ -108,5 +105,5 @@ def new_cohort(
     if not len(cohort.examples):
         raise UserError("The data gives no example to score.", "`cohort` shows what each rule left out.")
     traits = replace(Traits(**trained.facts.traits), forecast=cohort.traits.forecast)
-    examples = _with(cohort.examples, "split", pa.repeat("test", len(cohort.examples)))
+    examples = with_column(cohort.examples, "split", pa.repeat("test", len(cohort.examples)))
     return _with_labels(replace(cohort, examples=examples, traits=traits), tuple(trained.manifest.head["label_names"]))

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bench.core.cohort import SENSITIVITY, SUBGROUP, Cohort, Traits
+from bench.core.columns import with_column
 from bench.core.errors import UserError
 from bench.core.records import Records, connect
 from bench.core.task import TaskOptions
@@ -101,12 +102,9 @@ def unlabelled_cohort(records: Records, options: TaskOptions) -> Cohort:
 def _completed(rows: pa.Table) -> pa.Table:
     """The rows with every optional column, in an order that depends only on what they say."""
     for name, kind in _COLUMNS.items():
-        rows = _with(rows, name, rows[name].cast(kind) if name in rows.column_names else pa.nulls(len(rows), kind))
+        column = rows[name].cast(kind) if name in rows.column_names else pa.nulls(len(rows), kind)
+        rows = with_column(rows, name, column)
     return rows.sort_by([("patient_id", "ascending"), ("time", "ascending"), ("visit_id", "ascending")])
-
-
-def _with(rows: pa.Table, name: str, column: pa.Array) -> pa.Table:
-    return pa.table({**{other: rows[other] for other in rows.column_names}, name: column})
 
 
 def _day(times: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -157,12 +155,13 @@ def _with_splits(rows: pa.Table, shares: Mapping[str, float]) -> pa.Table:
         draw(eligible, shares)
     if not (eligible & (splits == "valid")).any():
         draw(eligible & (splits == "train"), {"train": 7, "valid": 1})
-    rows = _with(rows, "split", pa.array(splits, pa.string()))
+    rows = with_column(rows, "split", pa.array(splits, pa.string()))
     return _excluding(rows, rows["split"].is_null(), NO_SPLIT)
 
 
 def _excluding(rows: pa.Table, which: pa.Array, reason: str) -> pa.Table:
-    return _with(rows, "reason", pc.coalesce(rows["reason"], pc.if_else(which, reason, pa.scalar(None, pa.string()))))
+    reasons = pc.coalesce(rows["reason"], pc.if_else(which, reason, pa.scalar(None, pa.string())))
+    return with_column(rows, "reason", reasons)
 
 
 def _assemble(rows: pa.Table, timelines: Timelines, notes: Path, reasons: Sequence[str]) -> Cohort:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 
 from bench.core.cohort import Traits
+from bench.core.columns import with_column
 
 from .ward import Ward
 
@@ -94,7 +95,7 @@ def examples_table(ward: Ward, columns: Mapping[str, str]) -> pa.Table:
         FROM moments ORDER BY stop
     """)
     labels = pa.FixedSizeListArray.from_arrays(examples["labels"].combine_chunks(), 1)
-    return examples.set_column(examples.column_names.index("labels"), "labels", labels)
+    return with_column(examples, "labels", labels)
 
 
 def visits_table(ward: Ward, evidence: str) -> pa.Table:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from bench.core.cohort import Cohort
+from bench.core.columns import with_column
 from bench.core.records import Records
 from bench.core.task import TaskOptions
 
@@ -27,8 +28,7 @@ def visit_cohort(
 ) -> Cohort:
     """`labelled_cohort`, split by the user's file, else by the rows' own splits, else 4:1 by patient."""
     if options.split_file:
-        split = splits_from(options.split_file, rows["patient_id"])
-        rows = pa.table({name: rows[name] for name in rows.column_names} | {"split": split})
+        rows = with_column(rows, "split", splits_from(options.split_file, rows["patient_id"]))
         how = "The test patients are those of a split file."
     elif "split" in rows.column_names:
         how = "The test set is the dataset's own."
