@@ -21,6 +21,12 @@ def ranges(start: Ints, stop: Ints) -> Ints:
     return np.repeat(stop - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
 
 
+def patient_folds(patient: Ints, count: int) -> Ints:
+    """A fold below `count` for each example, the same for all of a patient's."""
+    patients, place = np.unique(patient, return_inverse=True)
+    return np.random.default_rng(0).permutation(len(patients))[place] % count
+
+
 @dataclass(frozen=True)
 class Terms:
     """The terms of each step: step i has `ids[offsets[i]:offsets[i + 1]]`, which may be none."""
