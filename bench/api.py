@@ -1,6 +1,5 @@
 """The Python interface: what the commands do, with pandas frames for results."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +7,11 @@ import pandas as pd
 
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions
+from bench.core.registry import Names
 from bench.core.task import TaskOptions
 from bench.harness import run as harness
 from bench.harness.answers import read_columns
-from bench.harness.boards import Summary, summary_of
+from bench.harness.boards import summary_of
 from bench.harness.fits import read_fit
 from bench.harness.manifest import manifests
 from bench.harness.options import RunOptions
@@ -23,28 +23,16 @@ from bench.report.console import json_rows
 
 __all__ = ["ReadOptions", "RunOptions", "TaskOptions", "UserError", "leaderboard", "predict", "predictions", "run"]
 
-Names = str | Sequence[str]
-
-
-def _names(names: Names) -> Sequence[str]:
-    return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
-
-
-def _frame(summaries: Sequence[Summary]) -> pd.DataFrame:
-    return pd.DataFrame([row for summary in summaries for row in json_rows(summary)])
-
 
 def run(task: Names, model: Names, options: RunOptions | None = None) -> pd.DataFrame:
     """Run as the command does, and give the rows of `run --json`."""
-    finished = harness.run(Request.of(_names(task), _names(model), options or RunOptions()))
-    rows = _frame(finished.summaries)
-    return rows[rows["model"].isin(finished.asked)].reset_index(drop=True) if len(rows) else rows
+    return pd.DataFrame(harness.run(Request.of(task, model, options or RunOptions())).rows())
 
 
 def leaderboard(out: str | Path = RunOptions.out) -> pd.DataFrame:
     """Every row of every board in a store."""
     store = Store.existing(Path(out))
-    return _frame([summary_of(store, manifest) for manifest in manifests(store)])
+    return pd.DataFrame([row for manifest in manifests(store) for row in json_rows(summary_of(store, manifest))])
 
 
 def predictions(

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from bench.cli.display import print_table
-from bench.core.registry import ENSEMBLE, MODELS, TASKS
+from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS
 
 
 def catalogue(
@@ -17,7 +17,8 @@ def catalogue(
     if model is not None:
         from bench.harness.catalogue import model_page
 
-        print(model_page(MODELS.all().values() if model == "all" else MODELS.select(model.split(","))))
+        names = MODELS.names(model)
+        print(model_page(MODELS.all().values() if ALL in map(str.lower, names) else MODELS.select(names)))
         return
     tasks = sorted((entry.card for entry in TASKS.all().values()), key=lambda card: not card.main)
     print_table(

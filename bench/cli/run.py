@@ -20,12 +20,6 @@ if TYPE_CHECKING:
 _ENCODER, _MACHINE = "Text encoder", "Hardware"
 
 
-def _names(option: str, text: str) -> list[str]:
-    if not (names := [name.strip() for name in text.split(",") if name.strip()]):
-        raise UserError(f"{option} is empty.", "Give names from `list`, or `all`.")
-    return names
-
-
 def _print_work(request: "Request", as_json: bool) -> None:
     from bench.harness.estimate import work_left
 
@@ -95,7 +89,7 @@ def run(
     """Tune each model, train it over several seeds, and print a leaderboard for each task."""
     from bench.harness import run as harness
     from bench.harness.plan import Request
-    from bench.report.console import json_rows, ranking_text
+    from bench.report.console import ranking_text
 
     if more_slurm and not slurm:
         raise UserError(f"'{more_slurm[0]}' belongs to no option.", "Put commas between names, and repeat --data.")
@@ -121,14 +115,13 @@ def run(
         read=shared.read_options(columns, date_order, encoding),
     )
     with redirect_stdout(sys.stderr):
-        request = Request.of(_names("--task", task), _names("--model", model), options)
+        request = Request.of(task, model, options)
         finished = None if dry_run else harness.run(request)
     if finished is None:
         _print_work(request, as_json)
         return
     if as_json:
-        rows = [row for summary in finished.summaries for row in json_rows(summary) if row["model"] in finished.asked]
-        print(json.dumps({"rows": rows}))
+        print(json.dumps({"rows": finished.rows()}))
     else:
         print(*map(ranking_text, finished.summaries), sep="\n\n")
     say(f"The leaderboards are in {out / request.store.boards.name}.")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from bench.core import versions
 from bench.core.cache import Cache, digest, read_json
+from bench.core.choices import check_choices
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -47,6 +48,9 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: Literal["day-first", "month-first"] | None = None
     encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        check_choices(self)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from bench.core.model import ModelCard
 from bench.core.task import TaskCard
 
 Card = TypeVar("Card", ModelCard, TaskCard)
+Names = str | Sequence[str]
 ALL = "all"
 ENSEMBLE = "ensemble"
 OUTCOME = "bench.tasks.outcome"
@@ -151,6 +152,13 @@ class Registry(Generic[Card]):
         if name not in entries:
             raise unknown_name(self.noun, name, [*entries, *self.reserved])
         return entries[name]
+
+    def names(self, given: Names) -> list[str]:
+        """The names of a list, or of text with commas between them. Only a list can hold a path with a comma."""
+        parts = given.split(",") if isinstance(given, str) else given
+        if not (names := [name for part in parts if (name := part.strip())]):
+            raise UserError(f"--{self.noun} is empty.", "Give names from `list`, or `all`.")
+        return names
 
     def select(self, names: Sequence[str]) -> list[Entry[Card]]:
         chosen: dict[str, Entry[Card]] = {}

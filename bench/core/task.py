@@ -5,7 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+from bench.core.choices import check_choices
+from bench.core.errors import UserError
 
 if TYPE_CHECKING:
     from bench.core.cohort import Cohort
@@ -40,6 +43,11 @@ class TaskOptions:
     exclude_categories: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        check_choices(self)
+        if self.max_steps is not None and self.max_steps < 1:
+            raise UserError(f"--max-steps is {self.max_steps}.", "Give 1 or more.")
+        given: Any = self.exclude_categories  # from Python, one category comes alone
+        object.__setattr__(self, "exclude_categories", (given,) if isinstance(given, str) else tuple(given))
         for name in ("terminology", "split_file"):
             if (path := getattr(self, name)) is not None:
                 object.__setattr__(self, name, Path(path).expanduser())

@@ -5,14 +5,16 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from bench.core.errors import UserError
+from bench.core.choices import check_choices
+from bench.core.errors import UserError, unknown_name
 from bench.core.features import EncoderMode, FeatureOptions
 from bench.core.model import Profile
 from bench.core.records import ReadOptions
 from bench.core.task import TaskOptions
 
+Device = Literal["auto", "cpu", "cuda"]
 SEEDS = 5
 WORKER_BYTES = 4 << 30
 """The memory that is set aside for each worker when their number is not given."""
@@ -46,7 +48,7 @@ class RunOptions:
     encoder_mode: EncoderMode | None = None
     max_tokens: int = FeatureOptions.max_tokens
     cache_gigabytes: float = FeatureOptions.cache_gigabytes
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: Device = "auto"
     threads: int = 1
     workers: int | None = 1
     slurm: Mapping[str, str] = field(default_factory=dict)
@@ -56,6 +58,7 @@ class RunOptions:
     read: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:
+        check_choices(self)
         given: Any = self.data  # from Python, paths come as text too, and one dataset comes alone
         object.__setattr__(self, "data", tuple(map(Path, [given] if isinstance(given, str | Path) else given)))
         object.__setattr__(self, "out", Path(self.out))
@@ -103,6 +106,8 @@ def gpus() -> int:
 
 
 def local_device(asked: str) -> str:
+    if asked not in get_args(Device):
+        raise unknown_name("device", asked, get_args(Device))
     if asked != "cpu" and gpus():
         return "cuda"
     if asked == "cuda":

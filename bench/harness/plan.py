@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bench.core.errors import UserError
 from bench.core.features import FeatureOptions
 from bench.core.model import ModelCard
-from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS, Entry
+from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS, Entry, Names
 from bench.harness.cohorts import cohort_key
 from bench.harness.jobs import Encode, Fit, Job, Study, Time
 from bench.harness.options import RunOptions
@@ -43,7 +43,8 @@ class Request:
     ensemble: bool
 
     @classmethod
-    def of(cls, tasks: Sequence[str], models: Sequence[str], options: RunOptions) -> "Request":
+    def of(cls, tasks: Names, models: Names, options: RunOptions) -> "Request":
+        tasks, models = TASKS.names(tasks), MODELS.names(models)
         named = TASKS.select([name for name in tasks if name.lower() != ALL])
         chosen = MODELS.select([name for name in models if name.lower() not in (ALL, ENSEMBLE)])
         special = {name.lower() for name in models}

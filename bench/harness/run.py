@@ -9,24 +9,29 @@ from bench.harness.activity import Failure
 from bench.harness.answers import read_facts
 from bench.harness.boards import Summary, summary_of
 from bench.harness.jobs import Encode, Job, Prepare
-from bench.harness.manifest import Manifest, read_manifest
+from bench.harness.manifest import read_manifest
 from bench.harness.naming import empty_manifest
 from bench.harness.options import gpus
 from bench.harness.plan import Request, pending_jobs
 from bench.harness.problem import Problem
 from bench.harness.reporting import Report
 from bench.harness.scheduler import Executor, InProcess, schedule
+from bench.report.console import json_rows
+from bench.report.names import Json
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Finished:
-    manifests: list[Manifest]
     summaries: list[Summary]
     asked: set[str]
     """The rows that this run asked for. A board also has those of earlier runs."""
     failed: bool
+
+    def rows(self) -> list[Json]:
+        """What `run --json` prints."""
+        return [row for summary in self.summaries for row in json_rows(summary) if row["model"] in self.asked]
 
 
 def _executor(request: Request) -> Executor:
@@ -77,6 +82,5 @@ def run(request: Request) -> Finished:
             jobs += [*pending, reports[-1]]
         failures |= schedule(jobs, executor if len(jobs) > len(reports) else InProcess())
     written = (read_manifest(store, report.manifest.location) for report in reports if report.key not in failures)
-    manifests = [manifest for manifest in written if manifest]
     asked = {row.name for report in reports for row in report.rows} | ({ENSEMBLE} if request.ensemble else set())
-    return Finished(manifests, [summary_of(store, manifest) for manifest in manifests], asked, bool(failures))
+    return Finished([summary_of(store, manifest) for manifest in written if manifest], asked, bool(failures))
