@@ -99,7 +99,7 @@ class Steps:
 
     @property
     def affixes(self) -> Terms:
-        """The distinct beginnings and endings of a step's words, as `carci-` and `-oma`, however rare the words."""
+        """The distinct beginnings, endings and stems of a step's words, as `carci-`, `-oma` and `-nephr-`."""
         return self._terms("affixes")
 
     @property

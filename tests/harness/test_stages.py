@@ -27,10 +27,10 @@ EXPECTED = {
     "RECORDS": (1, "bc9229a2427e88d93b41b086"),
     "TEXT": (1, "03be9d3c266de0c3db6945bf"),
     "COHORT": (1, "196f548a8646cc18f25f594b"),
-    "FEATURES": (1, "e2e85d3260749e0d47999496"),
+    "FEATURES": (2, "e99318d1d9c894e6b6aef3ea"),
     "ENCODER": (1, [-0.7686, -1.4512, 0.0652, 1.0586]),
     "TRAINING": (1, [-2.7298, 2.5187, 3.6628, -3.449]),
-    "SCORING": (1, [0.9822, -0.5102, 0.2156]),
+    "SCORING": (2, [0.9822, -0.5102, 0.3753]),
 }
 NOTE = """Past Medical History: asthma. Mother had breast cancer.
 Exam: Denies fever, chills or cough. Possible pneumonia; at risk for a pressure
@@ -78,8 +78,8 @@ def cohort(cache, hospital):
 
 
 def features(cache, hospital):
-    steps = planted(["observations", "words"], cache).train.steps
-    return digest([(terms.vocabulary, terms.ids.tolist()) for terms in (steps.observations, steps.words)])
+    steps = planted(["observations", "words", "affixes"], cache).train.steps
+    return digest([(terms.vocabulary, terms.ids.tolist()) for terms in steps.inputs.values()])
 
 
 def encoder(cache, hospital):

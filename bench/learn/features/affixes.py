@@ -1,6 +1,6 @@
-"""The beginnings and endings of a step's words.
+"""The beginnings, endings and stems of a step's words.
 
-Most names of diseases are too rare for a vocabulary, yet `-oma`, `-itis` and `nephr-` are shared by many patients.
+Most names of diseases are too rare for a vocabulary, yet `-oma`, `hepat-` and `-nephr-` are shared by many patients.
 """
 
 from __future__ import annotations
@@ -23,11 +23,17 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 LETTERS = (3, 5, 7)
+STEM = 5
+"""Every run of this many letters counts too, wherever it lies: medical words are compounds."""
+LONGEST = 40
+"""Stems are taken from this many of a word's first letters. A longer string is no word."""
 
 
 def affixes_of(word: str) -> list[str]:
-    sizes = [size for size in LETTERS if size <= len(word)] if word.isalpha() else []
-    return [affix for size in sizes for affix in (f"{word[:size]}-", f"-{word[-size:]}")]
+    if not word.isalpha():
+        return []
+    ends = [affix for size in LETTERS if size <= len(word) for affix in (f"{word[:size]}-", f"-{word[-size:]}")]
+    return ends + [f"-{word[start : start + STEM]}-" for start in range(min(len(word), LONGEST) - STEM + 1)]
 
 
 def _note_affixes(cohort: Cohort, wanted: Ints) -> Iterator[tuple[Ints, Lists, pa.Array]]:

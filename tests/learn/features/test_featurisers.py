@@ -105,3 +105,9 @@ def test_affixes_are_shared_though_their_words_are_not(cache):
     rare = [Timeline([f"{letter * 2}oma, rash rash, 12345", ""]) for letter in "abcdefghijk"]
     affixes, _, _ = featurise("affixes", cohort_of(cache, rare), cache)
     assert [spelled(affixes, 2), spelled(affixes, 3)] == [["-oma", "ras-", "-ash"], []]
+
+
+def test_a_stem_is_shared_wherever_it_lies_in_a_word(cache):
+    rare = [Timeline([f"{letter * (row % 4)}nephr{letter}"]) for row, letter in enumerate("abcdefghijkl")]
+    affixes, _, _ = featurise("affixes", cohort_of(cache, rare), cache)
+    assert [spelled(affixes, row) for row in range(12)] == [["-nephr-"]] * 12
