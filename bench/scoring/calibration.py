@@ -8,12 +8,14 @@ from bench.core.results import Calibration
 from bench.scoring.metrics import Labels, Reals, mcc, two_classes
 
 TEMPERATURES = (0.05, 20.0)
+TRUSTED = 30
+"""With this many examples of the rarer class, a threshold goes as much by the labels as by the calibrated risks."""
 ROUNDING = 1e-6
 """Scores that differ by a smaller share than this are one score: float32 arithmetic alone moves them so far."""
 
 
 def calibrate(logits: Floats, labels: Labels, protocol: str) -> Calibration:
-    """`strict`: temperature, intercept and the threshold of best MCC. `paper`: temperature alone, and 0.5.
+    """`strict`: temperature, intercept and a threshold for the best MCC. `paper`: temperature alone, and 0.5.
 
     A label with one class has nothing to teach, so its logits stay as they are.
     """
@@ -27,8 +29,14 @@ def calibrate(logits: Floats, labels: Labels, protocol: str) -> Calibration:
             temperature[label] = _temperature(_logistic(x[:, None], y)[0]) if x.any() else 1.0
         else:
             temperature[label], intercept[label] = _platt(x, y)
-            threshold[label] = best_threshold(x, _sigmoid(x / temperature[label] + intercept[label]), y)
+            threshold[label] = _steady_threshold(x, _sigmoid(x / temperature[label] + intercept[label]), y)
     return Calibration(temperature, intercept, threshold)
+
+
+def _steady_threshold(scores: Reals, risks: Reals, y: Reals) -> float:
+    """On few examples the best MCC lies where luck put it, so each label is first moved toward its calibrated risk."""
+    doubt = TRUSTED / (TRUSTED + min(y.sum(), len(y) - y.sum()))
+    return best_threshold(scores, risks, (1 - doubt) * y + doubt * risks)
 
 
 def best_threshold(scores: Reals, probabilities: Reals, outcomes: Reals) -> float:

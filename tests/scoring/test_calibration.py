@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn.linear_model import LogisticRegression
 
 from bench.core.errors import TrainingError
-from bench.scoring.calibration import calibrate
+from bench.scoring.calibration import best_threshold, calibrate
 from bench.scoring.metrics import macro_mcc
 
 
@@ -43,9 +43,37 @@ def test_the_threshold_has_the_best_mcc_and_lies_between_scores(seed):
     logits, labels = sample(2, 1, 80, seed)
     logits = logits.round()
     found = calibrate(logits, labels, "strict")
+    risks = found.probabilities(logits)
     best = max(macro_mcc(logits >= cut, labels) for cut in np.unique(logits))
-    assert macro_mcc(found.decisions(logits), labels) == pytest.approx(best)
+    assert macro_mcc(risks >= best_threshold(logits[:, 0], risks[:, 0], labels[:, 0]), labels) == pytest.approx(best)
     assert (found.decisions(logits + np.float32(0.01)) == found.decisions(logits - np.float32(0.01))).all()
+
+
+def test_a_small_validation_set_gives_better_thresholds_than_its_own_best_mcc():
+    later, outcomes = sample(1, 0)
+    gains = []
+    for seed in range(1, 101):
+        logits, labels = sample(1, 0, 60, seed)
+        found = calibrate(logits, labels, "strict")
+        lucky = best_threshold(logits[:, 0], found.probabilities(logits)[:, 0], labels[:, 0])
+        gains.append(
+            macro_mcc(found.decisions(later), outcomes) - macro_mcc(found.probabilities(later) >= lucky, outcomes)
+        )
+    assert np.mean(gains) > 2 * np.std(gains) / np.sqrt(len(gains))
+
+
+def test_a_large_validation_set_gets_its_best_mcc_though_its_risks_are_not_logistic():
+    logits, labels = sample(1, 0)
+    logits = np.exp(logits / 2)
+    best = max(macro_mcc(logits >= cut, labels) for cut in np.quantile(logits, np.linspace(0.05, 0.95, 91)))
+    assert macro_mcc(calibrate(logits, labels, "strict").decisions(logits), labels) > best - 1e-3
+
+
+@given(st.integers(1, 40), st.integers(1, 400), st.integers(0, 1000))
+def test_classes_that_lie_apart_are_parted(positives, negatives, seed):
+    labels = (np.arange(positives + negatives)[:, None] < positives).astype(np.int8)
+    logits = (np.random.default_rng(seed).random(labels.shape) + 3 * labels).astype(np.float32)
+    assert (calibrate(logits, labels, "strict").decisions(logits) == labels).all()
 
 
 @pytest.mark.parametrize(("positives", "alert"), [(20, False), (50, True), (80, True)])
