@@ -1,45 +1,52 @@
-"""Boosted trees and a linear model on all that the text pipeline finds in a timeline."""
+"""Boosted trees and two linear models on all that the text pipeline finds in a timeline."""
+
+from pathlib import Path
 
 import numpy as np
 import xgboost
+from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.special import softmax
+from scipy.special import logit, softmax
 
 from bench.core.examples import Examples, Floats
 from bench.core.model import Explanation, ModelCard, Setting
 
+from .classic.arrays import Arrays
 from .classic.bags import in_parts, parts, z_scores
 from .classic.findings import SPANS, Findings, learn_levels
 from .classic.linear import explanation
 from .classic.logistic import Vector, elastic_net, learnable
+from .classic.strongest import BEST, fit_ranks, label_rates, strengths, strongest_terms
 from .classic.timing import timing
 from .classic.trees import Boosted, boost, margin, tree_space
 
 STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 """The linear model's `c`, tried in this order until the validation loss clearly rises."""
+SHARES = (0.0, 0.2, 0.4, 0.6, 0.8)
+"""Of the strongest findings in the logit."""
 DOUBT = 3.0
-"""Their fits are averaged, since a small validation set cannot choose. This much more loss divides a share by e."""
-PRIOR = 2.0
-"""Examples at the base rate that every column is credited with, so that a rare one has a modest odds ratio."""
+"""Candidates are averaged, since a small validation set cannot choose. This much more loss divides a weight by e."""
 
 
-def _log_odds_ratios(x: sparse.csc_array, y: Vector) -> Vector:
-    """Of the label in the examples that have each column, against all examples."""
-    present, rate = x.minimum(1).T, y.mean()
-    odds = (present @ y + PRIOR * rate) / (present @ (1 - y) + PRIOR * (1 - rate))
-    return np.asarray(np.log(odds * (1 - rate) / rate))
+def _loss(logits: Vector, valid: Examples, label: int) -> float:
+    return float(valid.weights()[:, label] @ (np.logaddexp(0, logits) - valid.y[:, label] * logits))
+
+
+def _averaged(candidates: ArrayLike, losses: list[float]) -> Vector:
+    return np.asarray(np.average(candidates, axis=0, weights=softmax(-np.array(losses) / DOUBT)))
 
 
 class HistoryXgboost(Boosted):
-    """Each label keeps the columns of `Findings` that go with it most surely. Its logit is the mean of two models'.
+    """Each label keeps the columns of `Findings` that go with it most surely. Its logit is a mean of three models'.
 
     The trees find thresholds and interactions, and also see the timing. The linear model adds up many rare findings,
-    each scaled by its log odds ratio so that the penalty spares the telling ones (Wang and Manning, 2012).
+    each scaled by its log odds ratio so that the penalty spares the telling ones (Wang and Manning, 2012). The third
+    reads only an example's strongest findings, and its share is chosen on validation data.
     """
 
     card = ModelCard(
         name="history-xgboost",
-        summary="Boosted trees and a linear model on findings in context, their recency, numbers and trends",
+        summary="Boosted trees and linear models on findings in context, their recency, numbers and trends",
         inputs=("mentions", "affixes"),
         departures=("It is no paper's model. It sees what CANTRIP cannot: negated findings, history and numbers.",),
         history=True,
@@ -85,33 +92,65 @@ class HistoryXgboost(Boosted):
             own = best[label, : self.settings["linear_columns"]]
             weight[own, label], bias[label] = self._linear(label, x[:, own], train, valid_x[:, own], valid)
         self.state |= {"weight": weight, "bias": bias}
+        self.state |= self._without_strongest()
+        others = self._logits(valid_x, valid)
+        for label in learnable(train):
+            self._add_strongest(label, x, train, valid_x, valid, others[:, label])
+
+    def _without_strongest(self) -> Arrays:
+        columns, labels = self.state["weight"].shape
+        shapes = {"strength": (labels, columns), "by_rank": (labels, BEST[-1]), "rank_bias": labels, "share": labels}
+        return {name: np.zeros(shape) for name, shape in shapes.items()}
+
+    def _add_strongest(
+        self,
+        label: int,
+        x: sparse.csc_array,
+        train: Examples,
+        valid_x: sparse.csc_array,
+        valid: Examples,
+        others: Vector,
+    ) -> None:
+        state = self.state
+        state["strength"][label] = strengths(x, train.y[:, label].astype(float))
+        state["by_rank"][label], state["rank_bias"][label] = fit_ranks(x, train, label)
+        own = self._strongest(valid_x, label).sum(1) + state["rank_bias"][label]
+        losses = [_loss(share * own + (1 - share) * others, valid, label) for share in SHARES]
+        state["share"][label] = _averaged(SHARES, losses)
+
+    def _strongest(self, x: sparse.csc_array, label: int) -> sparse.csr_array:
+        return strongest_terms(x, self.state["strength"][label], self.state["by_rank"][label])
 
     def _linear(
         self, label: int, x: sparse.csc_array, train: Examples, valid_x: sparse.csc_array, valid: Examples
     ) -> tuple[Vector, float]:
         y, weights = train.y[:, label].astype(float), train.weights()[:, label].astype(float)
-        scale = np.abs(_log_odds_ratios(x, y)) ** self.settings["odds_power"]
+        scale = np.abs(logit(label_rates(x, y)[0]) - logit(y.mean())) ** self.settings["odds_power"]
         scaled = (x * scale).tocsc()
         fits, losses = [], []
         for c in STRENGTHS:
             w, bias = elastic_net(scaled, y, weights, c, self.settings["l1_ratio"])
-            logits = valid_x @ (w * scale) + bias
             fits.append(np.append(w * scale, bias))
-            losses.append(valid.weights()[:, label] @ (np.logaddexp(0, logits) - valid.y[:, label] * logits))
+            losses.append(_loss(valid_x @ (w * scale) + bias, valid, label))
             if losses[-1] > 1.03 * min(losses) + 3 * DOUBT:
                 break
-        mean = np.average(fits, axis=0, weights=softmax(-np.array(losses) / DOUBT))
+        mean = _averaged(fits, losses)
         return mean[:-1], mean[-1]
 
-    def predict(self, examples: Examples) -> Floats:
-        def logits(part: Examples) -> Floats:
-            x, share = self._columns(part), self.settings["linear_share"]
-            trees = [margin(booster, self._for_trees(x, part, label)) for label, booster in enumerate(self.boosters)]
-            return np.asarray(
-                share * (x @ self.state["weight"] + self.state["bias"]) + (1 - share) * np.stack(trees, 1)
-            )
+    def _logits(self, x: sparse.csc_array, examples: Examples) -> Vector:
+        state, linear_share = self.state, self.settings["linear_share"]
+        trees = [margin(booster, self._for_trees(x, examples, label)) for label, booster in enumerate(self.boosters)]
+        others = linear_share * (x @ state["weight"] + state["bias"]) + (1 - linear_share) * np.stack(trees, 1)
+        strongest = np.stack([self._strongest(x, label).sum(1) for label in range(len(trees))], 1) + state["rank_bias"]
+        return np.asarray(state["share"] * strongest + (1 - state["share"]) * others)
 
-        return in_parts(examples, logits)
+    def predict(self, examples: Examples) -> Floats:
+        return in_parts(examples, lambda part: self._logits(self._columns(part), part))
+
+    def load(self, folder: Path, examples: Examples) -> None:
+        """Fits stored by 0.1.0 have no third model, which is the same as its having no share."""
+        super().load(folder, examples)
+        self.state = self._without_strongest() | self.state
 
     def explain(self, examples: Examples, label: int) -> list[Explanation]:
         """The linear terms and the trees' Shapley values, of the findings that are present."""
@@ -119,6 +158,7 @@ class HistoryXgboost(Boosted):
         weights = share * x.toarray() * self.state["weight"][:, label]
         rows = xgboost.DMatrix(self._for_trees(x, examples, label))
         weights[:, own] += (1 - share) * self.boosters[label].predict(rows, pred_contribs=True)[:, : len(own)]
+        weights += self.state["share"][label] * (self._strongest(x, label).toarray() - weights)
         findings = self._findings(examples)
         return [
             explanation(findings.divide(examples.take(np.array([row])), self.state["columns"], weights[row]))

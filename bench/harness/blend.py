@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.examples import Floats, Ints
+from bench.core.examples import Floats, Ints, patient_folds
 from bench.scoring.calibration import calibrate
 
 SIZES = (2, 3, 5, 8)
@@ -39,7 +39,7 @@ def _loss(probabilities: NDArray[np.floating], labels: NDArray[np.int8]) -> NDAr
 def choose_blend(probabilities: NDArray[np.float64], labels: NDArray[np.int8], patient: Ints) -> Blend:
     """`probabilities` is [members, examples, labels], calibrated."""
     logits, losses = logits_of(probabilities), _loss(probabilities, labels)
-    fold = np.random.default_rng(0).permutation(patient.max() + 1)[patient] % FOLDS
+    fold = patient_folds(patient, FOLDS)
     rankings = [np.argsort(losses[:, fold != held].sum(1), kind="stable") for held in range(FOLDS)]
 
     def cross_fitted(size: int) -> Floats:

@@ -1,10 +1,11 @@
 """Five-fold cross-validation over a dataset's train and validation splits. Its test split is never read.
 
-python -m tests.benchmarks.cross_validate codiesp PATH TRIALS history-xgboost tfidf-lr cantrip dspcr
+python -m tests.benchmarks.cross_validate codiesp PATH TRIALS history-xgboost tfidf-lr cantrip dspcr ensemble
 
 Models run in the quick profile. Each fold learns its own vocabularies, and a sixth of its training patients choose
 among the trials, stop the training and set the thresholds.
-`xgboost-words` is a peer: untuned XGBoost on the counts of all words.
+`xgboost-words` is a peer: untuned XGBoost on the counts of all words. `ensemble` blends the models named before it.
+Each line after the first also gives its lead in MCC over the first, with a 95% interval from resampling patients.
 """
 
 import sys
@@ -26,6 +27,8 @@ from bench.core.features import FeatureOptions
 from bench.core.model import FitContext
 from bench.core.registry import MODELS, TASKS
 from bench.core.task import TaskOptions
+from bench.harness.blend import choose_blend
+from bench.harness.ensemble import blended
 from bench.harness.search import propose
 from bench.learn.encoders import locate
 from bench.learn.features import examples_of, featuriser
@@ -73,21 +76,44 @@ def model_logits(name, cohort, fold, cache, trials):
     return logits[np.argmax([score for _, score in finished])]
 
 
+def ensemble_logits(cohort, members):
+    valid, y = cohort.rows("valid"), cohort.labels()
+    risks = np.stack([calibrate(logits[valid], y[valid], "strict").probabilities(logits) for logits in members])
+    blend = choose_blend(risks[:, valid], y[valid], patient_numbers(cohort)[valid])
+    logits = blended(risks[blend.members])
+    logits[valid] = blend.valid_logits
+    return logits
+
+
+def lead(decisions, first, y, patients):
+    draws = np.random.default_rng(0).integers(patients.max() + 1, size=(1000, patients.max() + 1))
+    samples = (np.repeat(np.arange(len(y)), np.bincount(draw, minlength=len(draw))[patients]) for draw in draws)
+    leads = [macro_mcc(decisions[rows], y[rows]) - macro_mcc(first[rows], y[rows]) for rows in samples]
+    low, high = np.quantile(leads, [0.025, 0.975])
+    return f"lead {macro_mcc(decisions, y) - macro_mcc(first, y):+.3f} ({low:+.3f} to {high:+.3f})"
+
+
 def main(cache, task, path, trials, *names):
     source = records.recognise([Path(path)])[0]
     cohort = TASKS.find(task).load()().build(records.read(source, cache), TaskOptions())
     cohort = replace(cohort, examples=cohort.examples.take(np.union1d(cohort.rows("train"), cohort.rows("valid"))))
-    y = cohort.labels()
+    y, members, first = cohort.labels(), [[] for _ in range(FOLDS)], None
     for name in names:
         aurocs, decisions = [], np.zeros(y.shape, bool)
         for fold, part in enumerate(folds(cohort)):
-            logits = (
-                peer_logits(part) if name == "xgboost-words" else model_logits(name, part, fold, cache, int(trials))
-            )
-            logits, valid, held = logits.reshape(y.shape), part.rows("valid"), part.rows("test")
+            if name == "xgboost-words":
+                logits = peer_logits(part).reshape(y.shape)
+            elif name == "ensemble":
+                logits = ensemble_logits(part, members[fold])
+            else:
+                logits = model_logits(name, part, fold, cache, int(trials))
+                members[fold].append(logits)
+            valid, held = part.rows("valid"), part.rows("test")
             aurocs.append(roc_auc_score(y[held], logits[held]))
             decisions[held] = calibrate(logits[valid], y[valid], "strict").decisions(logits[held])
-        print(f"{name:20} AUROC {np.mean(aurocs):.3f}  MCC {macro_mcc(decisions, y):.3f}", flush=True)
+        against = "" if first is None else lead(decisions, first, y, patient_numbers(cohort))
+        print(f"{name:20} AUROC {np.mean(aurocs):.3f}  MCC {macro_mcc(decisions, y):.3f}  {against}", flush=True)
+        first = decisions if first is None else first
 
 
 if __name__ == "__main__":
