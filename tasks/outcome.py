@@ -19,7 +19,9 @@ from .hospital.task import HospitalAcquired
 
 LARGEST_FILE = 1 << 20
 NAME = r"[a-z0-9][a-z0-9_-]{0,49}"
-ICD9, ICD10 = r"(\d{2,3}|V\d\d?|E\d{1,3})(\.?\d{1,2})?", r"[A-Z](\d[0-9A-Z]?(\.?[0-9A-Z]{1,4})?)?"
+# A dot follows only a whole category. Without its zero and its dot, 038.9 would be another code: 389.
+ICD9 = r"\d\d|V\d|E\d\d?|(\d{3}|V\d\d|E\d{3})(\.?\d{1,2})?"
+ICD10 = r"[A-Z]\d?|[A-Z]\d[0-9A-Z](\.?[0-9A-Z]{1,4})?"
 KEYS = ("name", "summary", "phrases", "seeds", "icd9", "icd10", "chronic_icd9", "chronic_icd10", "labs")
 LIMITS = {"below": "<", "above": ">"}
 LAB_EXAMPLE = "labs = [{ items = [50983], below = 125 }]"

@@ -62,6 +62,9 @@ def test_seeds_alone_need_a_terminology(tmp_path):
         ('phrases = ["x"]\nicd9 = [293.0]', "icd9 is not a list of quoted texts"),
         ('phrases = ["x"]\nicd9 = ["F05"]', "'F05' cannot be one of the icd9"),
         ('phrases = ["x"]\nicd10 = ["F05-F09"]', "cannot be one of the icd10"),
+        ('phrases = ["x"]\nicd9 = ["38.9"]', "'38.9' cannot be one of the icd9"),  # 038.9 is sepsis, and 389 deafness
+        ('phrases = ["x"]\nicd9 = ["E84.9"]', "cannot be one of the icd9"),
+        ('phrases = ["x"]\nicd10 = ["F5.0"]', "cannot be one of the icd10"),
         ('icd10 = ["F05"]', "nothing that could date an onset"),
         ('name = "hapi"\nphrases = ["x"]', "is taken"),
         ('name = "../x"\nphrases = ["x"]', "cannot be a task's name"),
@@ -77,3 +80,13 @@ def test_a_mistake_is_named(tmp_path, text, message):
     (tmp_path / "own.toml").write_text(text)
     with pytest.raises(UserError, match=f"own.toml.*{message}"):
         from_toml(tmp_path / "own.toml")
+
+
+@pytest.mark.parametrize(
+    ("version", "beginnings"),
+    [(9, "29 038 0389 038.9 99592 995.92 V4 V45 v45.11 E8 E849 E849.0"), (10, "F F0 F05 c7a.1 E871 T81.4XXA")],
+)
+def test_a_code_may_be_cut_short_with_or_without_its_dot(tmp_path, version, beginnings):
+    for code in beginnings.split():
+        (tmp_path / "own.toml").write_text(f'phrases = ["x"]\nicd{version} = ["{code}"]')
+        assert from_toml(tmp_path / "own.toml").outcome.codes(code.upper().replace(".", "") + "1", version)
