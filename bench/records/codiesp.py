@@ -6,11 +6,13 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.records import Records, Source, connect
+from bench.records.converted import converted
 
 PARTS = {"train": "train", "dev": "valid", "test": "test"}
 TEXTS = "text_files_en"
@@ -37,23 +39,16 @@ def recognise(path: Path) -> Source | None:
         return None if root is None else Source("codiesp", "codiesp", {"corpus": Path(str(root))})
     if not zipfile.is_zipfile(path):
         return None
-    with zipfile.ZipFile(path) as archive:
-        return None if _root(zipfile.Path(archive)) is None else Source("codiesp", "codiesp", {"corpus": path})
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return None if _root(zipfile.Path(archive)) is None else Source("codiesp", "codiesp", {"corpus": path})
+    except zipfile.BadZipFile:
+        raise UserError(f"{path} is a damaged zip file.", "Copy or download it again.") from None
 
 
 def read(source: Source, cache: Cache) -> Records:
-    def folder() -> Path:
-        return cache.build("records", source.key(cache), lambda draft: _convert(source.files["corpus"], draft, cache))
-
-    return Records(
-        source,
-        cache,
-        {
-            "notes": lambda _: folder() / "notes.parquet",
-            "diagnoses": lambda _: folder() / "diagnoses.parquet",
-            "labels": lambda _: folder() / "labels.parquet",
-        },
-    )
+    convert = partial(_convert, source.files["corpus"], cache)
+    return Records(source, cache, converted(source, cache, convert, ("notes", "diagnoses", "labels")))
 
 
 def _text(file: Place) -> str:
@@ -86,7 +81,7 @@ def _reports(root: Place, part: str) -> Iterator[dict[str, object]]:
         yield {"report": report, "split": PARTS[part], "text": _text(files[report]), "codes": codes[report]}
 
 
-def _convert(corpus: Path, folder: Path, cache: Cache) -> None:
+def _convert(corpus: Path, cache: Cache, folder: Path) -> None:
     """A report is a patient with one visit. `labels` holds only the official split: the task draws on `diagnoses`."""
     import pyarrow as pa
 

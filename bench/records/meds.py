@@ -1,12 +1,12 @@
 """A MEDS dataset whose events have a `text_value`, with MEDS labels inside it or at a path of their own."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.records import Records, Source
+from bench.records.converted import converted
 from bench.records.saved.files import plain_name
 
 EVENTS = {"subject_id", "time", "code"}
@@ -83,13 +83,10 @@ def read(source: Source, cache: Cache) -> Records:
         }
         convert(shards(source.files["data"]), labels, source.files.get("splits"), folder, cache)
 
-    def table(name: str) -> Callable[[object], Path]:
-        return lambda _: cache.build("records", source.key(cache), convert) / f"{name}.parquet"
-
     return Records(
         source,
         cache,
-        {name: table(name) for name in (("notes", "labels", "subgroups") if places else ("notes",))},
+        converted(source, cache, convert, ("notes", "labels", "subgroups") if places else ("notes",)),
         missing={} if places else {"labels": "MEDS labels (in the dataset's folder, or as another --data)"},
         origins={"labels": ", ".join(place.name for place in places.values())},
     )

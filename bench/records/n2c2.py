@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 from xml.etree import ElementTree
@@ -20,6 +21,7 @@ from xml.etree import ElementTree
 from bench.core.cache import Cache, to_json
 from bench.core.errors import UserError
 from bench.core.records import DROPPED, SCHEMA, Records, Source, connect
+from bench.records.converted import converted
 
 LABELS = ("hyperlipidemia", "hypertension", "cad", "diabetes")
 DEEPEST = 4
@@ -182,7 +184,7 @@ def _corpus(source: Source) -> tuple[list[Record], int]:
     ], sum(map(len, copies.values())) - len(records)
 
 
-def _convert(source: Source, folder: Path, cache: Cache) -> None:
+def _convert(source: Source, cache: Cache, folder: Path) -> None:
     import pyarrow as pa
 
     records, repeated = _corpus(source)
@@ -204,8 +206,4 @@ def _convert(source: Source, folder: Path, cache: Cache) -> None:
 
 
 def read(source: Source, cache: Cache) -> Records:
-    def parquet(table: str) -> Path:
-        folder = cache.build("records", source.key(cache), lambda draft: _convert(source, draft, cache))
-        return folder / f"{table}.parquet"
-
-    return Records(source, cache, {"notes": lambda _: parquet("notes"), "labels": lambda _: parquet("labels")})
+    return Records(source, cache, converted(source, cache, partial(_convert, source, cache), ("notes", "labels")))

@@ -1,13 +1,13 @@
 """The user's own tables: notes, labels and patients, as a folder, single files or a workbook's sheets."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 from bench.core import versions
 from bench.core.cache import Cache, digest
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Records, Source
+from bench.records.converted import converted
 from bench.records.saved.files import format_of, plain_name, sheet_names
 from bench.records.saved.header import fold
 
@@ -73,14 +73,11 @@ def read(source: Source, cache: Cache) -> Records:
 
         convert(files, source.options, folder, cache)
 
-    def table(name: str) -> Callable[[object], Path]:
-        return lambda _: cache.build("records", source.key(cache), convert) / f"{name}.parquet"
-
     names = {"notes": "notes", "labels": "labels", "patients": "subgroups"}
     return Records(
         source,
         cache,
-        {names[role]: table(names[role]) for role in files},
+        converted(source, cache, convert, [names[role] for role in files]),
         missing={} if "labels" in files else {"labels": "labels.csv"},
         origins={names[role]: file.name for role, file in files.items()},
     )

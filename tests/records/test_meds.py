@@ -93,6 +93,14 @@ def test_faulty_labels(arguments, message, meds, tmp_path, cache):
     assert message in refusal([meds, labels(tmp_path / "aki.parquet", *arguments)], cache)
 
 
+def test_a_file_of_labels_may_be_empty_but_not_all_of_them(meds, cache):
+    file = labels(meds / "aki/0.parquet")
+    write(meds / "aki/1.parquet", pq.read_table(file).slice(0, 0))
+    assert len(build(meds, cache).examples) == 3
+    file.unlink()
+    assert "The MEDS labels aki have no rows" in refusal(meds, cache)
+
+
 def test_label_sets_for_different_examples(meds, cache):
     labels(meds / "tasks/aki/labels.parquet")
     labels(meds / "tasks/hapi/labels.parquet", (1,), (True,))

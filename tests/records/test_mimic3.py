@@ -7,7 +7,7 @@ import pytest
 
 from bench.core.errors import UserError
 from bench.core.records import SCHEMA
-from bench.records import mimic3, recognise
+from bench.records import recognise
 from tests.handmade_mimic import Hospital, at
 
 
@@ -54,9 +54,11 @@ def test_a_repeated_admission_is_refused(hospital):
         hospital.records().parquet("visits")
 
 
-def test_a_users_own_patients_table_is_not_mimic(tmp_path):
-    (tmp_path / "patients.csv").write_text("patient_id,sex\n1,F\n")
-    assert mimic3.recognise(tmp_path) is None
+@pytest.mark.parametrize("column", ["sex", "hadm_id"])
+def test_a_users_own_patients_table_is_not_mimic(tmp_path, column):
+    (tmp_path / "patients.csv").write_text(f"patient_id,{column}\n1,2\n")
+    (tmp_path / "notes.csv").write_text("patient_id,text\n1,Well.\n")
+    assert recognise([tmp_path])[0].kind == "tables"
 
 
 def test_recognising_loads_no_table_library():

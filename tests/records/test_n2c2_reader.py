@@ -108,3 +108,10 @@ def test_a_truncated_archive_is_refused(data, tmp_path, cache, lost):
     archive.write_bytes(archive.read_bytes()[:-lost])
     with pytest.raises(UserError, match="cut short"):
         table([archive], cache)
+
+
+def test_a_zip_with_a_damaged_index_is_refused(data, tmp_path, cache):
+    archive = packed(data / SET1, tmp_path, "zip")
+    archive.write_bytes(archive.read_bytes().replace(b"PK\1\2", b"lost"))
+    with pytest.raises(UserError, match=r"Set1.zip is .*damaged"):
+        table([archive], cache)

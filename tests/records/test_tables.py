@@ -65,6 +65,7 @@ SAVED = {
     "yes and no": lambda rows: as_csv(cells(rows, "kidney_disease", {"0": "No", "1": " yes"}.get)),
     "TRUE and FALSE": lambda rows: as_csv(cells(rows, "kidney_disease", {"0": "FALSE", "1": "TRUE"}.get)),
     "1.0": lambda rows: as_csv(cells(rows, "kidney_disease", "{}.0".format)),
+    "1E+00": lambda rows: as_csv(cells(rows, "kidney_disease", "{}E+00".format)),
     "day first": dates("%d.%m.%Y"),
     "month first": dates("%m/%d/%y", " %I:%M %p"),
     "month names": dates("%B %d, %Y"),

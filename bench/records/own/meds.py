@@ -127,6 +127,8 @@ def _write_labels(
     database: duckdb.DuckDBPyConnection, sets: Mapping[str, Sequence[Path]], splits: Path | None, path: Path
 ) -> None:
     tables = {name: _label_set(database, files) for name, files in sets.items()}
+    if empty := [name for name, table in tables.items() if not len(table)]:
+        raise UserError(f"The MEDS labels {', '.join(empty)} have no rows.", "Give them a row for each example.")
     first, *others = (table.select(["patient_id", "time"]) for table in tables.values())
     if not all(first.equals(other) for other in others):
         raise UserError(

@@ -59,7 +59,7 @@ def write_notes(table: Table, calendar: Calendar, path: Path) -> None:
             times, date_only = calendar.times(cells)
             columns |= {
                 "patient_id": ids(cells, "patient_id"),
-                "visit_id": cells["visit_id"],
+                "visit_id": pa.nulls(len(cells)),
                 "chart_time": times,
                 "store_time": pa.nulls(len(cells)),
                 "date_only": date_only,

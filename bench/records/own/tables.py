@@ -35,7 +35,7 @@ def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache
     tables = {role: open_table(file, Wanted(*COLUMNS[role], options, role)) for role, file in files.items()}
     _check_their_names(tables, options)
     with connect(cache) as database:
-        calendar = Calendar(database, options, list(tables.values()))
+        calendar = Calendar(database, options, [table for role, table in tables.items() if role != "patients"])
         if "labels" in tables:
             _write_labels(tables["labels"], calendar, folder / "labels.parquet")
         if "patients" in tables:
@@ -45,8 +45,12 @@ def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache
             database.read_parquet(str(folder / "notes.parquet")).create_view("notes")
             _check_labels_have_notes(database, tables["labels"], tables["notes"])
     if "time" not in tables["notes"]:
-        for name in (name for name in tables["notes"].others if re.search("date|time", name.lower())):
+        for name in _like_times(tables["notes"]):
             log.warning("The notes are read with no times. If '%s' holds them, add --column time=%s.", name, name)
+
+
+def _like_times(table: Table) -> list[str]:
+    return [name for name in table.others if re.search("date|time", name.lower())]
 
 
 def _check_our_names(options: ReadOptions) -> None:
@@ -105,6 +109,20 @@ def _write_labels(table: Table, calendar: Calendar, path: Path) -> None:
     labels.refuse_duplicates(calendar.database, [table.title(name) for name in ("patient_id", "time") if name in table])
     labels.refuse_patients_on_two_sides(calendar.database, table.title("split"))
     labels.write_labels(examples, answers, path)
+    _warn_of_untimed(table, examples, names)
+
+
+def _warn_of_untimed(table: Table, examples: pa.Table, names: list[str]) -> None:
+    """A label with no time reads all of its patient's notes, which may be an oversight."""
+    untimed = examples["row"].filter(examples["time"].is_null())
+    if "time" not in table:
+        for name in (name for name in _like_times(table) if name not in names):
+            message = "Each label reads all of its patient's notes. To stop at '%s', add --column labels.time=%s."
+            log.warning(message, name, name)
+    elif 0 < len(untimed) < len(examples):
+        place = f"{table.name}, column '{table.title('time')}',"
+        rows = f"{len(untimed):,} of {len(examples):,} rows, first in row {untimed[0]}"
+        log.warning("%s is empty in %s. Those read all of their patient's notes, however late.", place, rows)
 
 
 def _check_labels_have_notes(database: DuckDBPyConnection, table: Table, notes: Table) -> None:

@@ -46,7 +46,7 @@ def ids(cells: Cells, name: str) -> pa.Array:
 
 def yes_or_no(cells: Cells, name: str, remedy: str) -> pa.Array:
     distinct = cells[name].dictionary_encode()
-    words = pc.replace_substring_regex(plain(distinct.dictionary), r"^([01])[.,]0+(e\+0+)?$", r"\1")
+    words = pc.replace_substring_regex(plain(distinct.dictionary), r"^([01])([.,]0+)?(e\+0+)?$", r"\1")
     answers = pa.array(list(ANSWERS.values())).take(pc.index_in(words, pa.array(list(ANSWERS)))).take(distinct.indices)
     cells.refuse(name, answers.is_null(), "the label is not yes or no (1/0, yes/no or TRUE/FALSE)", remedy)
     return answers

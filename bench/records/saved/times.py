@@ -1,5 +1,6 @@
 """Columns of times in any common spelling. What one cell leaves open, the whole column settles, or the user."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
+from bench.core.errors import UserError
 from bench.core.records import ReadOptions
 from bench.records.saved.cells import plain
 from bench.records.saved.table import Cells, Table
@@ -103,14 +105,21 @@ class Calendar:
     @cached_property
     def _all_have_zones(self) -> bool:
         """Then times become UTC. Beside plain dates they stay local, and beside times with no zone they are refused."""
-        dates = False
+        dates, zones = False, defaultdict[str, set[int]](set)
         for table in self.tables:
             for cells, facts in self._survey(table):
                 dates = dates or bool(pc.any(facts["date_only"]).as_py())
+                zones[table.name].update(facts["zone"].drop_null().unique().to_pylist())
                 cells.refuse(
                     TIME,
                     pc.and_(pc.and_not(facts["given"], facts["date_only"]), facts["zone"].is_null()),
                     "the time has no zone while others have one, so they cannot be put in order",
                     "Give a zone with every time of the notes and labels, or with none.",
                 )
+        clocks = [offsets for offsets in zones.values() if offsets]
+        if dates and not set.intersection(*clocks):
+            raise UserError(
+                f"The times of {' and '.join(sorted(zones))} are in different zones, and some are plain dates.",
+                "Write both in one zone, or give every date a time and a zone.",
+            )
         return not dates

@@ -69,7 +69,8 @@ def outputs(stay: str, error: str | None = None) -> Layout:
 
 def is_mimic(files: Mapping[str, Path]) -> bool:
     """Whether tables with MIMIC's names are MIMIC's. Anyone may have a `patients` or an `admissions` table."""
-    return any(b"hadm_id" in opening(file) for file in files.values()) or len(files) > 3
+    with_admissions = (file for role, file in files.items() if role != "patients")  # MIMIC's has no hadm_id
+    return any(b"hadm_id" in opening(file) for file in with_admissions) or len(files) > 3
 
 
 def is_fourth(files: Mapping[str, Path]) -> bool:

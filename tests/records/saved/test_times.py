@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bench.core.records import ReadOptions
 from bench.records.saved import grid
 from bench.records.saved.times import add_time_macros
-from tests.records.own_data import build, save
+from tests.records.own_data import build, refusal, save, texts_read
 
 DATABASE = duckdb.connect()
 add_time_macros(DATABASE)
@@ -62,3 +62,20 @@ def test_the_user_settles_the_order(order, day, tmp_path, cache):
 def test_times_that_all_have_zones_become_utc(tmp_path, cache):
     times = ["2024-10-27T02:30+02:00", "2024-10-27T02:10+01:00", "2024-10-27T03:00Z"]
     assert step_times(tmp_path, cache, times) == [f"2024-10-27 {clock}:00" for clock in ("00:30", "01:10", "03:00")]
+
+
+BESIDE_A_DATE = (
+    "patient_id,time,text\na,2024-01-01,old\na,2024-01-02T14:00-05:00,later\na,2024-07-02T14:00-04:00,july\n"
+)
+
+
+@pytest.mark.parametrize("time", ["2024-01-02T15:00Z", "1704207600", "2024-01-02T16:00+01:00"])
+def test_beside_plain_dates_the_labels_must_be_on_the_notes_clock(time, tmp_path, cache):
+    """Each is 10:00 where the notes were written, so the note of 14:00 lies in its future."""
+    said = refusal(save(tmp_path / "data", notes=BESIDE_A_DATE, labels=f"patient_id,time,y\na,{time},1\n"), cache)
+    assert "labels.csv and notes.csv are in different zones" in said
+
+
+def test_one_clock_may_change_with_the_seasons(tmp_path, cache):
+    folder = save(tmp_path / "data", notes=BESIDE_A_DATE, labels="patient_id,time,y\na,2024-01-02T10:00-05:00,1\n")
+    assert texts_read(build(folder, cache)) == [[["old"]]]
