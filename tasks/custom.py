@@ -19,14 +19,4 @@ class Custom(Task):
     def build(self, records: Records, options: TaskOptions) -> Cohort:
         if "labels" not in records.tables:
             return replace(unlabelled_cohort(records, options), missing=(records.missing["labels"],))
-        cohort = labelled_cohort(records, options, remarks=_withholding(options))
-        return replace(cohort, labels_file=records.origins["labels"])
-
-
-def _withholding(options: TaskOptions) -> list[str]:
-    remarks = []
-    if options.gap:
-        remarks.append(f"Notes of the last {options.gap:g} hours before each label's time are withheld.")
-    if options.exclude_categories:
-        remarks.append(f"Notes of these categories are withheld: {', '.join(sorted(options.exclude_categories))}.")
-    return remarks
+        return replace(labelled_cohort(records, options), labels_file=records.origins["labels"])

@@ -1,1 +1,1 @@
-"""What several tasks share: splits, and cohorts of labelled notes."""
+"""What several tasks share: splits, groups, withheld categories, and cohorts of labelled notes."""

@@ -16,12 +16,11 @@ from bench.core.errors import UserError
 from bench.core.records import Records, connect
 from bench.core.task import TaskOptions
 
-from .splits import assign_splits
+from .categories import category_remarks
+from .splits import EIGHT_ONE_ONE, assign_splits
 from .timelines import Timelines
 
 LABEL = "label:"
-EIGHT_ONE_ONE = {"train": 8.0, "valid": 1.0, "test": 1.0}
-FOUR_TO_ONE = {"train": 4.0, "test": 1.0}
 NO_SPLIT = "in no split"
 NO_NOTES = "no notes to read"
 LONGEST_GAP = 24 * 365 * 100
@@ -86,15 +85,16 @@ def labelled_cohort(
     notes = notes or records.parquet("notes")
     with connect(records.cache) as database:
         timed = bool(pc.any(pc.not_equal(rows["time"], _day(rows["time"]))).as_py())
-        cohort = _assemble(rows, Timelines.of(database, notes, options, timed), notes, reasons)
-    return replace(cohort, traits=traits or cohort.traits, remarks=tuple(remarks))
+        cohort = _assemble(rows, Timelines.of(database, records.source, notes, options, timed), notes, reasons)
+    gap = [f"Notes of the last {options.gap:g} hours before each label's time are withheld."] if options.gap else []
+    return replace(cohort, traits=traits or cohort.traits, remarks=(*remarks, *gap, *category_remarks(options)))
 
 
 def unlabelled_cohort(records: Records, options: TaskOptions) -> Cohort:
     """A test example at every step of a source that has only notes."""
     notes = records.parquet("notes")
     with connect(records.cache) as database:
-        timelines = Timelines.of(database, notes, replace(options, gap=0))
+        timelines = Timelines.of(database, records.source, notes, replace(options, gap=0))
         steps = timelines.every_step()
         return _assemble(_completed(steps.append_column("split", pa.repeat("test", len(steps)))), timelines, notes, ())
 

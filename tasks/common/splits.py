@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 SEED = b"noterisk splits"
+EIGHT_ONE_ONE = {"train": 8.0, "valid": 1.0, "test": 1.0}
+FOUR_TO_ONE = {"train": 4.0, "test": 1.0}
 
 
 def assign_splits(groups: pa.Array, shares: Mapping[str, float], strata: pa.Array | None = None) -> pa.Array:

@@ -6,14 +6,15 @@ from pathlib import Path
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from bench.core.errors import UserError
+from bench.core.records import Source
 from bench.core.task import TaskOptions
-from bench.records.saved.header import in_category
+
+from .categories import NOT_WITHHELD, withheld_categories
 
 STAMPED_NOTES = 5
 """A category with this many notes, all at 00:00:00, has dates and not times."""
 
-_STEPS = """
+_STEPS = f"""
 CREATE TEMP TABLE steps AS
 WITH clocks AS (
     SELECT category AS kind, count(chart_time) AS notes,
@@ -26,7 +27,7 @@ WITH clocks AS (
     SELECT note_id, patient_id, visit_id, category, md5_number(text) AS fingerprint,
         greatest(store_time, chart_time + if(date_only OR stamped, INTERVAL '23:59:59', INTERVAL 0 SECOND)) AS time
     FROM notes LEFT JOIN dates ON category IS NOT DISTINCT FROM kind
-    WHERE NOT list_contains($withheld::VARCHAR[], coalesce(category, ''))
+    WHERE {NOT_WITHHELD}
 )
 SELECT patient_id, visit_id, time, list(note_id ORDER BY category, fingerprint, note_id) AS notes,
     row_number() OVER (PARTITION BY patient_id ORDER BY time NULLS LAST, visit_id) AS place
@@ -67,10 +68,13 @@ class Timelines:
     options: TaskOptions
 
     @classmethod
-    def of(cls, database: DuckDBPyConnection, notes: Path, options: TaskOptions, timed: bool = False) -> "Timelines":
+    def of(
+        cls, database: DuckDBPyConnection, source: Source, notes: Path, options: TaskOptions, timed: bool = False
+    ) -> "Timelines":
         """`timed` says that some label has a time other than midnight."""
         database.read_parquet(str(notes), hive_partitioning=False).create_view("notes")
-        database.execute(_STEPS, {"withheld": _withheld(database, options), "few": STAMPED_NOTES, "timed": timed})
+        withheld = withheld_categories(database, source, options)
+        database.execute(_STEPS, {"withheld": withheld, "few": STAMPED_NOTES, "timed": timed})
         return cls(database, options)
 
     def every_step(self) -> pa.Table:
@@ -94,18 +98,3 @@ class Timelines:
         steps = self.database.sql("SELECT timeline, patient_id, time, hours, notes FROM read ORDER BY stop")
         table = steps.to_arrow_table()
         return table, self.database.sql(_SPANS, params={"most": self.options.max_steps}).to_arrow_table()
-
-
-def _withheld(database: DuckDBPyConnection, options: TaskOptions) -> list[str]:
-    """The excluded categories and those below them. A misspelt one is refused."""
-    categories = [name for (name,) in database.sql("SELECT DISTINCT category FROM notes").fetchall() if name]
-    withheld = []
-    for name in options.exclude_categories:
-        found = [category for category in categories if in_category(category, name)]
-        if not found:
-            raise UserError(
-                f"--exclude-category {name} would withhold nothing: no note has that category.",
-                "Check its spelling. If the column is not named 'category', name it with --column category=YOURS.",
-            )
-        withheld += found
-    return withheld

@@ -6,19 +6,20 @@ from bench.core.cohort import SENSITIVITY, SUBGROUP, Cohort
 from bench.core.records import Records
 from bench.core.task import TaskOptions
 
-from ..common.splits import assign_splits
+from ..common.categories import category_remarks
+from ..common.groups import SUBGROUPS, group
+from ..common.splits import EIGHT_ONE_ONE, assign_splits
 from . import examples, oasis
-from .admissions import IN_WINDOW, admit, file_notes, group, take_snapshots
+from .admissions import IN_WINDOW, admit
 from .definition import Codes, Outcome
 from .examples import ACQUIRED
 from .items import SCANNED
 from .mentions import count_observations, find_outcome
 from .negatives import BUCKET, draw_event_times
+from .notes import file_notes, take_snapshots
 from .ward import Ward
 
-SHARES = {"train": 8.0, "valid": 1.0, "test": 1.0}
 ALWAYS_NEEDED = ("visits", "stays", "diagnoses", "notes")
-SUBGROUPS = ("sex", "age", "race", "insurance")
 RESCORINGS = {
     "input does not name the outcome": """NOT EXISTS (
         FROM (SELECT visit_id, stop, unnest(notes) AS note_id FROM steps) s JOIN mentions USING (note_id)
@@ -83,7 +84,7 @@ def _select(ward: Ward, outcome: Outcome) -> None:
 
 def _split(ward: Ward) -> None:
     rows = ward.table("SELECT patient_id, visit_id, positive::INTEGER AS stratum FROM admissions WHERE reason IS NULL")
-    splits = assign_splits(rows["patient_id" if ward.strict else "visit_id"], SHARES, rows["stratum"])
+    splits = assign_splits(rows["patient_id" if ward.strict else "visit_id"], EIGHT_ONE_ONE, rows["stratum"])
     ward.database.register("splits", pa.table({"visit_id": rows["visit_id"], "value": splits}))
     ward.add("split", "VARCHAR", "FROM splits")
 
@@ -99,9 +100,8 @@ def _remarks(ward: Ward) -> tuple[str, ...]:
         "Validation and test admissions are scored at every midnight.": ward.strict,
         "Training examples are taken at every midnight too.": options.train_on == "midnights",
         f"Each note is withheld for {options.gap:g} h after it became available.": options.gap > 0,
-        "Some categories of notes are withheld from the models.": bool(options.exclude_categories),
     }
-    return tuple(remark for remark, applies in remarks.items() if applies)
+    return (*(remark for remark, applies in remarks.items() if applies), *category_remarks(options))
 
 
 def mimic_cohort(label: str, outcome: Outcome, records: Records, options: TaskOptions) -> Cohort:

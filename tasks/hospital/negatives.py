@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.special import digamma, gammaincc, gammainccinv, polygamma
 
-from .admissions import GROUPS, group
+from ..common.groups import GROUPS, group
 from .ward import Ward
 
 EARLIEST_HOURS = 48

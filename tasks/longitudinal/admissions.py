@@ -11,9 +11,8 @@ from bench.core.records import Records
 from bench.core.task import TaskOptions
 
 from ..codes.ccs import ccs_group
+from ..common.groups import SUBGROUPS, group
 from ..common.labelled import LABEL
-from ..hospital.admissions import group
-from ..hospital.mimic import SUBGROUPS
 from .protocol import visit_cohort
 from .summaries import hospital_courses
 

@@ -11,7 +11,8 @@ from bench.core.columns import with_column
 from bench.core.records import Records
 from bench.core.task import TaskOptions
 
-from ..common.labelled import FOUR_TO_ONE, labelled_cohort
+from ..common.labelled import labelled_cohort
+from ..common.splits import FOUR_TO_ONE
 from .split_file import splits_from
 
 PAPER_TOKENS = 300
@@ -24,7 +25,6 @@ def visit_cohort(
     *,
     notes: Path | None = None,
     reasons: Sequence[str] = (),
-    remarks: Sequence[str] = (),
 ) -> Cohort:
     """`labelled_cohort`, split by the user's file, else by the rows' own splits, else 4:1 by patient."""
     if options.split_file:
@@ -34,9 +34,7 @@ def visit_cohort(
         how = "The test set is the dataset's own."
     else:
         how = "Patients are split 4:1 into training and test."
-    cohort = labelled_cohort(
-        records, options, rows, shares=FOUR_TO_ONE, notes=notes, reasons=reasons, remarks=(*remarks, how)
-    )
+    cohort = labelled_cohort(records, options, rows, shares=FOUR_TO_ONE, notes=notes, reasons=reasons, remarks=[how])
     paper = options.protocol == "paper"
     return replace(
         cohort, traits=replace(cohort.traits, letters_only=paper, max_tokens=PAPER_TOKENS if paper else None)

@@ -16,16 +16,12 @@ from bench.core import versions
 from bench.core.cache import digest
 from bench.core.progress import progress
 from bench.core.records import Records
+from bench.records.own.notes import NOTES
 from bench.text import find_sections, rules_key
 
 BATCH = 2_000
-_TIME = pa.timestamp("us")
 _IDS = {"patient_id": pa.string(), "visit_id": pa.string()}
-_CUTS = pa.schema(_IDS | {"time": _TIME, "is_course": pa.bool_(), "text": pa.string()})
-_NOTES = pa.schema(
-    {"note_id": pa.int64(), **_IDS, "chart_time": _TIME, "store_time": _TIME}
-    | {"date_only": pa.bool_(), "category": pa.string(), "text": pa.string()}
-)
+_CUTS = pa.schema(_IDS | {"time": pa.timestamp("us"), "is_course": pa.bool_(), "text": pa.string()})
 _REDACTED_MEDICATIONS = re.compile(r"^_+ on Admission: *$.*", re.MULTILINE | re.DOTALL)
 """The section after the course, where MIMIC-IV's redaction has eaten the first word of its heading."""
 _SUMMARIES = """
@@ -87,7 +83,7 @@ def hospital_courses(records: Records, wanted: pa.Table) -> Path:
 
     def make(folder: Path) -> None:
         cuts = folder / "cuts.parquet"
-        with records.connect("notes") as database, pq.ParquetWriter(folder / "notes.parquet", _NOTES) as writer:
+        with records.connect("notes") as database, pq.ParquetWriter(folder / "notes.parquet", NOTES) as writer:
             database.register("wanted", wanted)
             _write_cuts(database, cuts)
             ordered = (
@@ -95,7 +91,7 @@ def hospital_courses(records: Records, wanted: pa.Table) -> Path:
             )
             notes = _joined(ordered.to_arrow_reader(BATCH))
             while batch := list(islice(notes, BATCH)):
-                writer.write_table(pa.Table.from_pylist(batch, _NOTES))
+                writer.write_table(pa.Table.from_pylist(batch, NOTES))
         cuts.unlink()
 
     source = records.cache.content(records.parquet("notes")) if "notes" in records.tables else None

@@ -1,4 +1,4 @@
-"""The speed of reading 100,000 notes beside DuckDB's bare conversion, and memory at the size limits."""
+"""The speed of reading 100,000 notes beside DuckDB's bare conversion; the cost of MEDS and at the size limits."""
 
 import csv
 import random
@@ -51,10 +51,16 @@ from pathlib import Path
 resource.setrlimit(resource.RLIMIT_DATA, (4 * 10**9, 4 * 10**9))
 from bench.core.cache import Cache
 from tests.records.own_data import build
-cohort = build(Path(sys.argv[1]), Cache(Path(sys.argv[1], "cache")))
+cohort = build(Path(sys.argv[1]), Cache(Path(sys.argv[2])), exclude_categories=tuple(sys.argv[3:]))
 print(len(cohort.steps), cohort.labels().shape, f"in {time.process_time():.0f} s of CPU,", end=" ")
 print(f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB at the peak")
 """
+
+
+def capped(*arguments):
+    report = subprocess.check_output([sys.executable, "-c", CAPPED, *arguments], text=True)
+    print(report)
+    return report
 
 
 def test_tables_at_the_limits_fit_under_a_memory_cap(tmp_path):
@@ -68,6 +74,24 @@ def test_tables_at_the_limits_fit_under_a_memory_cap(tmp_path):
         f"SELECT range AS patient_id, {start} + to_minutes({each} * (range + 1)) AS time, {labels}"
         f" FROM range({limits.EXAMPLES})"
     ).write_csv(str(tmp_path / "labels.csv"))
-    report = subprocess.check_output([sys.executable, "-c", CAPPED, tmp_path], text=True)
-    print(report)
-    assert report.startswith(f"{limits.ROWS} ({limits.EXAMPLES}, {width})")
+    assert capped(tmp_path, tmp_path / "cache").startswith(f"{limits.ROWS} ({limits.EXAMPLES}, {width})")
+
+
+def test_meds_with_thousands_of_codes_withheld(tmp_path):
+    """3 million events in 100 shards: 300,000 notes of 1,000 characters, and twice as many lab results with text."""
+    for folder in ("data", "aki"):
+        (tmp_path / "meds" / folder).mkdir(parents=True)
+    for shard in range(100):
+        subjects, start = f"range({300 * shard}, {300 * shard + 300}) AS subjects(id)", "TIMESTAMP '2020-01-01'"
+        duckdb.sql(
+            f"SELECT id AS subject_id, {start} + to_seconds(id + 3600 * hour) AS time,"
+            " if(hour % 10 = 0, 'NOTE', 'LAB//' || hash(id, hour) % 5000) AS code,"
+            " CASE WHEN hour % 10 = 0 THEN repeat(md5(id || ' ' || hour) || ' stable ', 25)"
+            " WHEN hour % 10 < 3 THEN 'negative' END AS text_value"
+            f" FROM {subjects}, range(100) AS hours(hour) ORDER BY ALL"
+        ).write_parquet(str(tmp_path / f"meds/data/{shard}.parquet"))
+        duckdb.sql(
+            f"SELECT id AS subject_id, {start} + to_seconds(id) + to_days(day) AS prediction_time,"
+            f" hash(id, day) % 5 = 0 AS boolean_value FROM {subjects}, range(1, 5) AS days(day)"
+        ).write_parquet(str(tmp_path / f"meds/aki/{shard}.parquet"))
+    assert capped(tmp_path / "meds", tmp_path / "cache", "LAB").startswith("300000 (120000, 1)")

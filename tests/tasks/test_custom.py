@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.core.cache import Cache
+from bench.core.records import ReadOptions
 from tests.records.own_data import build, refusal, save, texts_read
 
 NOTES = """patient_id,time,category,text
@@ -73,11 +74,27 @@ def test_a_note_with_no_time_is_withheld_from_a_label_with_one(tmp_path, cache):
     assert list(cohort.row_counts.values()) == [1]
 
 
+@pytest.mark.parametrize(
+    ("labels", "read", "warning"),
+    [
+        ("patient_id,index_date,aki\na,2024-01-01,1\n", {"labels": "aki"}, "add --column labels.time=index_date"),
+        ("patient_id,time,aki\na,2024-01-01,1\na,,0\n", {}, "column 'time', is empty in 1 of 2 rows, first in row 3"),
+        ("patient_id,time,aki\na,2024-01-01,1\n", {}, ""),
+        ("patient_id,time,aki\na,,1\n", {}, ""),
+        ("patient_id,timely_care\na,1\n", {}, ""),
+    ],
+)
+def test_labels_that_read_later_notes_by_oversight_get_a_warning(labels, read, warning, tmp_path, cache, caplog):
+    build(save(tmp_path / "data", notes=NOTES, labels=labels), cache, ReadOptions(read))
+    assert warning in caplog.text and bool(warning) == bool(caplog.text)
+
+
 def test_options_that_would_withhold_nothing_are_refused(tmp_path, cache):
     folder = save(tmp_path / "data", notes=NOTES, labels="patient_id,aki\na,1\n")
     assert "some labels have none" in refusal(folder, cache, gap=24)
     assert "out of range" in refusal(folder, cache, gap=-1)
-    assert "no note has that category" in refusal(folder, cache, exclude_categories=("discharge",))
+    said = refusal(folder, cache, exclude_categories=("discharge",))
+    assert "would withhold nothing" in said and "nursing" not in said
 
 
 def test_ids_are_text_and_any_name_is_a_label(tmp_path, cache):

@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 
+from bench.core.errors import UserError
 from bench.core.task import TaskOptions
 from bench.records import read, recognise
 from bench.records.synthetic import write
@@ -55,3 +56,12 @@ def test_an_example_reads_its_record_and_the_earlier_ones(data, cache, dates):
     examples = build(data, cache).examples.to_pylist()
     assert len(examples) == len(list(data.rglob("*.xml")))
     assert all(row["stop"] - row["start"] == int(row["visit_id"][-2:]) for row in examples)
+
+
+def test_the_board_says_that_a_gap_withholds_notes(data, cache):
+    assert "Notes of the last 24 hours before each label's time are withheld." in build(data, cache, gap=24).remarks
+
+
+def test_an_unknown_category_is_refused_with_those_that_the_task_reads(data, cache):
+    with pytest.raises(UserError, match=r"would withhold nothing.* 'record'\.$"):
+        build(data, cache, exclude_categories=("ecg",))

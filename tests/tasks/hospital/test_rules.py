@@ -157,6 +157,14 @@ def test_withheld_notes_are_no_input_but_still_evidence(ward):
     assert visits_of(cohort)[ids["early chart, late note"]]["note_time"] == at(150)
 
 
+def test_a_category_is_named_as_for_any_task_and_the_board_names_it(tmp_path):
+    hospital = Hospital(tmp_path)
+    visit = hospital.admit().note(3, "Family met.", "Social Work").note(4, "Turned.", "Nursing/other").ulcer(70).id
+    cohort = hospital.cohort("hapi", train_on="midnights", exclude_categories=("social_work",))
+    assert texts_of(cohort, examples_of(cohort, visit)[0])[0] == [ROUTINE, "Turned."]
+    assert "Notes of these categories are withheld: social_work." in cohort.remarks
+
+
 def test_rescorings_and_subgroups(ward, cohorts):
     examples = examples_of(cohorts["midnights"], ward[1]["dies"])
     assert [row["time"] for row in examples] == [at(hours) for hours in (40, 64, 88, 112, 136, 160)]

@@ -1,0 +1,28 @@
+"""The groups that a MIMIC admission falls in, as SQL over its columns."""
+
+GROUPS = {
+    "age": "CASE WHEN age < 45 THEN 'under 45' WHEN age < 65 THEN '45 to 64' WHEN age < 80 THEN '65 to 79'"
+    " ELSE '80 or more' END",
+    "sex": "sex",
+    "race": """CASE
+        WHEN race ILIKE 'asian%' THEN 'Asian'
+        WHEN race ILIKE 'black%' THEN 'Black'
+        WHEN race ILIKE 'hispanic%' OR race ILIKE 'south american%' THEN 'Hispanic or Latino'
+        WHEN race ILIKE 'white%' THEN 'White'
+        WHEN NOT regexp_matches(race, 'unknown|unable to obtain|declined', 'i') THEN 'other' END""",
+    "unit": "first_unit",
+    "source": """CASE
+        WHEN admission_source ILIKE 'clinic referral%' THEN 'clinic'
+        WHEN admission_source ILIKE 'phys%referral%' THEN 'physician'
+        WHEN admission_source ILIKE 'transfer from hosp%' THEN 'transfer' ELSE 'other' END""",
+    "type": "admission_type",
+    "severity": "CASE WHEN oasis < 25 THEN 'low' WHEN oasis < 35 THEN 'middle' WHEN oasis >= 35 THEN 'high' END",
+    "insurance": "insurance",
+}
+"""All are the variables of a negative's bucket, of which the last is the first to be given up."""
+SUBGROUPS = ("sex", "age", "race", "insurance")
+"""Those that a board scores apart."""
+
+
+def group(name: str) -> str:
+    return f"coalesce({GROUPS[name]}, 'unknown')"
