@@ -65,5 +65,8 @@ def export(
     """Write one model with its vocabulary, encoder and calibration, and no notes, ids or predictions."""
     from bench.harness.trained import TrainedRow
 
-    TrainedRow.choose(out, task, model, board, None).export(folder)
+    trained = TrainedRow.choose(out, task, model, board, None)
+    trained.export(folder)
+    if modules := trained.own_modules():
+        say(f"The export holds your Python modules {', '.join(modules)}. Check them before you share it.")
     say(f"Exported to {folder}. Use it with `predict --from {folder}`.")

@@ -6,7 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
+
+from bench.core.errors import UserError, unknown_name
 
 if TYPE_CHECKING:
     from bench.core.examples import Examples, Floats, Ints
@@ -37,6 +39,17 @@ class ModelCard:
     """False if the seed changes nothing, so that one fit serves for all seeds."""
     ablations: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
     """Row names, each with its overrides of the tuned settings."""
+
+
+def check_inputs(card: ModelCard) -> None:
+    inputs: Any = card.inputs
+    if isinstance(inputs, str):
+        raise UserError(
+            f"The inputs of '{card.name}' are not a tuple.", f'Write `inputs=("{inputs}",)`, with the comma.'
+        )
+    for name in inputs:
+        if name not in get_args(Input):
+            raise unknown_name("input", name, get_args(Input))
 
 
 @dataclass(frozen=True)

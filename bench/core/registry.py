@@ -2,19 +2,20 @@
 
 import ast
 import importlib
-import importlib.util
 import inspect
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import entry_points
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from bench.core.cache import digest
 from bench.core.errors import UserError, unknown_name
-from bench.core.model import ModelCard
+from bench.core.imports import module_file, reachable
+from bench.core.model import ModelCard, check_inputs
+from bench.core.own_code import OwnCode
 from bench.core.task import TaskCard
 
 Card = TypeVar("Card", ModelCard, TaskCard)
@@ -30,46 +31,37 @@ class Entry(Generic[Card]):
     target: str
     """`module:Class`, `/path/to/file.py:Class`, or the path of an outcome's TOML file."""
     file: Path
+    code: OwnCode | None = None
+    """Of a user's file."""
 
     def load(self) -> Any:
-        return load_class(self.target)
+        return self.code.member(self.target.rpartition(":")[2]) if self.code else load_class(self.target)
 
     def source_hash(self) -> str:
-        """A hash of its file and of the models, tasks and neighbouring files that it imports."""
-        files = _with_imports(self.file, set())
-        if self.target.endswith(".toml"):
-            files.add(Path(self.target))
-        return digest(sorted(file.read_text("utf-8") for file in files))
+        """A hash of its file, and of all that it imports but libraries and the engine."""
+        packages = ["bench.models", "bench.tasks"]
+        if self.code:
+            names, texts = self.code.imports(), [*map(decode_source, self.code.sources.values()), *self.code.helpers]
+        elif self.target.endswith(".toml"):
+            names, texts = [OUTCOME], [Path(self.target).read_text("utf-8")]
+        else:
+            names, texts = [self.target.partition(":")[0]], []
+            packages += {names[0].partition(".")[0]} - {"bench"}
+        files = reachable(names, partial(_locate, packages)).values()
+        return digest(sorted([*texts, *(decode_source(file.read_bytes()) for file in files)]))
 
 
 def _folder(package: str) -> Path:
     return Path(importlib.import_module(package).__path__[0])
 
 
-@cache
-def _imported_places(file: Path, text: str) -> list[Path]:
-    """Where each module that a file imports would lie, if it is not a library's or the engine's."""
-    places = []
-    for node in ast.walk(ast.parse(text, file)):
-        if isinstance(node, ast.Import):
-            places += [file.parent.joinpath(*alias.name.split(".")) for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            parts = (node.module or "").split(".")
-            if parts[:2] in (["bench", "models"], ["bench", "tasks"]):
-                base = _folder(".".join(parts[:2])).joinpath(*parts[2:])
-            else:
-                base = file.parents[max(node.level - 1, 0)].joinpath(*parts)
-            places += [base, *(base / alias.name for alias in node.names)]
-    return places
-
-
-def _with_imports(file: Path, seen: set[Path]) -> set[Path]:
-    seen.add(file)
-    for place in _imported_places(file, file.read_text("utf-8")):
-        for candidate in (place.with_suffix(".py"), place / "__init__.py"):
-            if candidate not in seen and candidate.is_file():
-                _with_imports(candidate, seen)
-    return seen
+def _locate(packages: Sequence[str], name: str) -> Iterator[tuple[str, Path | None]]:
+    for package in packages:
+        if name == package and (file := getattr(importlib.import_module(package), "__file__", None)):
+            yield name, Path(file)
+        elif name.startswith(f"{package}."):
+            for folder in getattr(importlib.import_module(package), "__path__", ()):
+                yield name, module_file(Path(folder), name.removeprefix(f"{package}.").split("."))
 
 
 def names_a_file(name: str) -> bool:
@@ -77,27 +69,14 @@ def names_a_file(name: str) -> bool:
 
 
 def load_class(target: str) -> Any:
+    """The class of `module:Class`, or what stands for one of an outcome's TOML file."""
     if target.endswith(".toml"):
         return partial(importlib.import_module(OUTCOME).from_toml, Path(target))
-    place, _, name = target.rpartition(":")
-    if not place.endswith(".py"):
-        return getattr(importlib.import_module(place), name)
-    if not Path(place).is_file():
-        raise UserError(f"The file {place} does not exist.", "Give the path of a Python file, as in path/file.py:Name.")
-    module_name = f"noterisk_outside_{digest(Path(place).read_text('utf-8'))}"
-    if module_name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(module_name, place)
-        assert spec and spec.loader
-        sys.modules[module_name] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[module_name])
-        except Exception as error:
-            del sys.modules[module_name]
-            raise UserError(f"{place} could not be imported: {error!r}.", "Mend the file and run again.") from None
-    members = vars(sys.modules[module_name])
-    if name not in members:
-        raise unknown_name(f"class in {place}", name, (key for key, item in members.items() if hasattr(item, "card")))
-    return members[name]
+    module, _, name = target.rpartition(":")
+    try:
+        return getattr(importlib.import_module(module), name)
+    except ModuleNotFoundError as error:
+        raise UserError(f"{target} needs the module '{error.name}'.", "Install the package that has it.") from None
 
 
 @cache
@@ -130,7 +109,7 @@ class Registry(Generic[Card]):
 
     def all(self) -> dict[str, Entry[Card]]:
         """The built-in entries, then those of installed packages."""
-        outside = (self._outside(point.value) for point in entry_points(group=f"noterisk.{self.noun}s"))
+        outside = (self._installed(point.value) for point in entry_points(group=f"noterisk.{self.noun}s"))
         return self.built_in() | {entry.card.name: entry for entry in outside}
 
     def find(self, name: str) -> Entry[Card]:
@@ -141,7 +120,7 @@ class Registry(Generic[Card]):
             return Entry(card, target, Path(inspect.getfile(importlib.import_module(OUTCOME))))
         if ".py:" in name:
             file, _, attribute = name.rpartition(":")
-            return self._outside(f"{Path(file).expanduser().resolve()}:{attribute}")
+            return self._in_file(Path(file).expanduser().resolve(), attribute)
         if name.endswith(".py"):
             raise UserError(f"{name} names a file but no class.", f"Write {name}:Name.")
         if name.lower() in self.reserved:
@@ -167,11 +146,17 @@ class Registry(Generic[Card]):
                 raise UserError(f"{first.target} and {entry.target} are both named '{entry.card.name}'.", "Rename one.")
         return list(chosen.values())
 
-    def _outside(self, target: str) -> Entry[Card]:
+    def _in_file(self, file: Path, name: str) -> Entry[Card]:
+        code, target = OwnCode.read(file), f"{file}:{name}"
+        return Entry(self._checked(target, getattr(code.member(name), "card", None)), target, file, code)
+
+    def _installed(self, target: str) -> Entry[Card]:
         loaded = load_class(target)
         return Entry(self._checked(target, getattr(loaded, "card", None)), target, Path(inspect.getfile(loaded)))
 
     def _checked(self, target: str, card: object) -> Card:
+        if isinstance(card, ModelCard | TaskCard) and not isinstance(card, self.card_type):
+            raise UserError(f"{target} is not a {self.noun}.", "Check what --task and --model are given.")
         if not isinstance(card, self.card_type):
             raise UserError(
                 f"{target} has no card.", f'Add `card = {self.card_type.__name__}(name="...")` to the class.'
@@ -180,6 +165,8 @@ class Registry(Generic[Card]):
             raise UserError(
                 f"{target} takes the name '{card.name}' of a built-in {self.noun}.", "Rename it in its card."
             )
+        if isinstance(card, ModelCard):
+            check_inputs(card)
         return card
 
 

@@ -73,12 +73,15 @@ def _load(cache: Cache, folder: Path) -> Cohort:
     return Cohort(**{name: _map(folder / f"{name}.arrow") for name in TABLES}, **rest)
 
 
-def prepare(store: Store, task: Entry[TaskCard], source: Source, options: TaskOptions) -> Cohort:
+def prepare(store: Store, task: Entry[TaskCard], source: Source, options: TaskOptions, key: str = "") -> Cohort:
+    """A run gives the `key` that it began with, so that all its jobs read one cohort whatever is edited meanwhile."""
     cache = store.cache
-    key = cohort_key(cache, task, source, options)
+    key = key or cohort_key(cache, task, source, options)
 
     def make(folder: Path) -> None:
         _save(task.load()().build(read(source, cache), options), cache, folder)
+        if cohort_key(cache, task, source, options) != key:
+            raise UserError(f"The data or the task '{task.card.name}' changed during the run.", "Run it again.")
 
     cohort = _load(cache, cache.build("cohorts", key, make))
     if cohort.notes is None or cache.has(*cohort.notes.relative_to(cache.root).parts[:2]):

@@ -34,7 +34,7 @@ class Splits:
 
 
 def cohort_of(problem: Problem) -> Cohort:
-    return prepare(problem.store, problem.task, problem.source, problem.options)
+    return prepare(problem.store, problem.task, problem.source, problem.options, problem.key)
 
 
 def encode(problem: Problem, cohort: Cohort, name: Input) -> Encoding:

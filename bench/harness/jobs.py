@@ -110,7 +110,12 @@ class Study(Job):
     def run(self) -> None:
         from bench.harness.tuning import tune
 
-        self.problem.store.results.build("studies", self.key, lambda folder: tune(self.contender, folder))
+        def make(folder: Path) -> None:
+            tune(self.contender, folder)
+            if code := self.contender.model.code:  # the run stays usable after the user's files are changed or moved
+                code.save(folder)
+
+        self.problem.store.results.build("studies", self.key, make)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Expands a run into problems, and a problem into the jobs that are still to do."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -30,6 +31,16 @@ def _features(options: RunOptions, models: Sequence[Entry[ModelCard]]) -> Featur
     )
 
 
+def _check_ablations(models: Sequence[Entry[ModelCard]]) -> None:
+    """A board has one row of each name, and may hold any built-in model from an earlier run."""
+    cards = {entry.card.name: entry.card for entry in (*MODELS.built_in().values(), *models)}.values()
+    [(name, count)] = Counter([ENSEMBLE, *(row for card in cards for row in (card.name, *card.ablations))]).most_common(
+        1
+    )
+    if count > 1:
+        raise UserError(f"Two rows would be named '{name}'.", "Rename it in the card of your model.")
+
+
 @dataclass(frozen=True)
 class Request:
     """A run with its names resolved, its data recognised and its encoder fetched."""
@@ -50,6 +61,8 @@ class Request:
         special = {name.lower() for name in models}
         if ALL in special:
             chosen = list((MODELS.all() | {entry.card.name: entry for entry in chosen}).values())
+        if options.ablations:
+            _check_ablations(chosen)
         every = supported_tasks(options.data, options.read) if ALL in map(str.lower, tasks) else []
         store, names = Store.open(options.out), {entry.card.name for entry in named}
         entries = list({entry.card.name: entry for entry in (*every, *named)}.values())

@@ -11,6 +11,7 @@ from bench.core.drafts import new_folder
 from bench.core.errors import UserError
 from bench.core.examples import Examples
 from bench.core.model import FitContext, Model
+from bench.core.own_code import HELPERS, SOURCE, OwnCode
 from bench.core.registry import MODELS, TASKS, load_class, names_a_file
 from bench.harness.answers import Facts, read_facts
 from bench.harness.boards import stored
@@ -18,7 +19,6 @@ from bench.harness.ensemble import MEMBERS
 from bench.harness.fits import CALIBRATION, MODEL
 from bench.harness.manifest import Manifest, StoredRow, manifests, parse_manifest
 from bench.harness.store import FORMAT, Store, check_format
-from bench.harness.tuning import SOURCE
 
 EXPORT = "export.json"
 
@@ -36,11 +36,11 @@ class TrainedRow:
     ) -> "TrainedRow":
         """An export, or the stored run of a task and a model, each given by its name or as it was to `run`."""
         if exported:
-            return cls._from_export(exported)
+            return cls._from_export(exported.expanduser())._agreeing(task, model)
         if not (task and model):
             raise UserError("No trained model is named.", "Give --task and --model, or --from.")
         task = TASKS.find(task).card.name if names_a_file(task) else task
-        model = MODELS.find(model).card.name if ".py:" in model else model
+        model = MODELS.find(model).card.name if names_a_file(model) else model
         return cls._find(Store.existing(out), task, model, board)
 
     @classmethod
@@ -60,7 +60,8 @@ class TrainedRow:
         }
         if not found:
             known = ", ".join(sorted({f"{name} on {manifest.location}" for manifest, name in runs})) or "none"
-            raise UserError(f"There is no stored run of '{model}' on '{task}'.", f"Use `run` first. Stored: {known}.")
+            wanted = f"'{model}' on '{task}'" + (f" on the board '{board}'" if board else "")
+            raise UserError(f"There is no stored run of {wanted}.", f"Use `run` first. Stored: {known}.")
         if len(found) > 1:
             boards = ", ".join(manifest.location for manifest, _ in found.values())
             raise UserError(f"'{model}' has several stored runs on '{task}': {boards}.", "Choose one with --board.")
@@ -75,6 +76,13 @@ class TrainedRow:
         check_format(folder / EXPORT)
         export = read_json(folder / EXPORT)
         return cls(Cache(folder), parse_manifest(export["manifest"]), export["name"], Facts(**export["facts"]))
+
+    def _agreeing(self, task: str | None, model: str | None) -> "TrainedRow":
+        """An export names its own task and model. A file's card is compared only where the file is needed."""
+        for option, given, own in (("--task", task, self.manifest.head["task"]), ("--model", model, self.name)):
+            if given and not names_a_file(given) and given.lower() != own.lower():
+                raise UserError(f"The export's {option[2:]} is '{own}', not '{given}'.", f"Leave {option} out.")
+        return self
 
     @property
     def row(self) -> StoredRow:
@@ -96,12 +104,21 @@ class TrainedRow:
         steps, keys = examples.steps, self.manifest.rows[name].featurisers
         return replace(examples, steps=replace(steps, inputs={kind: steps.inputs[key] for kind, key in keys.items()}))
 
+    def _code(self, row: StoredRow) -> OwnCode | None:
+        return OwnCode.saved(stored(self.results, "studies", row.study)) if names_a_file(row.target) else None
+
+    def own_modules(self) -> list[str]:
+        """The names of the user's own Python that predicting runs."""
+        codes = ((row, code) for row in self.needed().values() if (code := self._code(row)))
+        return sorted(
+            {name for row, code in codes for name in (Path(row.target.rpartition(":")[0]).stem, *code.helpers)}
+        )
+
     def model(self, name: str, seed: int, examples: Examples, device: str) -> Model:
         row = self.manifest.rows[name]
-        place, _, attribute = row.target.rpartition(":")
-        if place.endswith(".py"):
-            place = str(stored(self.results, "studies", row.study) / SOURCE)
-        model: Model = load_class(f"{place}:{attribute}")(row.settings, FitContext(seed, device))
+        code = self._code(row)
+        model_class = code.member(row.target.rpartition(":")[2]) if code else load_class(row.target)
+        model: Model = model_class(row.settings, FitContext(seed, device))
         model.load(self.fit_folder(name, seed) / MODEL, examples)
         return model
 
@@ -110,8 +127,8 @@ class TrainedRow:
         for row in self.needed().values():
             yield from (("fits", key, (MODEL, CALIBRATION, MEMBERS)) for key in row.fits)
             yield from (("featurisers", key, ("learned",)) for key in row.featurisers.values())
-            if ".py:" in row.target:
-                yield "studies", row.study, (SOURCE,)
+            if names_a_file(row.target):
+                yield "studies", row.study, (SOURCE, HELPERS)
 
     def export(self, folder: Path) -> None:
         """Weights, vocabularies, the encoder and calibration: no note, id, prediction, count or local path."""
@@ -120,7 +137,7 @@ class TrainedRow:
         options = self.manifest.task_options | {"terminology": None}
         manifest = replace(self.manifest, head=head, rows=rows, task_options=options, flags="", origin="")
         export = {"format": FORMAT, "name": self.name, "manifest": manifest, "facts": replace(self.facts, head={})}
-        with new_folder(folder) as root:
+        with new_folder(folder.expanduser()) as root:
             draft = Cache(root)
             for kind, key, parts in self._exported():
                 draft.build(kind, key, partial(_copy, stored(self.results, kind, key), parts))

@@ -103,7 +103,7 @@ def test_a_model_of_given_observations_refuses_notes_and_another_task(ward, out,
     with pytest.raises(UserError, match="knows no term of this data"):
         api.predict(ward / "notes.csv", "hapi", "lr", out)
     TrainedRow.choose(out, "hapi", "lr", None, None).export(tmp_path / "export")
-    with pytest.raises(UserError, match="trained on 'hapi', not 'haa'"):
+    with pytest.raises(UserError, match="task is 'hapi', not 'haa'"):
         api.predict(nine, "haa", out=out, exported=tmp_path / "export")
 
 
