@@ -1,5 +1,6 @@
 """Turns a manifest into the board that the reports read, and keeps its summary."""
 
+import logging
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +13,12 @@ from bench.core.errors import UserError
 from bench.core.results import Board, Row
 from bench.harness.answers import read_answers
 from bench.harness.fits import read_fit, read_notes
-from bench.harness.manifest import Manifest, StoredRow, manifests
+from bench.harness.manifest import Manifest, StoredRow, manifests, write_manifest
 from bench.harness.store import Store
 
 Summary = dict[str, Any]
+
+log = logging.getLogger(__name__)
 
 
 def stored(results: Cache, kind: str, key: str) -> Path:
@@ -50,10 +53,11 @@ def _row(results: Cache, name: str, row: StoredRow, split: str) -> Row:
 def _command(manifest: Manifest) -> str:
     rows = manifest.rows
     models = [Path(row.target).name if ".py:" in row.target else n for n, row in rows.items() if not row.ablation_of]
-    words = ["--task", manifest.task, "--model", ",".join(models)]
-    words += ["--ablations"] if any(row.ablation_of for row in rows.values()) else []
+    words = ["--ablations"] if any(row.ablation_of for row in rows.values()) else []
     words += ["--timing"] if any(row.timing for row in rows.values()) else []
-    return f"python -m bench {manifest.verb} {shlex.join(words)} {manifest.flags}".strip()
+    start = ["python", "-m", "bench", manifest.verb, "--task", manifest.task, "--model"]
+    each = models if manifest.verb == "predict" else [",".join(models)]
+    return " && ".join(f"{shlex.join([*start, model, *words])} {manifest.flags}".strip() for model in each)
 
 
 def load_board(store: Store, manifest: Manifest) -> Board:
@@ -86,7 +90,7 @@ def summary_of(store: Store, manifest: Manifest) -> Summary:
     return summary
 
 
-def save_board(store: Store, manifest: Manifest) -> None:
+def _save_pages(store: Store, manifest: Manifest) -> None:
     """Write the board's pages under `--out`. They are rendered once for each summary."""
 
     def make(folder: Path) -> None:
@@ -100,6 +104,14 @@ def save_board(store: Store, manifest: Manifest) -> None:
             write_atomically(store.boards / page.relative_to(pages), page.read_text("utf-8"))
 
 
+def replace_board(store: Store, earlier: Manifest | None, manifest: Manifest) -> None:
+    """The caller holds the board's lock."""
+    if earlier and (gone := ", ".join(sorted(earlier.rows.keys() - manifest.rows.keys()))):
+        log.warning("%s left the board %s, as what they were run on has changed.", gone, manifest.location)
+    write_manifest(store, manifest)
+    _save_pages(store, manifest)
+
+
 def publish(out: Path, to: Path) -> int:
     """Write every board of a store, with figures, an index and the HTML page. Gives their number."""
     from bench.report import pages
@@ -108,7 +120,7 @@ def publish(out: Path, to: Path) -> int:
     summaries = [summary_of(store, manifest) for manifest in manifests(store)]
     if not summaries:
         raise UserError(f"{out} holds no finished board.", "Use `run` first.")
-    if to.is_file():
+    if to.expanduser().is_file():
         raise UserError(f"{to} is a file.", "Give --to a folder.")
-    pages.publish(summaries, to)
+    pages.publish(summaries, to.expanduser())
     return len(summaries)

@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from bench.core.cache import digest
 from bench.core.model import Input, Settings
+from bench.harness import overlap
 from bench.harness.answers import check_trainable, write_answers
 from bench.harness.problem import Contender, Problem
 
@@ -53,7 +55,7 @@ class Prepare(Job):
         return self.problem.key
 
     def done(self) -> bool:
-        return self.problem.store.results.has("answers", self.key)
+        return all(self.problem.store.results.has(kind, self.key) for kind in ("answers", overlap.KIND))
 
     def run(self) -> None:
         from bench.harness.inputs import cohort_of
@@ -61,9 +63,9 @@ class Prepare(Job):
         problem, name = self.problem, self.problem.task.card.name
         cohort = cohort_of(problem)
         check_trainable(cohort, name)
-        problem.store.results.build(
-            "answers", self.key, lambda folder: write_answers(cohort, name, problem.source, problem.store.cache, folder)
-        )
+        results, cache = problem.store.results, problem.store.cache
+        results.build("answers", self.key, partial(write_answers, cohort, name, problem.source, cache))
+        results.build(overlap.KIND, self.key, partial(overlap.write_hashes, cohort, cache))
 
 
 @dataclass(frozen=True)

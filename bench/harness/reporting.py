@@ -1,19 +1,16 @@
 """The last job of a task: enter its rows in the manifest and write the board."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from bench.core.cache import digest
 from bench.core.registry import ENSEMBLE
 from bench.harness.answers import read_facts
-from bench.harness.boards import save_board
+from bench.harness.boards import replace_board
 from bench.harness.ensemble import ensemble_row
 from bench.harness.jobs import Fit, Job, Time
-from bench.harness.manifest import Manifest, StoredRow, read_manifest, write_manifest
+from bench.harness.manifest import Manifest, StoredRow, read_manifest
 from bench.harness.problem import Contender
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -93,8 +90,4 @@ class Report(Job):
                 rows[planned.name] = row
             if self.ensemble or ENSEMBLE in rows:
                 rows[ENSEMBLE] = ensemble_row(store, self.manifest, rows)
-            if gone := sorted(set(earlier.rows) - set(rows)):
-                log.warning("%s left the board %s, as what they were run on has changed.", ", ".join(gone), location)
-            manifest = replace(self.manifest, rows=dict(sorted(rows.items())))
-            write_manifest(store, manifest)
-            save_board(store, manifest)
+            replace_board(store, earlier, replace(self.manifest, rows=dict(sorted(rows.items()))))

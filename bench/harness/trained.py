@@ -13,6 +13,7 @@ from bench.core.examples import Examples
 from bench.core.model import FitContext, Model
 from bench.core.own_code import HELPERS, SOURCE, OwnCode
 from bench.core.registry import MODELS, TASKS, load_class, names_a_file
+from bench.harness import overlap
 from bench.harness.answers import Facts, read_facts
 from bench.harness.boards import stored
 from bench.harness.ensemble import MEMBERS
@@ -29,6 +30,8 @@ class TrainedRow:
     manifest: Manifest
     name: str
     facts: Facts
+    texts_hash: str
+    """From `overlap.texts_hash`; empty if an earlier release made the run."""
 
     @classmethod
     def choose(
@@ -67,7 +70,9 @@ class TrainedRow:
             raise UserError(f"'{model}' has several stored runs on '{task}': {boards}.", "Choose one with --board.")
         [(manifest, name)] = found.values()
         stored(store.results, "answers", manifest.answers)
-        return cls(store.results, manifest, name, read_facts(store.results, manifest.answers))
+        results, key = store.results, manifest.answers
+        texts = overlap.texts_hash(results.path(overlap.KIND, key)) if results.has(overlap.KIND, key) else ""
+        return cls(results, manifest, name, read_facts(results, key), texts)
 
     @classmethod
     def _from_export(cls, folder: Path) -> "TrainedRow":
@@ -75,7 +80,8 @@ class TrainedRow:
             raise UserError(f"{folder} has no {EXPORT}.", "Give --from a folder that `export` wrote.")
         check_format(folder / EXPORT)
         export = read_json(folder / EXPORT)
-        return cls(Cache(folder), parse_manifest(export["manifest"]), export["name"], Facts(**export["facts"]))
+        manifest, facts = parse_manifest(export["manifest"]), Facts(**export["facts"])
+        return cls(Cache(folder), manifest, export["name"], facts, export.get("texts_hash", ""))
 
     def _agreeing(self, task: str | None, model: str | None) -> "TrainedRow":
         """An export names its own task and model. A file's card is compared only where the file is needed."""
@@ -137,6 +143,7 @@ class TrainedRow:
         options = self.manifest.task_options | {"terminology": None}
         manifest = replace(self.manifest, head=head, rows=rows, task_options=options, flags="", origin="")
         export = {"format": FORMAT, "name": self.name, "manifest": manifest, "facts": replace(self.facts, head={})}
+        export["texts_hash"] = self.texts_hash
         with new_folder(folder.expanduser()) as root:
             draft = Cache(root)
             for kind, key, parts in self._exported():
