@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bench.core.examples import Floats, Ints, patient_folds
 from bench.scoring.calibration import calibrate
 
-SIZES = (2, 3, 5, 8)
+SIZES = (1, 2, 3, 5, 8)
 FOLDS = 5
 LIMIT = 12.0
 """A member's calibrated logit is capped, so that one that is sure and wrong cannot outvote the rest."""

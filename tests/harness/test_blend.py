@@ -19,6 +19,11 @@ def test_the_blend_takes_the_informed_members_and_leaves_the_rest(seed):
     assert sorted(choose_blend(*members(seed, 3, 9, 3000)).members) == [0, 1, 2]
 
 
+@given(st.integers(0, 1000), st.integers(1, 4))
+def test_one_good_member_is_not_diluted_by_poor_ones(seed, idle):
+    assert choose_blend(*members(seed, 1, idle, 3000)).members == [0]
+
+
 def test_cross_fitting_does_not_flatter_a_blend_of_noise():
     crossed, refitted = [], []
     for seed in range(20):
