@@ -4,16 +4,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bench.core.examples import Ints
 from bench.learn.neural import Shape, Tokens
 
 from .basic import small_embedding
 
-_BITS = 32
-"""A (row, column) pair is sorted as one integer, with the row above these bits."""
+Places = NDArray[np.signedinteger[Any]]
 
 
 class BagOfWords(nn.Module):
@@ -24,38 +23,48 @@ class BagOfWords(nn.Module):
         self.table = small_embedding(shape, size)
 
     def forward(self, tokens: Tokens) -> Tensor:
-        pairs = tokens.step << _BITS | tokens.ids
         if not tokens.portable and tokens.presence is None:
-            vectors: Tensor = _UnitBags.apply(self.table.weight, pairs, tokens.steps)  # type: ignore[no-untyped-call]
+            vectors: Tensor = _UnitBags.apply(self.table.weight, tokens)  # type: ignore[no-untyped-call]
             return vectors
-        pairs, order = pairs.sort(stable=True)
+        pairs, order = (tokens.step << 32 | tokens.ids).sort(stable=True)
         new = pairs != functional.pad(pairs, (1, 0), value=-1)[:-1]
         x = torch.empty_like(new).scatter_(0, order, new).float()  # [N] 1 where a step first has a word
         return tokens.bag(self.table, x) * tokens.sum(x).clamp(min=1).rsqrt()[:, None]
 
 
 class _UnitBags(torch.autograd.Function):
-    """The same on a CPU, from (step, word) pairs.
-
-    The gradient is the transposed product, which `embedding_bag` runs faster than its own backward pass.
-    """
+    """The same on a CPU. The gradient is the transposed product, which `embedding_bag` runs faster than its own."""
 
     @staticmethod
-    def forward(ctx: Any, table: Tensor, pairs: Tensor, steps: int) -> Tensor:
-        ordered = np.sort(pairs.numpy())
-        ctx.pairs, ctx.words = ordered.compress(np.diff(ordered, prepend=-1) > 0), len(table)
-        sums, counts = _product(ctx.pairs, steps, table.detach())
-        ctx.scale = counts.clamp(min=1).rsqrt()[:, None]
-        return sums.mul_(ctx.scale)
+    def forward(ctx: Any, table: Tensor, tokens: Tokens) -> Tensor:
+        pairs, bits = _sorted_pairs(tokens.step.numpy(), tokens.ids.numpy(), tokens.steps, len(table))
+        new = np.ones(len(pairs), bool)
+        np.not_equal(pairs[1:], pairs[:-1], out=new[1:])
+        pairs = pairs.compress(new)
+        steps, words = pairs >> bits, pairs & (1 << bits) - 1
+        offsets = steps.searchsorted(np.arange(tokens.steps + 1, dtype=steps.dtype))
+        scale = torch.from_numpy(np.maximum(offsets[1:] - offsets[:-1], 1, dtype=np.float32)[:, None] ** -0.5)
+        ctx.saved = steps, words, len(table), scale
+        return _sums(table.detach(), words, offsets[:-1]).mul_(scale)
 
     @staticmethod
-    def backward(ctx: Any, slopes: Tensor) -> tuple[Tensor, None, None]:
-        transposed = np.sort(ctx.pairs << _BITS | ctx.pairs >> _BITS)
-        return _product(transposed, ctx.words, slopes * ctx.scale)[0], None, None
+    def backward(ctx: Any, slopes: Tensor) -> tuple[Tensor, None]:
+        steps, words, vocabulary, scale = ctx.saved
+        pairs, bits = _sorted_pairs(words, steps, vocabulary, len(slopes))
+        counts = np.bincount(words, minlength=vocabulary)
+        return _sums(slopes * scale, pairs & (1 << bits) - 1, counts.cumsum() - counts), None
 
 
-def _product(pairs: Ints, rows: int, matrix: Tensor) -> tuple[Tensor, Tensor]:
-    """A binary matrix, given as its sorted (row, column) pairs, times a dense one; and each row's number of ones."""
-    counts = torch.from_numpy(np.bincount(pairs >> _BITS, minlength=rows))
-    columns = torch.from_numpy(pairs & ((1 << _BITS) - 1))
-    return functional.embedding_bag(columns, matrix.contiguous(), counts.cumsum(0) - counts, mode="sum"), counts
+def _sorted_pairs(rows: Places, columns: Places, height: int, width: int) -> tuple[Places, int]:
+    """Each (row, column) as one integer, and the column's number of bits. They sort twice as fast if 32 bits do."""
+    bits = width.bit_length()
+    kind = np.int32 if height << bits < 1 << 31 else np.int64
+    pairs = rows.astype(kind, copy=False) << bits | columns.astype(kind, copy=False)
+    pairs.sort()
+    return pairs, bits
+
+
+def _sums(matrix: Tensor, rows: Places, starts: Places) -> Tensor:
+    """The sum of each run of these rows of the matrix."""
+    offsets = torch.from_numpy(starts.astype(rows.dtype))
+    return functional.embedding_bag(torch.from_numpy(rows), matrix.contiguous(), offsets, mode="sum")

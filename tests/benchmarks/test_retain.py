@@ -11,6 +11,7 @@ from time import process_time
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from bench.core.examples import Examples, Steps, Terms
 from bench.core.model import FitContext
@@ -55,6 +56,7 @@ def test_retain_against_pyhealth(benchmark, tmp_path):
     train, ours, theirs = patients(), [], []
     settings = Retain.defaults("full") | {"embedding": WIDTH, "hidden": WIDTH, "batch_size": BATCH, "epochs": EPOCHS}
 
+    @threadpool_limits.wrap(1)  # as the harness does
     def fit():
         began = process_time()
         Retain(settings, FitContext(threads=1)).fit(train, train.take(np.arange(0)))

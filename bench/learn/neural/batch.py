@@ -1,6 +1,7 @@
 """What a network is given: distinct steps, and the examples that point into them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -34,12 +35,12 @@ class Batch:
     weights: Tensor | None = None
     """[B, labels] class weights."""
 
-    @property
+    @cached_property
     def places(self) -> Tensor:
         """[T] 0, 1, 2, ..."""
         return torch.arange(self.index.shape[1], device=self.index.device)
 
-    @property
+    @cached_property
     def mask(self) -> Tensor:
         """[B, T] true at an example's own steps."""
         return self.places < self.lengths[:, None]
@@ -47,6 +48,10 @@ class Batch:
     def timelines(self, steps: Tensor) -> Tensor:
         """[S, ...] -> [B, T, ...]"""
         return pick(steps, self.index)
+
+    def newest_first(self, steps: Tensor) -> Tensor:
+        """[S, ...] -> [B, T, ...] from each example's last step back to its first, which padding repeats."""
+        return pick(steps, self.index.gather(1, (self.lengths[:, None] - 1 - self.places).clamp(min=0)))
 
     def last_step(self, steps: Tensor) -> Tensor:
         """[S, ...] -> [B, ...]"""
@@ -71,10 +76,9 @@ class Batch:
     def cross_entropy(self, logits: Tensor) -> Tensor:
         """Binary cross-entropy of [B, labels] logits, under any class weights: the mean over labels and examples."""
         assert self.labels is not None, "only `fit` is given labels"
-        losses = functional.binary_cross_entropy_with_logits(
-            logits.float(), self.labels, self.weights, reduction="none"
-        )
-        return self.mean(losses.mean(1))
+        shares = self.share[:, None] / self.labels.shape[1]
+        weights = shares if self.weights is None else shares * self.weights
+        return functional.binary_cross_entropy_with_logits(logits.float(), self.labels, weights, reduction="sum")
 
     def _at(self, values: Tensor, places: Tensor) -> Tensor:
         rows = places + values.shape[1] * torch.arange(len(values), device=values.device)[:, None]
