@@ -20,7 +20,7 @@ from .classic.strongest import BEST, fit_ranks, label_rates, strengths, stronges
 from .classic.timing import timing
 from .classic.trees import Boosted, boost, margin, tree_space
 
-STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+C_VALUES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 """The linear model's `c`, tried in this order until the validation loss clearly rises."""
 SHARES = (0.0, 0.2, 0.4, 0.6, 0.8)
 """Of the strongest findings in the logit."""
@@ -87,36 +87,26 @@ class HistoryXgboost(Boosted):
             boost(self, label, self._for_trees(x, train, label), train, self._for_trees(valid_x, valid, label), valid)
             for label in range(len(best))
         ]
-        weight, bias = np.zeros((len(columns), len(best))), train.log_odds()
+        state = self.state
+        state |= {"weight": np.zeros((len(columns), len(best))), "bias": train.log_odds()} | self._no_strongest()
         for label in learnable(train):
             own = best[label, : self.settings["linear_columns"]]
-            weight[own, label], bias[label] = self._linear(label, x[:, own], train, valid_x[:, own], valid)
-        self.state |= {"weight": weight, "bias": bias}
-        self.state |= self._without_strongest()
-        others = self._logits(valid_x, valid)
-        for label in learnable(train):
-            self._add_strongest(label, x, train, valid_x, valid, others[:, label])
+            own_x = x[:, own]
+            state["weight"][own, label], state["bias"][label] = self._linear(
+                label, own_x, train, valid_x[:, own], valid
+            )
+            state["strength"][label, own] = strengths(own_x, train.y[:, label].astype(float))
+            state["by_rank"][label], state["rank_bias"][label] = fit_ranks(own_x, train, label)
 
-    def _without_strongest(self) -> Arrays:
-        columns, labels = self.state["weight"].shape
+        others, strongest = self._logits(valid_x, valid)
+        for label in learnable(train):
+            losses = [_loss((share * strongest + (1 - share) * others)[:, label], valid, label) for share in SHARES]
+            state["share"][label] = _averaged(SHARES, losses)
+
+    def _no_strongest(self) -> Arrays:
+        labels, columns = len(self.boosters), len(self.state["columns"])
         shapes = {"strength": (labels, columns), "by_rank": (labels, BEST[-1]), "rank_bias": labels, "share": labels}
         return {name: np.zeros(shape) for name, shape in shapes.items()}
-
-    def _add_strongest(
-        self,
-        label: int,
-        x: sparse.csc_array,
-        train: Examples,
-        valid_x: sparse.csc_array,
-        valid: Examples,
-        others: Vector,
-    ) -> None:
-        state = self.state
-        state["strength"][label] = strengths(x, train.y[:, label].astype(float))
-        state["by_rank"][label], state["rank_bias"][label] = fit_ranks(x, train, label)
-        own = self._strongest(valid_x, label).sum(1) + state["rank_bias"][label]
-        losses = [_loss(share * own + (1 - share) * others, valid, label) for share in SHARES]
-        state["share"][label] = _averaged(SHARES, losses)
 
     def _strongest(self, x: sparse.csc_array, label: int) -> sparse.csr_array:
         return strongest_terms(x, self.state["strength"][label], self.state["by_rank"][label])
@@ -128,7 +118,7 @@ class HistoryXgboost(Boosted):
         scale = np.abs(logit(label_rates(x, y)[0]) - logit(y.mean())) ** self.settings["odds_power"]
         scaled = (x * scale).tocsc()
         fits, losses = [], []
-        for c in STRENGTHS:
+        for c in C_VALUES:
             w, bias = elastic_net(scaled, y, weights, c, self.settings["l1_ratio"])
             fits.append(np.append(w * scale, bias))
             losses.append(_loss(valid_x @ (w * scale) + bias, valid, label))
@@ -137,20 +127,25 @@ class HistoryXgboost(Boosted):
         mean = _averaged(fits, losses)
         return mean[:-1], mean[-1]
 
-    def _logits(self, x: sparse.csc_array, examples: Examples) -> Vector:
+    def _logits(self, x: sparse.csc_array, examples: Examples) -> tuple[Vector, Vector]:
+        """[examples, labels] of the first two models together, and of the third."""
         state, linear_share = self.state, self.settings["linear_share"]
         trees = [margin(booster, self._for_trees(x, examples, label)) for label, booster in enumerate(self.boosters)]
         others = linear_share * (x @ state["weight"] + state["bias"]) + (1 - linear_share) * np.stack(trees, 1)
         strongest = np.stack([self._strongest(x, label).sum(1) for label in range(len(trees))], 1) + state["rank_bias"]
-        return np.asarray(state["share"] * strongest + (1 - state["share"]) * others)
+        return others, strongest
 
     def predict(self, examples: Examples) -> Floats:
-        return in_parts(examples, lambda part: self._logits(self._columns(part), part))
+        def logits(part: Examples) -> Vector:
+            others, strongest = self._logits(self._columns(part), part)
+            return np.asarray(self.state["share"] * strongest + (1 - self.state["share"]) * others)
+
+        return in_parts(examples, logits)
 
     def load(self, folder: Path, examples: Examples) -> None:
         """Fits stored by 0.1.0 have no third model, which is the same as its having no share."""
         super().load(folder, examples)
-        self.state = self._without_strongest() | self.state
+        self.state = self._no_strongest() | self.state
 
     def explain(self, examples: Examples, label: int) -> list[Explanation]:
         """The linear terms and the trees' Shapley values, of the findings that are present."""
