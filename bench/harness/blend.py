@@ -22,7 +22,7 @@ LIMIT = 12.0
 class Blend:
     members: list[int]
     valid_logits: Floats
-    """Cross-fitted, so that calibration and thresholds are not flattered."""
+    """Cross-fitted, so that the choice of members does not flatter calibration and thresholds."""
 
 
 def logits_of(probabilities: NDArray[np.float64]) -> Floats:
