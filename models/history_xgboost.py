@@ -16,7 +16,7 @@ from .classic.bags import in_parts, parts, z_scores
 from .classic.findings import SPANS, Findings, learn_levels
 from .classic.linear import explanation
 from .classic.logistic import Vector, elastic_net, learnable
-from .classic.strongest import BEST, fit_ranks, label_rates, strengths, strongest_terms
+from .classic.strongest import MEANS, fit_ranks, label_rates, strengths, strongest_terms
 from .classic.timing import timing
 from .classic.trees import Boosted, boost, margin, tree_space
 
@@ -33,7 +33,7 @@ def _loss(logits: Vector, valid: Examples, label: int) -> float:
 
 
 def _averaged(candidates: ArrayLike, losses: list[float]) -> Vector:
-    return np.asarray(np.average(candidates, axis=0, weights=softmax(-np.array(losses) / DOUBT)))
+    return np.asarray(np.average(np.asarray(candidates), axis=0, weights=softmax(-np.array(losses) / DOUBT)))
 
 
 class HistoryXgboost(Boosted):
@@ -88,7 +88,7 @@ class HistoryXgboost(Boosted):
             for label in range(len(best))
         ]
         state = self.state
-        state |= {"weight": np.zeros((len(columns), len(best))), "bias": train.log_odds()} | self._no_strongest()
+        state.update(self._no_strongest(), weight=np.zeros((len(columns), len(best))), bias=train.log_odds())
         for label in learnable(train):
             own = best[label, : self.settings["linear_columns"]]
             own_x = x[:, own]
@@ -105,7 +105,12 @@ class HistoryXgboost(Boosted):
 
     def _no_strongest(self) -> Arrays:
         labels, columns = len(self.boosters), len(self.state["columns"])
-        shapes = {"strength": (labels, columns), "by_rank": (labels, BEST[-1]), "rank_bias": labels, "share": labels}
+        shapes = {
+            "strength": (labels, columns),
+            "by_rank": (labels, len(MEANS)),
+            "rank_bias": (labels,),
+            "share": (labels,),
+        }
         return {name: np.zeros(shape) for name, shape in shapes.items()}
 
     def _strongest(self, x: sparse.csc_array, label: int) -> sparse.csr_array:
