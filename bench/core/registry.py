@@ -39,29 +39,38 @@ class Entry(Generic[Card]):
 
     def source_hash(self) -> str:
         """A hash of its file, and of all that it imports but libraries and the engine."""
-        packages = ["bench.models", "bench.tasks"]
-        if self.code:
-            names, texts = self.code.imports(), [*map(decode_source, self.code.sources.values()), *self.code.helpers]
-        elif self.target.endswith(".toml"):
-            names, texts = [OUTCOME], [Path(self.target).read_text("utf-8")]
-        else:
-            names, texts = [self.target.partition(":")[0]], []
-            packages += {names[0].partition(".")[0]} - {"bench"}
-        files = reachable(names, partial(_locate, packages)).values()
-        return digest(sorted([*texts, *(decode_source(file.read_bytes()) for file in files)]))
+        return digest(sorted(_texts(self.target, self.code)))
 
 
 def _folder(package: str) -> Path:
     return Path(importlib.import_module(package).__path__[0])
 
 
-def _locate(packages: Sequence[str], name: str) -> Iterator[tuple[str, Path | None]]:
+def _locate(packages: set[str], name: str) -> Iterator[tuple[str, Path | None]]:
+    """A module's file, if it belongs to one of these packages."""
     for package in packages:
         if name == package and (file := getattr(importlib.import_module(package), "__file__", None)):
             yield name, Path(file)
         elif name.startswith(f"{package}."):
             for folder in getattr(importlib.import_module(package), "__path__", ()):
                 yield name, module_file(Path(folder), name.removeprefix(f"{package}.").split("."))
+
+
+def _texts(target: str, code: OwnCode | None) -> list[str]:
+    packages = {"bench.models", "bench.tasks"}
+    texts: list[str] = []
+    if code:
+        names = code.imports()
+        texts += [*map(decode_source, code.sources.values()), *code.helpers]
+    elif target.endswith(".toml"):
+        names = [OUTCOME]
+        texts += [Path(target).read_text("utf-8")]
+    else:
+        module = target.partition(":")[0]
+        names = [module]
+        packages |= {module.partition(".")[0]} - {"bench"}
+    files = reachable(names, partial(_locate, packages)).values()
+    return [*texts, *(decode_source(file.read_bytes()) for file in files)]
 
 
 def names_a_file(name: str) -> bool:

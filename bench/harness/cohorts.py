@@ -48,6 +48,12 @@ def cohort_key(cache: Cache, task: Entry[TaskCard], source: Source, options: Tas
     )
 
 
+def check_unchanged(cache: Cache, task: Entry[TaskCard], source: Source, options: TaskOptions, key: str) -> None:
+    """What was made from an edited file must not be stored under the key of the file as it was."""
+    if cohort_key(cache, task, source, options) != key:
+        raise UserError(f"The data, terminology or code of '{task.card.name}' changed during the run.", "Run it again.")
+
+
 def _save(cohort: Cohort, cache: Cache, folder: Path) -> None:
     import pyarrow as pa
 
@@ -80,8 +86,7 @@ def prepare(store: Store, task: Entry[TaskCard], source: Source, options: TaskOp
 
     def make(folder: Path) -> None:
         _save(task.load()().build(read(source, cache), options), cache, folder)
-        if cohort_key(cache, task, source, options) != key:
-            raise UserError(f"The data or the task '{task.card.name}' changed during the run.", "Run it again.")
+        check_unchanged(cache, task, source, options, key)
 
     cohort = _load(cache, cache.build("cohorts", key, make))
     if cohort.notes is None or cache.has(*cohort.notes.relative_to(cache.root).parts[:2]):

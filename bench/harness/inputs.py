@@ -9,7 +9,7 @@ from bench.core.cache import read_json, to_json
 from bench.core.cohort import SPLITS, Cohort
 from bench.core.examples import Encoded, Examples, Terms
 from bench.core.model import Input
-from bench.harness.cohorts import prepare
+from bench.harness.cohorts import check_unchanged, prepare
 from bench.harness.options import cores
 from bench.harness.problem import Problem
 from bench.learn.features import examples_of, featuriser
@@ -43,11 +43,16 @@ def encode(problem: Problem, cohort: Cohort, name: Input) -> Encoding:
     # Threads change what training gives, but only the speed of applying.
     applier = featuriser(name, replace(problem.features, threads=cores()), store.cache)
 
+    def check_terminology() -> None:
+        if problem.options.terminology:
+            check_unchanged(store.cache, problem.task, problem.source, problem.options, problem.key)
+
     def learn(folder: Path) -> None:
         start = time.perf_counter()
         (folder / "learned").mkdir()
         learner.learn(cohort, folder / "learned")
         (folder / "seconds.json").write_text(to_json(time.perf_counter() - start))
+        check_terminology()
 
     kept = store.results.build("featurisers", key, learn)
 
@@ -56,6 +61,7 @@ def encode(problem: Problem, cohort: Cohort, name: Input) -> Encoding:
         (folder / "applied").mkdir()
         remarks = applier.apply(kept / "learned", cohort, folder / "applied")
         (folder / "encoding.json").write_text(to_json({"seconds": time.perf_counter() - start, "remarks": remarks}))
+        check_terminology()
 
     applied = store.cache.build("features", key, apply)
     return Encoding(learner.open(kept / "learned", applied / "applied"), **read_json(applied / "encoding.json"))

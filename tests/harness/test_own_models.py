@@ -65,6 +65,17 @@ def test_data_that_changes_under_a_run_is_never_stored_under_the_old_key(run, ou
     assert api.run("custom", "lr", options).auroc[0] == run("lr", out=tmp_path / "clean", seeds=1, trials=0).auroc["lr"]
 
 
+def test_a_terminology_that_changes_under_a_run_is_refused(ward, out, tmp_path):
+    terms = tmp_path / "terms.csv"
+    terms.write_text("concept,term\nC1,rigors\n")
+    options = api.RunOptions((ward,), out=out, profile="quick", trials=0, task=api.TaskOptions(terminology=terms))
+    api.run("custom", "prevalence", options)
+    request = Request.of("custom", "lr", options)
+    terms.write_text("concept,term\nC1,cough\n")
+    with pytest.raises(UserError, match="changed during the run"):
+        harness.run(request)
+
+
 def test_a_run_goes_on_with_the_cohort_that_it_prepared(out, tmp_path):
     options = api.RunOptions((write_ward(tmp_path / "ward"),), out=out, profile="quick", seeds=1, trials=0)
     api.run("custom", "prevalence", options)
