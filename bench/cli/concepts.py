@@ -22,6 +22,7 @@ def concepts(
     from bench.records.tables import read_notes
     from bench.text import load_terminology, stream_mentions
 
+    notes, csv, terminology = notes.expanduser(), csv.expanduser(), terminology and terminology.expanduser()
     options.refuse_overwriting([notes, *notes.glob("notes.*"), terminology], csv)
     cache = Store.open(out).cache
     terms = load_terminology(terminology, cache) if terminology else None

@@ -55,7 +55,10 @@ def read_options(
 
 def refuse_overwriting(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
     """Under any name or link."""
-    present = [path for path in inputs if path and path.exists()]
-    for output in outputs:
-        if output and output.exists() and any(map(output.samefile, present)):
+    present = [path.expanduser() for path in inputs if path and path.expanduser().exists()]
+    named = [output.resolve() for output in outputs if output]
+    for output in filter(None, outputs):
+        if named.count(output.resolve()) > 1:
+            raise UserError(f"Two outputs would be written to {output}.", "Give each a file of its own.")
+        if output.exists() and any(map(output.samefile, present)):
             raise UserError(f"Writing {output} would overwrite an input.", "Name another file.")

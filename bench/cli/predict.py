@@ -50,6 +50,7 @@ def predict(
             from bench.harness.explain import explain_page
 
             explain_page(scored, explain)
+            say(f"Wrote the explanations to {explain}.")
         summary = external_board(scored, data, name)
     if summary:
         print(ranking_text(summary))

@@ -1,4 +1,4 @@
-"""`status`, `cache` and `publish`: the commands that only look at what runs have stored."""
+"""`status`, `cache` and `publish`: the commands that work on what runs have stored."""
 
 from collections import Counter
 from pathlib import Path

@@ -41,8 +41,8 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, default=_plain, sort_keys=True).encode()).hexdigest()[:24]
 
 
-def write_atomically(path: Path, text: str, mode: int = 0o666) -> None:
-    with new_file(path, mode) as file:
+def write_atomically(path: Path, text: str) -> None:
+    with new_file(path) as file:
         file.write(text.encode())
 
 

@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 from bench.core.errors import UserError
 
+_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/")
+
 
 @contextmanager
 def new_file(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
@@ -25,8 +27,20 @@ def new_file(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
 
 
 @contextmanager
+def private_file(path: Path) -> Iterator[BinaryIO]:
+    """An output that the user named, which only they can read. Links are followed, and streams are never replaced."""
+    try:
+        stream = str(path).startswith(_STREAMS) or (path.exists() and not path.is_file())
+        with path.open("ab") if stream else new_file(path.resolve(), 0o600) as file:
+            yield file
+    except OSError as error:
+        raise UserError(f"{path} cannot be written: {error.strerror}.", "Name another file.") from None
+
+
+@contextmanager
 def new_folder(folder: Path, first: str = "") -> Iterator[Path]:
     """A draft whose content moves into a new or empty folder once it is whole, the file `first` before the rest."""
+    folder = folder.expanduser()
     if folder.is_file() or any(folder.glob("*")):
         raise UserError(f"{folder} exists and is not an empty folder.", "Name a new or empty folder.")
     folder.mkdir(parents=True, exist_ok=True)

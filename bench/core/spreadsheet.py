@@ -2,18 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.core.drafts import new_file
-from bench.core.errors import UserError
+from bench.core.drafts import private_file
 
 BATCH_ROWS = 1 << 16
-_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/")
-"""These, pipes and terminals are written to, never replaced."""
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?\d+(\.\d+)?$"
 _NEEDS_QUOTES = r'[",;\t\r\n]'
@@ -25,19 +21,11 @@ def write_csv(table: pa.Table | pa.RecordBatchReader, path: Path) -> None:
     Times are `YYYY-MM-DD HH:MM:SS`, booleans 0 or 1, and missing values empty. Text that a spreadsheet would run as a
     formula gets a leading apostrophe.
     """
-    try:
-        stream = str(path).startswith(_STREAMS) or (path.exists() and not path.is_file())
-        with path.open("ab") if stream else new_file(path.resolve(), 0o600) as file:
-            _write(table, file)
-    except OSError as error:
-        raise UserError(f"{path} cannot be written: {error.strerror}.", "Name another file.") from None
-
-
-def _write(table: pa.Table | pa.RecordBatchReader, file: BinaryIO) -> None:
-    file.write(_lines([pa.array([name]) for name in table.schema.names]))
-    for batch in table.to_batches(BATCH_ROWS) if isinstance(table, pa.Table) else table:
-        if len(batch):
-            file.write(_lines(batch.columns))
+    with private_file(path) as file:
+        file.write(_lines([pa.array([name]) for name in table.schema.names]))
+        for batch in table.to_batches(BATCH_ROWS) if isinstance(table, pa.Table) else table:
+            if len(batch):
+                file.write(_lines(batch.columns))
 
 
 def _lines(columns: Sequence[pa.Array]) -> pa.Buffer:

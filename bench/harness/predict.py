@@ -68,7 +68,8 @@ class Scored:
 
 def _terminology(store: Store, trained: TrainedRow, given: Path | None) -> Path | None:
     manifest = trained.manifest
-    path = given or ((kept := manifest.task_options["terminology"]) and Path(kept).exists() and Path(kept)) or None
+    kept = manifest.task_options["terminology"]
+    path = given.expanduser() if given else Path(kept) if kept and Path(kept).exists() else None
     if content_of("--terminology", path, store.cache) != manifest.terminology_hash:
         if manifest.terminology_hash is None:
             raise UserError("The model was trained without a terminology.", "Leave --terminology out.")

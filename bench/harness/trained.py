@@ -144,7 +144,7 @@ class TrainedRow:
         manifest = replace(self.manifest, head=head, rows=rows, task_options=options, flags="", origin="")
         export = {"format": FORMAT, "name": self.name, "manifest": manifest, "facts": replace(self.facts, head={})}
         export["texts_hash"] = self.texts_hash
-        with new_folder(folder.expanduser()) as root:
+        with new_folder(folder) as root:
             draft = Cache(root)
             for kind, key, parts in self._exported():
                 draft.build(kind, key, partial(_copy, stored(self.results, kind, key), parts))

@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from bench.core.cache import write_atomically
-from bench.core.errors import UserError
+from bench.core.drafts import private_file
 from bench.core.model import Explanation
 from bench.report.names import Json
 from bench.report.website import fill
@@ -57,10 +56,8 @@ def write_explanations(patients: Sequence[Patient], label_names: Sequence[str], 
         patients=[_patient(patient, label_names) for patient in patients if patient.steps],
         typical=typical_terms(steps),
     )
-    try:
-        write_atomically(path, page, mode=0o600)
-    except OSError as error:
-        raise UserError(f"{path} cannot be written: {error.strerror}.", "Name another file.") from None
+    with private_file(path) as file:
+        file.write(page.encode())
 
 
 def typical_terms(steps: Sequence[Step]) -> dict[int, list[str]]:

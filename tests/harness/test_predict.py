@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -151,3 +152,20 @@ def test_a_withheld_category_stays_withheld_however_it_is_spelled(run, ward, out
     write_rows(data / "notes.csv", [note | {"category": kinds[row % 3]} for row, note in enumerate(notes)])
     run("lr", data=(data,), task=api.TaskOptions(exclude_categories=("discharge_summary",)))
     assert len(api.predict(data / "notes.csv", "custom", "lr", out)) == 480
+
+
+def test_the_explanation_never_replaces_the_risks(run, ward, out, tmp_path):
+    run("prevalence")
+    with pytest.raises(UserError, match="Two outputs"):
+        predict([ward], tmp_path / "risks", "custom", "prevalence", explain=tmp_path / "risks", out=out)
+
+
+def test_an_export_is_not_passed_off_as_another_model_and_a_tilde_is_home(run, ward, out, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(ward.parent)
+    run("prevalence")
+    TrainedRow.choose(out, "custom", "prevalence", None, None).export(Path("~/export"))
+    assert len(api.predict(ward, model="prevalence", out=out, exported="~/export")) == 240
+    assert (tmp_path / "export").is_dir()
+    with pytest.raises(UserError, match="model is 'prevalence', not 'lr'"):
+        api.predict(ward, "custom", "lr", out, exported=tmp_path / "export")

@@ -82,3 +82,9 @@ def test_markup_stays_text_in_a_browser(chromium, tmp_path):
         return [page.querySelector(".note").textContent, page.images.length + page.scripts.length, colour];
     """
     assert run_on(tmp_path / "why.html", script, chromium, tmp_path) == [STEPS[1].text, 0, "rgb(245, 154, 82)"]
+
+
+def test_the_page_goes_through_a_link_and_leaves_it(tmp_path):
+    (tmp_path / "why.html").symlink_to(tmp_path / "protected.html")
+    write_explanations([], ["hapi"], "lr", tmp_path / "why.html")
+    assert (tmp_path / "why.html").is_symlink() and "<html" in (tmp_path / "protected.html").read_text()
