@@ -23,11 +23,13 @@ PROJECT = (
     "tests",
     "docs",
     "examples",
+    "leaderboards",
     "run_all.sh",
     "pyproject.toml",
     "constraints.txt",
     "README.md",
     "CHANGELOG.md",
+    "CITATION.cff",
     "LICENSE",
 )
 
