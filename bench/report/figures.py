@@ -21,6 +21,7 @@ WIDTH = 8.0
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333"]
 """Okabe and Ito's, which readers with any colour vision can tell apart."""
 KINDS = {"first, or tied with it": COLOURS[0], "below the first": COLOURS[4], "control": "#777777"}
+FONT = "font-family: 'DejaVu Sans', sans-serif"
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "noterisk",
@@ -59,13 +60,19 @@ def _svg(figure: Figure, summary: Json) -> str:
     text = io.StringIO()
     figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     svg = text.getvalue()
-    return re.sub(r"<[^>]+>\s*", _tighten, svg[svg.index("<svg") :]) + "\n"
+    svg = re.sub(r"<[^>]+>\s*", _tighten, svg[svg.index("<svg") :])
+    return svg.replace("<svg ", f'<svg style="{FONT}" ', 1) + "\n"
 
 
 def _tighten(tag: re.Match[str]) -> str:
-    """A tag without its line breaks, the ids that nothing uses, or positions finer than a tenth of a point."""
-    text = re.sub(r'(?<=<g) id="[^"]*"| transform="rotate\(-?0 [^"]*"', "", " ".join(tag[0].split()))
-    return text if text.startswith("<image") else re.sub(r"(\d\.\d)\d+", r"\1", text)
+    """A tag without line breaks, unused ids, what SVG inherits or implies, or positions finer than 0.1 points."""
+    text = re.sub(rf'(?<=<g) id="[^"]*"| transform="rotate\(-?0 [^"]*"|; {FONT}', "", " ".join(tag[0].split()))
+    if text.startswith("<image"):
+        return text
+    text = re.sub(r"(\d\.\d)\d+", r"\1", text)
+    if text.startswith("<path"):
+        text = re.sub(r"[ML] [-\d. L]+", lambda lines: lines[0].replace(" L ", " "), text)
+    return "" if text == "<g/>" else text
 
 
 def _ranked(summary: Json) -> list[Json]:
