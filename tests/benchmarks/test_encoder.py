@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from transformers import BertConfig, BertModel
 
-from bench.learn.encoders.network import Frozen
+from bench.learn.encoders.frozen import Frozen
 from bench.learn.features.lists import Lists
 
 NOTES = 32

@@ -2,31 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.features import Featuriser
+from bench.core.model import FitContext
 from bench.learn.encoders.hub import unusable
 from bench.learn.encoders.reading import Reading, write_tokens
+from bench.learn.encoders.stamp import Staged
 from bench.learn.encoders.vectors import TokenVectors, write_vectors
 from bench.learn.features.notes import notes_file
 from bench.learn.features.vocabulary import write_vocabulary
 from bench.learn.features.words import token_limit
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 class EncoderFeaturiser(Featuriser):
@@ -63,12 +51,16 @@ class EncoderFeaturiser(Featuriser):
         if self.options.encoder_mode == "staged":
             from bench.learn.encoders.staged import fine_tune
 
-            with _threads(self.options.threads):
-                fine_tune(folder, cohort, self.options)
+            fine_tune(folder, cohort, self.options)
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
+        from bench.learn.neural.device import Device
+
         remarks = write_tokens(learned, cohort, folder)
-        with _threads(self.options.threads):
+        if staged := Staged.load(learned):
+            staged.save(folder)
+            remarks += staged.remarks
+        with Device.of(FitContext(0, self.options.device, self.options.threads)).working():
             return remarks + write_vectors(learned, folder, self.options.cache_gigabytes, self.options.device)
 
     def open(self, learned: Path, applied: Path) -> TokenVectors:

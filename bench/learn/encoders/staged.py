@@ -1,6 +1,7 @@
 """Fine-tunes an encoder on a task's training examples, under a plain head that is then thrown away."""
 
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,11 @@ from torch import Tensor, nn
 from bench.core.cohort import Cohort
 from bench.core.features import FeatureOptions
 from bench.core.model import FitContext, ModelCard
+from bench.learn.encoders.chunked import Chunked
 from bench.learn.encoders.cost import staged_epochs
-from bench.learn.encoders.network import Chunked, save_network
+from bench.learn.encoders.network import save_network
 from bench.learn.encoders.reading import Reading, write_tokens
+from bench.learn.encoders.stamp import Staged
 from bench.learn.encoders.vectors import TokenVectors, write_vectors
 from bench.learn.features import examples_of
 from bench.learn.features.notes import scratch
@@ -62,4 +65,8 @@ def fine_tune(learned: Path, cohort: Cohort, options: FeatureOptions) -> None:
         model.fit(train, train.take(np.zeros(0, np.int64)))
         assert isinstance(model.encoder, Chunked)
         save_network(model.encoder.network.cpu(), learned)
+    weights = sha256()
+    for weight in model.encoder.parameters():
+        weights.update(weight.detach().contiguous().numpy().data)
+    Staged(weights.hexdigest(), [f"Fine-tuning the encoder: {remark}" for remark in model.remarks]).save(learned)
     replace(reading, trainable=False).save(learned)

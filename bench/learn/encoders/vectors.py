@@ -12,16 +12,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core.errors import UserError
 from bench.core.examples import Ints, Terms, ranges
 from bench.core.progress import progress
 from bench.learn.encoders.reading import Reading
+from bench.learn.encoders.stamp import Staged
 from bench.learn.features.lists import Lists, mapped, offsets_of, runs
 from bench.learn.features.vocabulary import open_terms
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from bench.learn.encoders.network import Frozen
+    from bench.learn.encoders.frozen import Frozen
 
 NOT_STORED = -1
 NUMBERS_AT_ONCE = 1 << 26
@@ -38,11 +40,19 @@ class TokenVectors:
     """The row of `table` at which each step starts, or `NOT_STORED`."""
     learned: Path
     device: str
+    digest: str
+    """Of a staged encoder's weights, and otherwise empty."""
 
     @staticmethod
     def open(learned: Path, applied: Path, device: str) -> TokenVectors:
         table = mapped(applied / "vectors.bin", np.float16).reshape(-1, Reading.load(learned).width)
-        return TokenVectors(open_terms(learned, applied), table, np.load(applied / "first.npy"), learned, device)
+        now, then = Staged.load(learned), Staged.load(applied)
+        if now and then and now.digest != then.digest:
+            raise UserError(
+                "The encoder was fine-tuned again after its vectors were cached.", "Use `cache --clear`, and run again."
+            )
+        first = np.load(applied / "first.npy")
+        return TokenVectors(open_terms(learned, applied), table, first, learned, device, then.digest if then else "")
 
     @property
     def width(self) -> int:
@@ -66,13 +76,14 @@ class TokenVectors:
         reading = Reading.load(self.learned)
         if not reading.trainable:
             return None
-        from bench.learn.encoders.network import Chunked, load_network
+        from bench.learn.encoders.chunked import Chunked
+        from bench.learn.encoders.network import load_network
 
         return Chunked(load_network(self.learned), reading.chunk).train()
 
 
 def _frozen(learned: Path, device: str) -> Frozen:
-    from bench.learn.encoders.network import Frozen
+    from bench.learn.encoders.frozen import Frozen
 
     reading = Reading.load(learned)
     return Frozen(learned, reading.chunk, reading.width, device)

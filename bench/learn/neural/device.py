@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from torch import Tensor
 from bench.core.errors import TrainingError
 from bench.core.model import FitContext
 
+EAGER = "NOTERISK_EAGER"
+"""Set to 1, it makes a GPU train without buckets, graphs, packing or compiling."""
+
 
 @dataclass(frozen=True)
 class Device:
@@ -22,7 +26,7 @@ class Device:
     mixed: bool = False
     """Train under bf16 autocast. Weights, losses and the network's predictions stay in fp32."""
     bucketed: bool = False
-    """Pad training batches to a few shapes, as CUDA graphs need."""
+    """Take a GPU's fast paths: pad training batches to a few shapes for CUDA graphs, and pack a trained encoder."""
 
     @classmethod
     def of(cls, context: FitContext) -> Device:
@@ -32,11 +36,21 @@ class Device:
         with torch.cuda.device(place):
             # Older cards emulate bf16, more slowly than they run fp32.
             mixed = torch.cuda.is_bf16_supported(including_emulation=False)
-            return cls(torch.device("cuda", torch.cuda.current_device()), context.threads, mixed, bucketed=True)
+            place = torch.device("cuda", torch.cuda.current_device())
+        return cls(place, context.threads, mixed, bucketed=os.environ.get(EAGER) != "1")
 
     @property
     def cuda(self) -> bool:
         return self.place.type == "cuda"
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a GPU does without."""
+        lacks = {
+            "This GPU has no bf16, so it trained in fp32.": not self.mixed,
+            f"Trained without CUDA graphs: {EAGER} is set.": not self.bucketed,
+        }
+        return [remark for remark, lacking in lacks.items() if self.cuda and lacking]
 
     def autocast(self) -> torch.autocast:
         """Its cache of cast weights is off, because a graph would replay stale ones."""
@@ -52,7 +66,10 @@ class Device:
 
     def spare_bytes(self) -> int:
         """The memory in which a fit may keep token vectors. A CPU reads them where they lie."""
-        return torch.cuda.mem_get_info(self.place)[0] // 3 if self.cuda else 0
+        if not self.cuda:
+            return 0
+        torch.cuda.empty_cache()  # The driver counts what torch has kept from earlier fits as taken.
+        return torch.cuda.mem_get_info(self.place)[0] // 3
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -69,7 +86,7 @@ class Device:
                 if self.cuda:
                     torch.cuda.synchronize()
         except (MemoryError, RuntimeError) as error:
-            if not isinstance(error, MemoryError | torch.OutOfMemoryError) and not _names_memory(error):
+            if not lacks_memory(error):
                 raise
             raise TrainingError(
                 f"The {'GPU' if self.cuda else 'machine'} ran out of memory. "
@@ -79,6 +96,7 @@ class Device:
             torch.set_num_threads(threads)
 
 
-def _names_memory(error: Exception) -> bool:
+def lacks_memory(error: Exception) -> bool:
     """The CPU allocator, the driver, cuBLAS and cuDNN each raise a plain RuntimeError."""
-    return any(words in str(error) for words in ("DefaultCPUAllocator", "out of memory", "ALLOC_FAILED"))
+    named = any(words in str(error) for words in ("DefaultCPUAllocator", "out of memory", "ALLOC_FAILED"))
+    return named or isinstance(error, MemoryError | torch.OutOfMemoryError)

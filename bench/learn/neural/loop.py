@@ -2,24 +2,23 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from bench.core.errors import TrainingError
 from bench.core.model import Settings
 from bench.core.progress import progress
 
-from .batch import Batch
-from .feed import Arrays, Feed
-from .graphs import Graphs, feels_padding
+from .feed import Feed
 from .optimiser import Group, Optimiser
 from .order import training_batches
+from .packing import pack
 from .spec import Phase
+from .stepper import Stepper
 from .validation import validate
-from .vectors import Tuned
 
 CHECK_EVERY = 200
 """Batches between two looks at the loss, each of which waits for the device."""
@@ -35,9 +34,10 @@ class Loop:
     curve: list[dict[str, float]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
-    @property
-    def tuned(self) -> Tuned | None:
-        return self.train.source if isinstance(self.train.source, Tuned) else None
+    def __post_init__(self) -> None:
+        self.tuned = self.train.tuned
+        if self.tuned and self.train.device.bucketed:
+            self.remarks += pack(self.tuned, self.train)
 
     def run(self, phase: Phase, number: int) -> None:
         self._rest()
@@ -47,7 +47,10 @@ class Loop:
         if not phase.updates:
             return
         optimisers = [self._optimiser([p for p in u.parameters if p.requires_grad]) for u in phase.updates]
-        step = self._stepper(phase, optimisers)
+        updates = list(zip(phase.updates, optimisers, strict=True))
+        step = Stepper(updates, self.train, self.settings["batch_size"], self._remark)
+        if self.train.device.bucketed:
+            step.use_graphs(self.network)
         epochs = self.settings["epochs"] if phase.epochs is None else phase.epochs
         weights = [*self.network.state_dict().values(), *(self.tuned.encoder.parameters() if self.tuned else ())]
         best, kept, waited = (-math.inf, -math.inf), None, 0
@@ -71,7 +74,7 @@ class Loop:
             for weight, value in zip(weights, kept, strict=True):
                 weight.detach().copy_(value)
 
-    def _epoch(self, step: Callable[[Arrays], Tensor], advance: Callable[[float], None]) -> float:
+    def _epoch(self, step: Stepper, advance: Callable[[float], None]) -> float:
         batches = training_batches(self.train.examples, self.settings["batch_size"], self.random)
         total = torch.zeros((), device=self.train.device.place)
         for count, rows in enumerate(batches, 1):
@@ -92,30 +95,6 @@ class Loop:
             encoder = [p for p in self.tuned.encoder.parameters() if p.requires_grad]
             groups.append(Group(encoder, self.settings["encoder_learning_rate"]))
         return Optimiser(groups)
-
-    def _stepper(self, phase: Phase, optimisers: list[Optimiser]) -> Callable[[Arrays], Tensor]:
-        feed, size = self.train, self.settings["batch_size"]
-
-        def step(batch: Batch) -> Tensor:
-            losses = []
-            for update, optimiser in zip(phase.updates, optimisers, strict=True):
-                if self.tuned:  # The last update may have moved the encoder, so its vectors are forgotten.
-                    batch = replace(batch, tokens=replace(batch.tokens))
-                with feed.device.autocast():
-                    loss = update.loss(batch)
-                optimiser.descend(loss, update.l1)
-                losses.append(loss.detach().float())
-            return torch.stack(losses).mean()
-
-        if feed.device.bucketed:
-            sample = np.arange(min(size, len(feed.examples)))
-            if self.tuned:
-                self._remark("Trained without CUDA graphs: the encoder is trained too.")
-            elif feels_padding(self.network, [update.loss for update in phase.updates], feed, feed.arrays(sample)):
-                self._remark("Trained without CUDA graphs: padding would reach a normalisation or a loss.")
-            else:
-                return Graphs(step, feed, size, self._remark)
-        return lambda arrays: step(feed.batch(feed.put(arrays)))
 
     def _wake(self, trained: set[int]) -> None:
         """Training mode, except for parts that the phase leaves alone: their dropout and statistics rest too."""

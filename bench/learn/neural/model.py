@@ -3,6 +3,7 @@
 import json
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -22,7 +23,8 @@ from .explain import explain
 from .feed import Feed
 from .loop import Loop
 from .spec import OfBatch, Phase, Shape, Update, training_space
-from .vectors import Resident, Source, Streamed, Tuned
+from .tuned import Tuned
+from .vectors import Resident, Source, Streamed
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -65,9 +67,7 @@ class NeuralModel(Model, Generic[Network]):
             loop = Loop(self.network, train_feed, valid_feed, self.settings, np.random.default_rng(self.context.seed))
             for number, phase in enumerate(self.phases(self.network), 1):
                 loop.run(phase, number)
-        self.curve, self.remarks = loop.curve, loop.remarks
-        if self.device.cuda and not self.device.mixed:
-            self.remarks.append("This GPU has no bf16, so it trained in fp32.")
+        self.curve, self.remarks = loop.curve, loop.remarks + self.device.remarks
 
     def collect(self, function: OfBatch, examples: Examples) -> Tensor:
         """A function's [B, ...] values for these examples, on the CPU, without dropout or gradients."""
@@ -93,15 +93,23 @@ class NeuralModel(Model, Generic[Network]):
     def save(self, folder: Path) -> None:
         weights = {name: value.cpu().contiguous().clone() for name, value in self._parts().state_dict().items()}
         (folder / "weights.safetensors").write_bytes(save(weights))
-        (folder / "labels.json").write_text(json.dumps({"log_odds": self.shape.log_odds}))
+        staged = {"encoder": self._staged} if self._staged else {}
+        (folder / "labels.json").write_text(json.dumps({"log_odds": self.shape.log_odds} | staged))
 
     def load(self, folder: Path, examples: Examples) -> None:
+        stored = read_json(folder / "labels.json")
         with self.device.working(), torch.random.fork_rng([]):
-            self._make(examples, read_json(folder / "labels.json")["log_odds"])
+            self._make(examples, stored["log_odds"])
             self._parts().load_state_dict(load_file(folder / "weights.safetensors"))
+        if stored.get("encoder", self._staged) != self._staged:
+            raise UserError(
+                f"The encoder that '{self.card.name}' was trained on was since fine-tuned again, to other weights.",
+                "Restore the store from a backup, or run again with a new --out.",
+            )
 
     def _make(self, examples: Examples, log_odds: list[float]) -> None:
         encoded = examples.steps.encoded if self.card.inputs == ("encoder",) else None
+        self._staged: str = getattr(encoded, "digest", "")
         vocabulary = max(1, len(self._terms(examples).vocabulary))
         self.shape = Shape(vocabulary, encoded.width if encoded else 0, tuple(log_odds))
         self.network = self.build(self.shape)
@@ -129,5 +137,6 @@ class NeuralModel(Model, Generic[Network]):
             if often and (spare := self.device.spare_bytes()):
                 steps = examples.step_rows()
                 if 2 * self.shape.width * terms.lengths(steps).sum() <= spare:
-                    source = Resident(examples.steps.encoded, steps, self.device)
+                    with suppress(torch.OutOfMemoryError):  # Another worker may have taken the memory since.
+                        source = Resident(examples.steps.encoded, steps, self.device)
         return Feed(examples, terms, source, self.device)

@@ -12,21 +12,18 @@ from safetensors.numpy import load_file, save_file
 from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.features import FeatureOptions
+from bench.core.model import FitContext
 from bench.learn.contracts import Planted, planted, tiny_encoder
-from bench.learn.encoders import network
+from bench.learn.encoders import frozen, staged
 from bench.learn.encoders.reading import Reading
-from bench.learn.features import featuriser
+from bench.learn.features import examples_of, featuriser
 from bench.learn.features.lists import Lists
+from bench.learn.neural.device import Device
+from tests.learn.encoders.families import FAMILIES
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise, folder_in, spelled
+from tests.learn.neural.made import Vectors, fitted
 
 LONG = " ".join(["fever", "cough", "rash"] * 30)
-SMALL = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-FAMILIES = {
-    "bert": {**SMALL, "max_position_embeddings": 40},
-    "distilbert": {"dim": 32, "hidden_dim": 32, "n_layers": 2, "n_heads": 2, "max_position_embeddings": 40},
-    "roberta": {**SMALL, "max_position_embeddings": 42, "pad_token_id": 1},
-    "modernbert": {**SMALL, "max_position_embeddings": 40, "local_attention": 8, "pad_token_id": 0},
-}
 
 
 @pytest.fixture(scope="module")
@@ -108,8 +105,8 @@ def test_bfloat16_keeps_to_its_tolerance_in_any_batch(tiny, tmp_path, monkeypatc
     steps = Lists.of(random.integers(5, 90, lengths.sum()), lengths)
     encoders = {}
     for dtype in (torch.float32, torch.bfloat16):
-        monkeypatch.setattr(network, "precision", lambda *args, dtype=dtype: dtype)
-        encoders[dtype] = network.Frozen(folder, 40, 256, "cpu")
+        monkeypatch.setattr(frozen, "precision", lambda *args, dtype=dtype: dtype)
+        encoders[dtype] = frozen.Frozen(folder, 40, 256, "cpu")
     exact, together = (encode(steps).astype(float) for encode in encoders.values())
     alone = np.concatenate([encoders[torch.bfloat16](steps.take(row)) for row in np.arange(40)[:, None]])
     for other in (exact, alone):
@@ -159,15 +156,38 @@ def test_a_damaged_encoder_is_an_error_and_never_random_weights(damage, tiny, ca
 
 
 def test_staged_learns_from_training_examples_alone_and_then_freezes(tiny, cache):
-    def staged(held_out_label):
+    def learn(held_out_label):
         train = [Timeline([f"{'sepsis' if row % 2 else 'rash'}, fever"], label=row % 2) for row in range(16)]
         cohort = cohort_of(cache, [*train, *(Timeline(["pain"], split, held_out_label) for split in ("valid", "test"))])
         return featurise("encoder", cohort, cache, encoder=tiny, encoder_mode="staged")[0], cohort
 
-    (first, cohort), (second, _) = staged(0), staged(1)
+    (first, cohort), (second, _) = learn(0), learn(1)
     assert first.trainable() is None
     assert np.array_equal(first.table, second.table)
     assert np.abs(first.table - featurise("encoder", cohort, cache, encoder=tiny)[0].table).max() > 0.05
+
+
+def test_a_staged_encoder_that_was_learned_again_is_refused_by_older_fits_and_vectors(tiny, cache, monkeypatch):
+    """Another learning rate stands for a GPU, on which no two runs agree."""
+    cohort = cohort_of(cache, [Timeline([f"{'sepsis' if row % 2 else 'rash'}"], label=row % 2) for row in range(16)])
+
+    def learn():
+        encoded, remarks, _ = featurise("encoder", cohort, cache, encoder=tiny, encoder_mode="staged")
+        return examples_of(cohort, {"encoder": encoded}), remarks
+
+    (first, _), (same, _), folder = learn(), learn(), folder_in(cache)
+    fitted(Vectors, first, first).save(folder)
+    Vectors({}, FitContext()).load(folder, same)
+    monkeypatch.setattr(staged, "BASE_RATE", 1e-7)
+    monkeypatch.setattr(Device, "remarks", ["No bf16."])
+    other, remarks = learn()
+    assert remarks == ["Fine-tuning the encoder: No bf16."]
+    with pytest.raises(UserError, match="fine-tuned again"):
+        Vectors({}, FitContext()).load(folder, other)
+    maker, applied = featuriser("encoder", FeatureOptions(), cache), folder_in(cache)
+    maker.apply(first.steps.encoded.learned, cohort, applied)
+    with pytest.raises(UserError, match="cache --clear"):
+        maker.open(other.steps.encoded.learned, applied)
 
 
 def test_the_planted_word_shows_through_the_tiny_encoder(tiny, cache):

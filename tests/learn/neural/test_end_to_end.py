@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from bench.core.model import FitContext
 from bench.learn.contracts import Planted, planted
-from bench.learn.neural import Phase, Update, vectors
+from bench.learn.neural import Phase, Update, tuned
 from bench.learn.neural.feed import Feed
 from bench.models.dspcr import Dspcr
 from tests.learn.neural.made import CPU, Vectors, fitted, made
@@ -63,10 +63,10 @@ def test_the_trained_encoder_is_saved(tmp_path):
 
 @pytest.mark.parametrize("kept_tokens", [0, 1 << 20])
 def test_groups_and_recomputation_give_the_vectors_and_gradients_of_single_steps(monkeypatch, kept_tokens):
-    monkeypatch.setattr(vectors, "KEPT_TOKENS", kept_tokens)
+    monkeypatch.setattr(tuned, "KEPT_TOKENS", kept_tokens)
     encoded = TRAIN.steps.encoded
     encoder = encoded.trainable()
-    source = vectors.Tuned(encoder, CPU)
+    source = tuned.Tuned(encoder, CPU)
     source.learning = True
     feed = Feed(TRAIN, encoded.tokens, source, CPU)
     tokens = feed.batch(feed.put(feed.arrays(np.arange(len(TRAIN))))).tokens
@@ -80,11 +80,11 @@ def test_groups_and_recomputation_give_the_vectors_and_gradients_of_single_steps
 @given(st.lists(st.integers(1, 3000), min_size=1, max_size=60))
 def test_groups_hold_each_step_once_with_little_padding(lengths):
     lengths = np.array(lengths)
-    groups = vectors.length_groups(lengths, least=0)
+    groups = tuned.length_groups(lengths, 0, tuned.GROUP_TOKENS)
     assert sorted(np.concatenate(groups)) == list(range(len(lengths)))
     for group in groups:
         assert lengths[group].min() >= 0.75 * lengths[group[0]] == 0.75 * lengths[group].max()
-        assert len(group) * lengths[group[0]] <= vectors.GROUP_TOKENS
+        assert len(group) * lengths[group[0]] <= tuned.GROUP_TOKENS
 
 
 def test_dspcr_trains_a_real_encoder_without_knowing(cache):

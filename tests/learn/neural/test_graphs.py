@@ -1,54 +1,30 @@
 """The GPU's paths, as far as a CPU can run them: buckets, the bookkeeping of graphs, and bf16."""
 
+import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from torch import nn
-from torch.utils._python_dispatch import TorchDispatchMode
 
+from bench.core import registry
+from bench.core.errors import TrainingError
 from bench.core.model import FitContext
-from bench.learn.neural import Phase, Update, graphs
+from bench.learn.neural import NeuralModel, Phase, Update, graphs
+from bench.learn.neural import model as models
 from bench.learn.neural.device import Device
+from bench.learn.neural.feed import bucket
 from bench.models.bilstm import BiLstm
 from bench.models.cantrip import Cantrip
 from bench.models.dspcr import Dspcr
-from tests.learn.neural.made import SHAPE, Bag, Vectors, Words, batch_of, fitted, made
+from tests.learn.neural.card import BUCKETED, Recorder
+from tests.learn.neural.made import SHAPE, Bag, Vectors, Words, batch_of, feed_of, fitted, made
 
 MODELS = [Cantrip, BiLstm, Dspcr]
-BUCKETED = {"bucketed": True}
+BUILT_IN = {name: entry.load() for name, entry in registry.MODELS.built_in().items()}
+NEURAL = {name: kind for name, kind in BUILT_IN.items() if issubclass(kind, NeuralModel)}
 STEADY = {"dropout": 0.0, "observation_dropout": 0.0}
-WAITING = {"_local_scalar_dense", "nonzero", "masked_select", "_unique2", "repeat_interleave", "equal", "lift_fresh"}
-"""Operations that, on a GPU, wait for a value or copy one from the host."""
-
-
-class Operations(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.seen = set()
-
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        self.seen.add(operation.overloadpacket.__name__)
-        return operation(*args, **(kwargs or {}))
-
-
-class Recorder:
-    """Stands in for the GPU. A replay does the work again, on whatever the captured tensors now hold."""
-
-    replays = 0
-
-    def rehearse(self, work):
-        with Operations() as operations:
-            loss = work()
-        return loss, not WAITING & operations.seen
-
-    def record(self, work):
-        loss = torch.zeros(())
-
-        def replay():
-            Recorder.replays += 1
-            loss.copy_(work())
-
-        return loss, replay
 
 
 @pytest.fixture(autouse=True)
@@ -127,9 +103,37 @@ def test_shapes_past_the_limit_run_eagerly(monkeypatch):
     assert_allclose(model.predict(made()), fitted(Words, made(30)).predict(made()), atol=1e-5)
 
 
-def test_an_encoder_that_is_trained_is_not_captured():
-    train = made(end_to_end=True)
-    assert "encoder is trained" in fitted(Vectors, train, train, device=BUCKETED).remarks[0]
+def test_waiting_once_as_a_compiler_does_costs_no_graph():
+    calls = iter(range(1 << 20))
+
+    def loss(logits, batch):
+        waits = torch.is_grad_enabled() and not next(calls)
+        return batch.cross_entropy(logits) * (batch.share.sum().item() if waits else 1)
+
+    assert fitted(with_loss(loss), device=BUCKETED, batch_size=100, epochs=3).remarks == [] and Recorder.replays == 1
+
+
+def test_without_memory_for_vectors_or_graphs_it_trains_all_the_same(monkeypatch):
+    def full(*given):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(Device, "spare_bytes", lambda self: 1 << 20)
+    monkeypatch.setattr(models, "Resident", full)
+    monkeypatch.setattr(Recorder, "record", full)
+    model = fitted(Vectors, device=BUCKETED, epochs=4)
+    assert model.remarks == ["Trained without CUDA graphs: the GPU ran out of memory."]
+    assert_allclose(model.predict(made()), fitted(Vectors, epochs=4).predict(made()), atol=1e-5)
+
+
+@pytest.mark.parametrize(("error", "raised"), [(torch.OutOfMemoryError, TrainingError), (KeyError, KeyError)])
+def test_what_fails_on_every_path_is_raised(error, raised):
+    def loss(logits, batch):
+        if torch.is_grad_enabled():
+            raise error()
+        return batch.cross_entropy(logits)
+
+    with pytest.raises(raised):
+        fitted(with_loss(loss), device=BUCKETED)
 
 
 @pytest.mark.parametrize("kind", MODELS)
@@ -139,3 +143,18 @@ def test_mixed_precision_stays_near_full_precision(kind, bucketed):
     mixed, full = fitted(kind, device={"mixed": True, "bucketed": bucketed}, **settings), fitted(kind, **settings)
     assert mixed.curve[0]["train_loss"] != full.curve[0]["train_loss"]
     assert mixed.curve[0]["train_loss"] == pytest.approx(full.curve[0]["train_loss"], rel=0.02)
+
+
+@pytest.mark.parametrize("name", [name for name in NEURAL if name not in {kind.card.name for kind in MODELS}])
+def test_every_other_neural_model_can_be_captured(name, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)  # Layers leave a CPU's short cuts.
+    assert fitted(NEURAL[name], device=BUCKETED, batch_size=100, epochs=9, patience=0).remarks == []
+    assert Recorder.replays > 0
+
+
+@given(st.integers(1, 40), st.integers(0, 500))
+def test_a_fine_bucket_adds_under_an_eighth_to_the_tokens(patients, tokens):
+    feed = feed_of(made(patients, tokens=tokens))
+    arrays = feed.arrays(np.arange(len(feed.examples)))
+    padded = bucket(arrays, len(feed.examples), fine=True)
+    assert len(arrays["ids"]) <= len(padded["ids"]) == padded["offsets"][-1] < 1.125 * len(arrays["ids"])
