@@ -1,9 +1,11 @@
 """Local worker processes. Each has a GPU in turn, is replaced if it dies, and ends with its parent."""
 
+import gc
 import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -61,6 +63,13 @@ def _end_with_parent() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+def _free_the_card() -> None:
+    """An idle worker keeps no memory from the others that share its GPU, or from a timed fit."""
+    if torch := sys.modules.get("torch"):
+        gc.collect()
+        torch.cuda.empty_cache()
+
+
 def _serve(pipe: Connection, gpu: str | None) -> None:
     os.setsid()  # Ctrl-C reaches the parent alone, which then ends each worker with all that it started
     threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -73,7 +82,10 @@ def _serve(pipe: Connection, gpu: str | None) -> None:
     logging.getLogger("bench").setLevel(logging.INFO)
     with suppress(EOFError):
         while True:
-            relay.send("ended", execute(pipe.recv()))
+            failure = execute(pipe.recv())
+            if gpu is not None and not failure:
+                _free_the_card()
+            relay.send("ended", failure)
 
 
 class _Worker:
@@ -83,6 +95,7 @@ class _Worker:
         self.process = context.Process(target=_serve, args=(theirs, gpu))
         self.process.start()
         theirs.close()
+        self.gpu = gpu
         self.job: Job | None = None
         self.bars: dict[int, tuple[ExitStack, Advance]] = {}
 
@@ -114,6 +127,9 @@ class _Worker:
             reason = f"Its worker was killed (exit code {self.process.exitcode}), perhaps for want of memory."
             record_failure(job, reason)
             kind, content = "ended", [Failure(reason)]
+        else:
+            if kind == "ended" and content[0] and self.gpu is not None:
+                self.kill()  # After some errors a process can no longer use its GPU.
         if kind != "ended":
             self._show(kind, *content)
             return []
