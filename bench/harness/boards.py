@@ -12,7 +12,7 @@ from bench.core.cache import Cache, digest, read_json, to_json, write_atomically
 from bench.core.errors import UserError
 from bench.core.results import Board, Row
 from bench.harness.answers import read_answers
-from bench.harness.fits import read_fit, read_notes
+from bench.harness.fits import read_fit, read_report
 from bench.harness.manifest import Manifest, StoredRow, manifests, write_manifest
 from bench.harness.store import Store
 
@@ -44,9 +44,9 @@ def _row(results: Cache, name: str, row: StoredRow, split: str) -> Row:
         board_row,
         fits=tuple(replace(fit, remarks=[*fit.remarks, *study.get("remarks", ())]) for fit in fits),
         settings=row.settings,
-        encode_seconds=read_notes(folders[0]).encode_seconds,
+        encode_seconds=read_report(folders[0]).encode_seconds,
         tune_seconds=0.0 if row.ablation_of else study.get("seconds", 0.0),
-        timing=read_notes(stored(results, "fits", row.timing)).cost if row.timing else None,
+        timing=read_report(stored(results, "fits", row.timing)).cost if row.timing else None,
     )
 
 
@@ -65,7 +65,7 @@ def load_board(store: Store, manifest: Manifest) -> Board:
     stored(results, "answers", manifest.answers)
     rows = tuple(_row(results, name, row, split) for name, row in manifest.rows.items())
     finished = [manifest.rows[row.model] for row in rows if row.fits]
-    remarks = [remark for row in finished for remark in read_notes(results.path("fits", row.fits[0])).input_remarks]
+    remarks = [remark for row in finished for remark in read_report(results.path("fits", row.fits[0])).input_remarks]
     head = manifest.to_head(
         remarks=list(dict.fromkeys([*manifest.head["remarks"], *remarks])),
         encoder=manifest.head["encoder"] if any(row.encoder_hash for row in finished) else "",

@@ -13,7 +13,7 @@ from bench.core.examples import Floats
 from bench.core.results import Cost
 from bench.harness.answers import read_answers
 from bench.harness.boards import stored
-from bench.harness.fits import Notes, read_fit, read_notes, write_fit
+from bench.harness.fits import FitReport, read_fit, read_report, write_fit
 from bench.harness.manifest import Manifest, StoredRow
 from bench.harness.store import Store
 
@@ -41,19 +41,19 @@ def _blend(results: Cache, manifest: Manifest, members: Mapping[str, StoredRow],
     blend = choose_blend(probabilities("valid"), answers.labels, answers.patient)
     calibration = calibrate(blend.valid_logits, answers.labels, manifest.head["protocol"])
     chosen = [list(members)[index] for index in blend.members]
-    notes = [read_notes(member) for member in folders]
+    reports = [read_report(member) for member in folders]
     cost = Cost(
-        fit_seconds=sum(member.cost.fit_seconds for member in notes),
-        predict_seconds=sum(notes[index].cost.predict_seconds for index in blend.members),
-        trained_examples=sum(member.cost.trained_examples for member in notes),
-        predicted_examples=notes[0].cost.predicted_examples,
-        peak_bytes=max(member.cost.peak_bytes for member in notes),
+        fit_seconds=sum(member.cost.fit_seconds for member in reports),
+        predict_seconds=sum(reports[index].cost.predict_seconds for index in blend.members),
+        trained_examples=sum(member.cost.trained_examples for member in reports),
+        predicted_examples=reports[0].cost.predicted_examples,
+        peak_bytes=max(member.cost.peak_bytes for member in reports),
     )
     encodings = {
-        tuple(row.featurisers): member.encode_seconds for row, member in zip(members.values(), notes, strict=True)
+        tuple(row.featurisers): member.encode_seconds for row, member in zip(members.values(), reports, strict=True)
     }
     score = macro_mcc(calibration.decisions(blend.valid_logits), answers.labels)
-    summary = Notes(cost, score, sum(encodings.values()), remarks=[f"Seed {seed} blends {', '.join(chosen)}."])
+    summary = FitReport(cost, score, sum(encodings.values()), remarks=[f"Seed {seed} blends {', '.join(chosen)}."])
     outputs = {"valid": (blend.valid_logits, None), "test": (blended(probabilities("test")[blend.members]), None)}
     write_fit(folder, summary, calibration, outputs)
     (folder / MEMBERS).write_text(to_json(chosen))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.harness.answers import read_facts
-from bench.harness.fits import read_notes
+from bench.harness.fits import read_report
 from bench.harness.jobs import Encode, Fit, Job, Prepare, Study
 from bench.harness.manifest import manifests
 from bench.harness.plan import Request, pending_jobs
@@ -54,7 +54,7 @@ def _measured_fits(problem: Problem) -> dict[str, tuple[float, float]]:
     """Seconds and bytes of one fit of each model that has run on this cohort in this profile."""
     results = problem.store.results
     return {
-        name: (read_notes(folder).cost.fit_seconds, size_of(folder))
+        name: (read_report(folder).cost.fit_seconds, size_of(folder))
         for manifest in manifests(problem.store)
         if (manifest.answers, manifest.head["profile"]) == (problem.key, problem.profile)
         for name, row in manifest.rows.items()

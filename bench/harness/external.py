@@ -16,7 +16,7 @@ from bench.core.columns import with_column
 from bench.harness import overlap
 from bench.harness.answers import fingerprint, read_facts, write_answers
 from bench.harness.boards import Summary, replace_board, summary_of
-from bench.harness.fits import Notes, read_calibration, write_fit
+from bench.harness.fits import FitReport, read_calibration, write_fit
 from bench.harness.manifest import StoredRow, read_manifest
 from bench.harness.naming import apart_from_other_data, origin_of, with_variant
 from bench.harness.predict import Scored
@@ -73,7 +73,7 @@ def _unseen(scored: Scored) -> Scored | None:
 
 def _write_external_fit(scored: Scored, seed: int, folder: Path) -> None:
     calibration = read_calibration(scored.trained.fit_folder(scored.trained.name, seed))
-    write_fit(folder, Notes(scored.cost, 0.0), calibration, {"test": (scored.logits[seed], None)})
+    write_fit(folder, FitReport(scored.cost, 0.0), calibration, {"test": (scored.logits[seed], None)})
 
 
 def external_board(given: Scored, data: Sequence[Path], name: str | None) -> Summary | None:

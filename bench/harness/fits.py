@@ -17,7 +17,7 @@ CALIBRATION = "calibration.json"
 
 
 @dataclass(frozen=True)
-class Notes:
+class FitReport:
     """What is kept of a fit beside its predictions."""
 
     cost: Cost
@@ -30,18 +30,18 @@ class Notes:
 
 
 def write_fit(
-    folder: Path, notes: Notes, calibration: Calibration, splits: Mapping[str, tuple[Floats, Clusters | None]]
+    folder: Path, report: FitReport, calibration: Calibration, splits: Mapping[str, tuple[Floats, Clusters | None]]
 ) -> None:
-    (folder / "fit.json").write_text(to_json(notes))
+    (folder / "fit.json").write_text(to_json(report))
     (folder / CALIBRATION).write_text(to_json(calibration))
     for split, (logits, clusters) in splits.items():
         arrays: dict[str, Any] = vars(clusters) if clusters else {}
         np.savez(folder / f"{split}.npz", logits=logits, **arrays)
 
 
-def read_notes(folder: Path) -> Notes:
+def read_report(folder: Path) -> FitReport:
     stored = read_json(folder / "fit.json")
-    return Notes(**stored | {"cost": Cost(**stored["cost"])})
+    return FitReport(**stored | {"cost": Cost(**stored["cost"])})
 
 
 def read_calibration(folder: Path) -> Calibration:
@@ -49,7 +49,7 @@ def read_calibration(folder: Path) -> Calibration:
 
 
 def read_fit(folder: Path, seed: int, split: str) -> Fit:
-    notes = read_notes(folder)
+    report = read_report(folder)
     with np.load(folder / f"{split}.npz") as file:
         clusters = Clusters(file["assignment"], file["embedding"], int(file["count"])) if "count" in file else None
-        return Fit(seed, file["logits"], read_calibration(folder), notes.cost, notes.curve, clusters, notes.remarks)
+        return Fit(seed, file["logits"], read_calibration(folder), report.cost, report.curve, clusters, report.remarks)

@@ -10,7 +10,7 @@ from bench.core.errors import TrainingError
 from bench.core.examples import Examples, Floats
 from bench.core.model import FitContext, Model, Settings
 from bench.core.results import Calibration, Cost
-from bench.harness.fits import MODEL, Notes, write_fit
+from bench.harness.fits import MODEL, FitReport, write_fit
 from bench.harness.inputs import Splits
 from bench.harness.meter import Meter
 from bench.harness.problem import Contender
@@ -37,16 +37,16 @@ class Trained:
     splits: Splits
     valid_logits: Floats
     calibration: Calibration
-    notes: Notes
+    report: FitReport
 
     def save(self, folder: Path) -> None:
         model, valid, test = self.model, self.splits.valid.unlabelled(), self.splits.test
         meter = Meter(model.context.device)
         test_logits = checked_logits(model, test, self.valid_logits.shape[1])
-        cost = replace(self.notes.cost, predict_seconds=meter.lap(), predicted_examples=len(test))
+        cost = replace(self.report.cost, predict_seconds=meter.lap(), predicted_examples=len(test))
         with threadpool_limits(model.context.threads):
             outputs = {"valid": (self.valid_logits, model.clusters(valid)), "test": (test_logits, model.clusters(test))}
-        write_fit(folder, replace(self.notes, cost=cost), self.calibration, outputs)
+        write_fit(folder, replace(self.report, cost=cost), self.calibration, outputs)
         (folder / MODEL).mkdir()
         model.save(folder / MODEL)
 
@@ -67,8 +67,8 @@ def train(contender: Contender, splits: Splits, settings: Settings, seed: int) -
         logits = checked_logits(model, splits.valid, labels.shape[1])
         calibration = calibrate(logits, labels, splits.protocol)
     score = macro_mcc(calibration.decisions(logits), labels)
-    notes = Notes(cost, score, splits.encode_seconds, model.curve, model.remarks, splits.remarks)
-    return Trained(model, splits, logits, calibration, notes)
+    report = FitReport(cost, score, splits.encode_seconds, model.curve, model.remarks, splits.remarks)
+    return Trained(model, splits, logits, calibration, report)
 
 
 def timing_settings(contender: Contender) -> Settings:

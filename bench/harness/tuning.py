@@ -7,13 +7,12 @@ from bench.core.cache import read_json, to_json
 from bench.core.errors import TrainingError
 from bench.core.model import Settings
 from bench.core.progress import progress
-from bench.harness.fits import read_notes
+from bench.harness.fits import read_report
 from bench.harness.inputs import Splits, splits_of
 from bench.harness.problem import Contender
 from bench.harness.training import train
 
 FAILED_SCORE = -1.0
-SOURCE = "model.py"
 
 
 def _trial(contender: Contender, splits: Splits, settings: Settings, best: float) -> tuple[float, float]:
@@ -22,13 +21,13 @@ def _trial(contender: Contender, splits: Splits, settings: Settings, best: float
 
     def run(folder: Path) -> None:
         if results.has("fits", key):
-            notes = read_notes(results.path("fits", key))
+            report = read_report(results.path("fits", key))
         else:
             trained = train(contender, splits, settings, 0)
-            notes = trained.notes
-            if notes.score > best:
+            report = trained.report
+            if report.score > best:
                 results.build("fits", key, trained.save)
-        trial = {"settings": settings, "score": notes.score, "seconds": notes.cost.fit_seconds}
+        trial = {"settings": settings, "score": report.score, "seconds": report.cost.fit_seconds}
         (folder / "trial.json").write_text(to_json(trial))
 
     trial = read_json(results.build("trials", key, run) / "trial.json")
@@ -70,5 +69,3 @@ def tune(contender: Contender, folder: Path) -> None:
     (folder / "study.json").write_text(
         to_json(_search(contender, defaults) if searched and contender.trials else untuned)
     )
-    if ".py:" in contender.model.target:  # the run stays usable after the user's file is changed or moved
-        (folder / SOURCE).write_bytes(contender.model.file.read_bytes())
