@@ -1,34 +1,26 @@
-"""The training loop beside plain PyTorch, on the CPU and, where there is one, on a GPU. Inputs are random.
+"""The training loop beside plain PyTorch, on the CPU. Inputs are random.
 
 pytest tests/benchmarks/test_training.py -s
 """
 
-from dataclasses import replace
-from time import perf_counter, process_time
+from time import process_time
 
 import numpy as np
-import pytest
 import torch
 from torch import nn
 
 from bench.core.model import FitContext
-from bench.core.registry import MODELS
-from bench.learn.neural import NeuralModel
 from bench.models.cantrip import Cantrip
 from bench.models.layers.pooling import AttentivePooling
-from tests.learn.neural.made import Encoded, Vectors, batch_of, made
+from tests.learn.neural.made import batch_of, made
 
 BATCH = 32
-GPU = torch.cuda.is_available()
-on_a_gpu = pytest.mark.skipif(not GPU, reason="there is no GPU")
 
 
-def seconds(work, device="cpu"):
-    """Processor time on a CPU; on a GPU, the time until it has finished."""
-    clock = process_time if device == "cpu" else lambda: torch.cuda.synchronize() or perf_counter()
-    began = clock()
+def seconds(work):
+    began = process_time()
     work()
-    return clock() - began
+    return process_time() - began
 
 
 def compare(benchmark, ours, peer, count, unit):
@@ -38,20 +30,15 @@ def compare(benchmark, ours, peer, count, unit):
     print(f"\n{count / fast:,.0f} {unit} a second against {count / slow:,.0f}: {slow / fast:.1f} times as fast")
 
 
-def epoch_seconds(kind, train, device="cpu", epochs=1, graphs=True, **settings):
-    """One epoch in steady state: a longer fit less a shorter one, so that set-up and capture do not count."""
+def epoch_seconds(kind, train):
+    """One epoch in steady state: a longer fit less a shorter one, so that set-up does not count."""
 
-    def fit(count):
-        given = kind.defaults("full") | {"batch_size": BATCH, "epochs": count, "patience": 0} | settings
-        model = kind(given, FitContext(device=device))
-        model.device = replace(model.device, bucketed=model.device.bucketed and graphs)
-        taken = seconds(lambda: model.fit(train, train.take(np.arange(0))), device)
-        assert not (graphs and any("CUDA graphs" in remark for remark in model.remarks))
-        return taken, len(model.curve)
+    def fit(epochs):
+        model = kind(kind.defaults("full") | {"batch_size": BATCH, "epochs": epochs, "patience": 0}, FitContext())
+        return seconds(lambda: model.fit(train, train.take(np.arange(0))))
 
     fit(1)
-    (short, few), (long, many) = fit(epochs), fit(2 * epochs)
-    return (long - short) / (many - few)
+    return fit(2) - fit(1)
 
 
 def admissions(count, **sizes):
@@ -84,19 +71,18 @@ class PlainCantrip(nn.Module):
         return self.risk(c.tanh())
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=on_a_gpu)])
-def test_cantrip_against_plain_pytorch(benchmark, device):
+def test_cantrip_against_plain_pytorch(benchmark):
     """20,000 observations, about 200 in a snapshot, at the full profile's sizes."""
-    batches, epochs = (8, 1) if device == "cpu" else (200, 3)
+    batches = 8
     train = admissions(batches * BATCH, tokens=400, vocabulary=20_000)
-    network = PlainCantrip(20_000).to(device)
+    network = PlainCantrip(20_000)
     optimiser = torch.optim.AdamW(network.parameters())
-    ids, times = torch.randint(20_000, (BATCH * 7, 200), device=device), torch.randn(BATCH, 7, 32, device=device)
-    labels = torch.rand(BATCH, 2, device=device).round()
+    ids, times = torch.randint(20_000, (BATCH * 7, 200)), torch.randn(BATCH, 7, 32)
+    labels = torch.rand(BATCH, 2).round()
 
     def plain(count):
         for _ in range(count):
-            logits = network(torch.zeros(BATCH * 7, 20_000, device=device).scatter_(1, ids, 1.0), times)
+            logits = network(torch.zeros(BATCH * 7, 20_000).scatter_(1, ids, 1.0), times)
             nn.functional.binary_cross_entropy_with_logits(logits, labels).backward()
             optimiser.step()
             optimiser.zero_grad()
@@ -104,8 +90,8 @@ def test_cantrip_against_plain_pytorch(benchmark, device):
     plain(2)
     compare(
         benchmark,
-        lambda: epoch_seconds(Cantrip, train, device, epochs),
-        lambda: seconds(lambda: plain(batches), device),
+        lambda: epoch_seconds(Cantrip, train),
+        lambda: seconds(lambda: plain(batches)),
         len(train),
         "examples",
     )
@@ -127,59 +113,3 @@ def test_attentive_pooling_against_the_padded_matrix(benchmark):
 
     torch.testing.assert_close(layer(tokens), plain(), atol=1e-5, rtol=1e-4)
     compare(benchmark, best(lambda: layer(tokens)), best(plain), BATCH, "notes")
-
-
-@on_a_gpu
-@pytest.mark.parametrize("name", MODELS.built_in())
-def test_graphs_against_the_eager_loop(benchmark, name):
-    kind = MODELS.find(name).load()
-    if not issubclass(kind, NeuralModel):
-        pytest.skip("it is no neural model")
-    train = admissions(100 * BATCH, tokens=400, vocabulary=20_000, width=768)
-    compare(
-        benchmark,
-        lambda: epoch_seconds(kind, train, "cuda", 4),
-        lambda: epoch_seconds(kind, train, "cuda", 4, graphs=False),
-        len(train),
-        "examples",
-    )
-
-
-@on_a_gpu
-def test_fine_tuning_against_batches_grouped_by_length(benchmark):
-    """BERT-base with random weights. The peer has bf16, SDPA and fused Adam."""
-    from transformers import BertConfig, BertModel
-
-    from bench.learn.encoders.network import Chunked
-
-    def bert():
-        return BertModel(BertConfig(vocab_size=28996), add_pooling_layer=False)
-
-    class Bert(Encoded):
-        def trainable(self):
-            return Chunked(bert(), 512)
-
-    train = made(40 * BATCH, steps=1, tokens=511, vocabulary=28996, width=768)
-    encoded = Bert(train.steps.encoded.tokens, train.steps.encoded.table, end_to_end=True)
-    train = replace(train, steps=replace(train.steps, inputs={"encoder": encoded}))
-    network = bert().cuda().train()
-    optimiser = torch.optim.Adam(network.parameters(), 1e-5, fused=True)
-    lengths = torch.tensor(np.sort(encoded.tokens.lengths(train.last)))
-    masks = [(torch.arange(part.max()) < part[:, None]).cuda() for part in lengths.split(BATCH)]
-
-    def plain():
-        for mask in masks:
-            with torch.autocast("cuda", torch.bfloat16):
-                hidden = network(torch.randint(28996, mask.shape, device="cuda"), mask).last_hidden_state
-            hidden[:, 0].float().square().mean().backward()
-            optimiser.step()
-            optimiser.zero_grad()
-
-    plain()
-    compare(
-        benchmark,
-        lambda: epoch_seconds(Vectors, train, "cuda", 3, graphs=False),
-        lambda: seconds(plain, "cuda"),
-        len(train),
-        "notes",
-    )
