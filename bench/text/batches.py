@@ -46,7 +46,7 @@ def _batches(file: pq.ParquetFile) -> Iterator[Batch]:
     yield Batch(held["note_id"].combine_chunks(), strings(held["text"]))
 
 
-def map_notes(work: Callable[[Batch], Result], notes: Path) -> Iterator[Result]:
+def map_notes(work: Callable[[Batch], Result], notes: Path, sought: str = "concepts") -> Iterator[Result]:
     """The results for a Parquet file of `note_id` and `text`, in its order. Memory holds one batch for each core.
 
     Threads suffice, as NumPy and Arrow release the interpreter lock; they cost nothing to start in any process.
@@ -54,7 +54,7 @@ def map_notes(work: Callable[[Batch], Result], notes: Path) -> Iterator[Result]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with (
         pq.ParquetFile(notes, buffer_size=BATCH_BYTES, pre_buffer=False) as file,
-        progress("Reading concepts", file.metadata.num_rows) as advance,
+        progress(f"Reading {sought}", file.metadata.num_rows) as advance,
     ):
         for count, result in in_order(lambda batch: (len(batch.texts), work(batch)), _batches(file), cores):
             advance(count)

@@ -1,7 +1,5 @@
 """Notes as plain words, for models that read text rather than concepts."""
 
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,16 +12,19 @@ from .rules import load_rules
 from .tokens import Tokens, tokenise
 
 
-def _lists(tokens: Tokens, chosen: Bools) -> pa.ListArray:
+def _lists(tokens: Tokens, chosen: Bools, spellings: pa.Array) -> pa.ListArray:
     at = np.flatnonzero(chosen)
-    offsets = pa.array(np.searchsorted(at, tokens.first), pa.int32())
-    return pa.ListArray.from_arrays(offsets, tokens.folded.cast(pa.string()).take(tokens.spelling[at]))
+    words = pa.DictionaryArray.from_arrays(tokens.spelling[at], spellings, safe=False)
+    return pa.ListArray.from_arrays(pa.array(np.searchsorted(at, tokens.first), pa.int32()), words)
 
 
 def split_words(texts: Texts) -> pa.ListArray:
-    """The words and numbers of each text, in lower case and without accents or de-identification marks."""
-    batches = (tokenise(some) for _, some in cut(strings(texts)))
-    return pa.concat_arrays([_lists(tokens, tokens.word) for tokens in batches])
+    """The words and numbers of each text, in lower case and without accents or de-identification marks.
+
+    They are encoded with a dictionary, which may have repeats and entries that no word uses.
+    """
+    tokens = tokenise(texts)
+    return _lists(tokens, tokens.word, tokens.folded)
 
 
 def clean(texts: Texts) -> pa.Array:
@@ -40,6 +41,6 @@ def letters_only(texts: Texts) -> pa.Array:
         tokens = tokenise(some)
         letters = pc.replace_substring_regex(tokens.folded, r"\PL+", "")
         chosen = bools(pc.not_equal(letters, "")) & ~Cues(tokens, rules).spellings("stop")
-        words = _lists(replace(tokens, folded=letters), chosen[tokens.spelling])
+        words = _lists(tokens, chosen[tokens.spelling], letters).cast(pa.list_(pa.string()))
         parts.append(strings(pc.binary_join(words, " ")))
     return pa.concat_arrays(parts)

@@ -5,19 +5,23 @@ Most names of diseases are too rare for a vocabulary, yet `-oma`, `hepat-` and `
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from bench.core.cohort import Cohort
-from bench.core.examples import Ints, Terms
+from bench.core.examples import Terms
 from bench.core.features import Featuriser
 from bench.learn.features.lists import Lists, write_lists
-from bench.learn.features.notes import by_step, step_notes
-from bench.learn.features.vocabulary import TrainingNotes, known_terms, open_terms, read_vocabulary, write_vocabulary
-from bench.learn.features.words import note_words
+from bench.learn.features.notes import step_notes
+from bench.learn.features.spellings import Spelled
+from bench.learn.features.vocabulary import (
+    TrainingNotes,
+    known_terms,
+    open_terms,
+    read_vocabulary,
+    shared_numbered,
+    write_vocabulary,
+)
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -27,6 +31,7 @@ STEM = 5
 """Every run of this many letters counts too, wherever it lies: medical words are compounds."""
 LONGEST = 40
 """Stems are taken from this many of a word's first letters. A longer string is no word."""
+SPELLINGS_AT_ONCE = 1 << 15
 
 
 def affixes_of(word: str) -> list[str]:
@@ -36,43 +41,39 @@ def affixes_of(word: str) -> list[str]:
     return ends + [f"-{word[start : start + STEM]}-" for start in range(min(len(word), LONGEST) - STEM + 1)]
 
 
-def _note_affixes(cohort: Cohort, wanted: Ints) -> Iterator[tuple[Ints, Lists, pa.Array]]:
-    """For some notes at a time: their ids, each one's distinct words as numbers, and each number's affixes."""
+def _affixes(spellings: pa.Array) -> pa.Array:
+    """A list of affixes for each spelling."""
     import pyarrow as pa
 
-    for ids, words in note_words(cohort, wanted, letters_only=False):
-        spellings = words.flatten().dictionary_encode()
-        affixes = pa.array([affixes_of(word) for word in spellings.dictionary.to_pylist()], pa.list_(pa.string()))
-        yield ids, Lists.like(words, spellings.indices.to_numpy()).distinct(), affixes
+    parts = (spellings[at : at + SPELLINGS_AT_ONCE].to_pylist() for at in range(0, len(spellings), SPELLINGS_AT_ONCE))
+    return pa.chunked_array(([*map(affixes_of, part)] for part in parts), pa.list_(pa.string())).combine_chunks()
 
 
-def _joined(notes: Lists, affixes: Lists) -> Lists:
-    """For each note, the affixes of all its words."""
-    each = affixes.take(notes.values)
-    return Lists(each.values, each.offsets[notes.offsets])
+def _of_words(words: Lists, affixes: Lists) -> Lists:
+    """For each list of words, the affixes of its distinct ones."""
+    words = words.distinct()
+    each = affixes.take(words.values)
+    return Lists(each.values, each.offsets[words.offsets])
 
 
 class AffixFeaturiser(Featuriser):
     def learn(self, cohort: Cohort, folder: Path) -> None:
-        import pyarrow as pa
-
-        training = TrainingNotes.of(cohort)
-
-        def notes() -> Iterator[tuple[Ints, pa.Array]]:
-            for ids, words, affixes in _note_affixes(cohort, training.ids):
-                names = affixes.flatten()
-                found = _joined(words, Lists.like(affixes, np.arange(len(names))))
-                yield ids, pa.LargeListArray.from_arrays(found.offsets, names.take(found.values))
-
-        write_vocabulary(folder, training.shared_terms(notes(), pa.string(), self.cache, folder).to_pylist())
+        words = Spelled.of(cohort, False, self.cache)
+        spelled = _affixes(words.spellings)
+        names = spelled.flatten().dictionary_encode()
+        affixes = Lists.like(spelled, names.indices.to_numpy())
+        patients = (_of_words(some, affixes) for some in words.notes.joined(TrainingNotes.of(cohort).by_patient()))
+        write_vocabulary(folder, shared_numbered(names.dictionary, patients, self.cache))
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
         import pyarrow as pa
 
-        steps, vocabulary = step_notes(cohort), pa.array(read_vocabulary(learned), pa.string())
-        found = _note_affixes(cohort, steps.values)
-        notes = ((ids, _joined(words, known_terms(affixes, vocabulary))) for ids, words, affixes in found)
-        write_lists(folder, (part.distinct() for part in by_step(steps, notes, np.int32, folder)))
+        from bench.records.threads import in_order
+
+        words = Spelled.of(cohort, False, self.cache)
+        affixes = known_terms(_affixes(words.spellings), pa.array(read_vocabulary(learned), pa.string()))
+        steps = words.notes.joined(step_notes(cohort))
+        write_lists(folder, in_order(lambda some: _of_words(some, affixes).distinct(), steps, self.options.threads))
         return []
 
     def open(self, learned: Path, applied: Path) -> Terms:

@@ -98,7 +98,7 @@ class ObservationFeaturiser(_ConceptFeaturiser):
 
 
 def _known_mentions(batch: pa.RecordBatch, vocabulary: pa.Array) -> Lists:
-    ids = term_ids(batch["concept"], vocabulary)
+    ids = term_ids(batch["concept"].flatten(), vocabulary)
     mentions = np.empty(len(ids), MENTION)
     mentions["id"] = ids
     for name in ("number", "flags"):

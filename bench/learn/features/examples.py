@@ -11,7 +11,7 @@ from bench.core import versions
 from bench.core.cache import Cache, digest
 from bench.core.cohort import Cohort
 from bench.core.examples import Encoded, Examples, Ints, Steps, Terms
-from bench.learn.features.lists import offsets_of
+from bench.learn.features.lists import Lists
 from bench.learn.features.notes import note_texts, places, step_notes
 
 
@@ -34,7 +34,7 @@ def step_characters(cohort: Cohort, cache: Cache | None = None) -> Ints:
         key = digest(versions.FEATURES, cache.content(path), sha256(steps.values.tobytes()).hexdigest())
         folder = cache.build("lengths", key, lambda to: np.save(to / "lengths.npy", _note_lengths(path, steps.values)))
         ids, lengths = np.load(folder / "lengths.npy")
-    return np.diff(offsets_of(lengths[places(steps.values, ids)])[steps.offsets])
+    return Lists(places(steps.values, ids), steps.offsets).sums(lengths)
 
 
 def patient_numbers(cohort: Cohort) -> Ints:

@@ -66,8 +66,13 @@ class Lists:
         start, stop = self.offsets[rows], self.offsets[rows + 1]
         return Lists.of(self.values[ranges(start, stop)], stop - start)
 
+    def sums(self, table: Ints) -> Ints:
+        """For each list of places in the table, the sum of what they hold."""
+        return np.diff(offsets_of(table[self.values])[self.offsets])
+
     def keep(self, mask: NDArray[np.bool_]) -> Lists:
-        return Lists(self.values[mask], np.searchsorted(np.flatnonzero(mask), self.offsets))
+        kept = np.flatnonzero(mask)
+        return Lists(self.values[kept], np.searchsorted(kept, self.offsets))
 
     def head(self, limit: int) -> Lists:
         """The first `limit` values of each list."""
@@ -76,8 +81,12 @@ class Lists:
 
     def distinct(self) -> Lists:
         """Lists of ids without their repeats, in the order of first occurrence."""
-        first = np.zeros(len(self.values), bool)
-        first[np.unique(self.owners << 32 | self.values, return_index=True)[1]] = True
+        keys = self.values.astype(np.int64) << 32 | np.arange(len(self.values))
+        keys.sort()
+        places = keys & 0xFFFFFFFF
+        keys += self.owners[places] - places  # now (id, list), still in order
+        first = np.ones(len(keys), bool)
+        first[places[1:]] = keys[1:] != keys[:-1]
         return self.keep(first)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -15,13 +16,13 @@ from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.examples import Ints
 from bench.core.progress import progress
-from bench.learn.features.lists import Lists, offsets_of, runs, write_lists
+from bench.learn.features.lists import Lists, runs, write_lists
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 NOTES_AT_ONCE = 1024
-VALUES_AT_ONCE = 1 << 22
+VALUES_AT_ONCE = 1 << 18
 
 
 @contextmanager
@@ -75,22 +76,39 @@ def note_texts(path: Path, wanted: Ints) -> Iterator[tuple[Ints, pa.Array]]:
             yield batch["note_id"].to_numpy(), batch["text"].fill_null("")
 
 
-def by_step(steps: Lists, notes: Iterable[tuple[Ints, Lists]], dtype: DTypeLike, folder: Path) -> Iterator[Lists]:
-    """Each step's notes' lists joined in reading order, some steps at a time. The notes wait on disk."""
-    ids = [np.zeros(0, np.int64)]
+@dataclass(frozen=True)
+class NoteLists:
+    """A list for each note, kept in a folder, so that notes can be read in another order than that of their file."""
 
-    def noting_ids() -> Iterator[Lists]:
-        for batch_ids, lists in notes:
-            ids.append(batch_ids)
-            yield lists
+    folder: Path
+    dtype: DTypeLike
 
-    with scratch(folder) as spool:
-        write_lists(spool, noting_ids())
-        rows = Lists(places(steps.values, np.concatenate(ids)), steps.offsets)
-        sizes = np.diff(offsets_of(Lists.open(spool, dtype).lengths[rows.values])[rows.offsets])
+    def write(self, notes: Iterable[tuple[Ints, Lists]]) -> None:
+        ids = [np.zeros(0, np.int64)]
+
+        def noting_ids() -> Iterator[Lists]:
+            for batch_ids, lists in notes:
+                ids.append(batch_ids)
+                yield lists
+
+        write_lists(self.folder, noting_ids())
+        np.save(self.folder / "ids.npy", np.concatenate(ids))
+
+    def joined(self, groups: Lists) -> Iterator[Lists]:
+        """For each list of ids, those notes' lists end to end; some at a time."""
+        rows = Lists(places(groups.values, np.load(self.folder / "ids.npy")), groups.offsets)
+        sizes = rows.sums(Lists.open(self.folder, self.dtype).lengths)
         for run in runs(sizes, VALUES_AT_ONCE):
             # Mapping the file anew for each run lets go of the pages of the last.
-            yield Lists.of(Lists.open(spool, dtype).take(rows.take(run).values).values, sizes[run])
+            yield Lists.of(Lists.open(self.folder, self.dtype).take(rows.take(run).values).values, sizes[run])
+
+
+def by_step(steps: Lists, notes: Iterable[tuple[Ints, Lists]], dtype: DTypeLike, folder: Path) -> Iterator[Lists]:
+    """Each step's notes' lists joined in reading order, some steps at a time. The notes wait on disk."""
+    with scratch(folder) as spool:
+        waiting = NoteLists(spool, dtype)
+        waiting.write(notes)
+        yield from waiting.joined(steps)
 
 
 class Cut:

@@ -6,7 +6,7 @@ import glob
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ from bench.learn.features.notes import scratch, step_notes
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from duckdb import DuckDBPyRelation
 
 MAX_TERMS = 50_000
 
@@ -44,10 +45,14 @@ class TrainingNotes:
         ids, first = np.unique(notes.values, return_index=True)
         return TrainingNotes(ids, patients[notes.owners[first]])
 
+    def by_patient(self) -> Lists:
+        order = np.argsort(self.patients, kind="stable")
+        return Lists.of(self.ids[order], np.bincount(self.patients))
+
     def shared_terms(
         self, notes: Iterable[tuple[Ints, pa.Array]], kind: pa.DataType, cache: Cache, folder: Path
     ) -> pa.Array:
-        """Of these notes' lists of terms, those that `MIN_PATIENTS` have: at most `MAX_TERMS`, the commonest first."""
+        """The vocabulary of these notes' lists of terms, which may have more distinct terms than memory holds."""
         import pyarrow as pa
         from pyarrow.parquet import ParquetWriter
 
@@ -58,23 +63,42 @@ class TrainingNotes:
                     patients = self.patients[np.searchsorted(self.ids, ids)]
                     each = np.repeat(patients, terms.value_lengths().fill_null(0).to_numpy())
                     writer.write_table(pa.table([terms.flatten().cast(kind), each], schema=schema))
-            database.read_parquet(glob.escape(str(spool / "pairs"))).create_view("pairs")
-            query = """
-                SELECT term FROM (SELECT DISTINCT term, patient FROM pairs WHERE term IS NOT NULL)
-                GROUP BY term HAVING count(*) >= ? ORDER BY count(*) DESC, term LIMIT ?"""
-            return pa.array([term for (term,) in database.execute(query, [MIN_PATIENTS, MAX_TERMS]).fetchall()], kind)
+            pairs = database.read_parquet(glob.escape(str(spool / "pairs"))).filter("term IS NOT NULL").distinct()
+            return pa.array(_commonest(pairs.aggregate("term, count(*) AS patients")), kind)
+
+
+def shared_numbered(terms: pa.Array, patients: Iterable[Lists], cache: Cache) -> list[str]:
+    """The vocabulary of each training patient's list of places in `terms`."""
+    import pyarrow as pa
+
+    counts = np.zeros(len(terms), np.int32)
+    for some in patients:
+        for own in np.split(some.values.astype(np.intp), some.offsets[1:-1]):
+            counts[own] += 1  # once, however often a place is repeated
+    with connect(cache) as database:
+        return _commonest(database.from_arrow(pa.table({"term": terms, "patients": counts})))
+
+
+def _commonest(counts: DuckDBPyRelation) -> list[Any]:
+    """The terms that `MIN_PATIENTS` have: at most `MAX_TERMS`, the commonest first."""
+    rows = counts.filter(f"patients >= {MIN_PATIENTS}").order("patients DESC, term").limit(MAX_TERMS)
+    return [term for term, _ in rows.fetchall()]
 
 
 def term_ids(terms: pa.Array, vocabulary: pa.Array) -> NDArray[np.int32]:
-    """The id of each term in an array of lists, end to end; -1 outside the vocabulary."""
+    """The id of each term; -1 outside the vocabulary."""
     import pyarrow.compute as pc
 
-    return np.asarray(pc.index_in(terms.flatten(), vocabulary).fill_null(-1).to_numpy(), np.int32)
+    return np.asarray(pc.index_in(terms, vocabulary).fill_null(-1).to_numpy(), np.int32)
+
+
+def known(ids: Lists) -> Lists:
+    return ids.keep(ids.values >= 0)
 
 
 def known_terms(terms: pa.Array, vocabulary: pa.Array) -> Lists:
-    ids = term_ids(terms, vocabulary)
-    return Lists.like(terms, ids).keep(ids >= 0)
+    """An array of lists of terms, as the ids of those in the vocabulary."""
+    return known(Lists.like(terms, term_ids(terms.flatten(), vocabulary)))
 
 
 def write_vocabulary(folder: Path, terms: Iterable[str]) -> None:
