@@ -64,11 +64,15 @@ def load_board(store: Store, manifest: Manifest) -> Board:
     results, split = store.results, manifest.head["split"]
     stored(results, "answers", manifest.answers)
     rows = tuple(_row(results, name, row, split) for name, row in manifest.rows.items())
-    finished = [manifest.rows[row.model] for row in rows if row.fits]
-    remarks = [remark for row in finished for remark in read_report(results.path("fits", row.fits[0])).input_remarks]
+    finished = {row.model: manifest.rows[row.model] for row in rows if row.fits}
+    reports = {name: read_report(results.path("fits", row.fits[0])) for name, row in finished.items()}
+    remarks = [remark for report in reports.values() for remark in report.input_remarks]
+    older = [name for name, report in reports.items() if report.scoring < versions.SCORING]
+    if 0 < len(older) < len(reports):
+        remarks.append(f"An earlier release chose the thresholds of {', '.join(older)}. Run them again to compare MCC.")
     head = manifest.to_head(
         remarks=list(dict.fromkeys([*manifest.head["remarks"], *remarks])),
-        encoder=manifest.head["encoder"] if any(row.encoder_hash for row in finished) else "",
+        encoder=manifest.head["encoder"] if any(row.encoder_hash for row in finished.values()) else "",
         hardware=", ".join(sorted({fit.cost.device for row in rows for fit in row.fits} - {""})),
         command=_command(manifest),
     )

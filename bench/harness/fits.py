@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bench.core import versions
 from bench.core.cache import read_json, to_json
 from bench.core.examples import Floats
 from bench.core.model import Clusters
@@ -27,6 +28,8 @@ class FitReport:
     curve: list[dict[str, float]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     input_remarks: list[str] = field(default_factory=list)
+    scoring: int = versions.SCORING
+    """The version of the rules that chose its thresholds."""
 
 
 def write_fit(
@@ -41,7 +44,7 @@ def write_fit(
 
 def read_report(folder: Path) -> FitReport:
     stored = read_json(folder / "fit.json")
-    return FitReport(**stored | {"cost": Cost(**stored["cost"])})
+    return FitReport(**{"scoring": 1} | stored | {"cost": Cost(**stored["cost"])})
 
 
 def read_calibration(folder: Path) -> Calibration:

@@ -1,10 +1,12 @@
 """A store of each released format opens, whole, in this release.
 
-Each archive is `runs` after `python -m tests.harness.test_released_stores` at that release. Its patients are invented.
+Each archive is `runs` after `python -m tests.harness.test_released_stores NAME` at that release, for the models that
+`ARCHIVES` gives it. Its patients are invented.
 """
 
 import json
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -17,28 +19,43 @@ from bench.harness.store import FORMAT
 from tests.harness.support import write_ward
 
 STORES = Path(__file__).with_name("stores")
-MODELS = ["cantrip", "ensemble", "lr", "tfidf-lr"]
+ARCHIVES = {"format-1": ["cantrip", "ensemble", "lr", "tfidf-lr"], "format-1-more": ["history-xgboost", "retain"]}
 PATIENTS = 80
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_a_released_store_publishes_and_predicts_as_it_did(version, tmp_path):
-    out = tmp_path / "runs"
-    shutil.unpack_archive(STORES / f"format-{version}.tar.xz", out, filter="data")
+def unpacked(name, folder):
+    shutil.unpack_archive(STORES / f"{name}.tar.xz", folder / "runs", filter="data")
+    return folder / "runs"
+
+
+@pytest.mark.parametrize("name", sorted({*ARCHIVES, *(f"format-{version + 1}" for version in range(FORMAT))}))
+def test_a_released_store_publishes_and_predicts_as_it_did(name, tmp_path):
+    out = unpacked(name, tmp_path)
     scores = api.leaderboard(out).set_index("model").auroc.to_dict()
-    assert scores == pytest.approx(json.loads((out / "auroc.json").read_text())) and sorted(scores) == MODELS
+    assert scores == pytest.approx(json.loads((out / "auroc.json").read_text())) and sorted(scores) == ARCHIVES[name]
     assert publish(out, tmp_path / "public") == 1
-    for model in MODELS:
+    for model in ARCHIVES[name]:
         stored = api.predictions("custom", model, out).set_index(["patient_id", "time"])
         scored = api.predict(write_ward(tmp_path / "ward", PATIENTS), "custom", model, out)
         np.testing.assert_allclose(scored.set_index(["patient_id", "time"]).loc[stored.index], stored, atol=1e-4)
 
 
+def test_a_board_names_the_rows_whose_thresholds_an_earlier_release_chose(tmp_path):
+    out, ward = unpacked("format-1-more", tmp_path), write_ward(tmp_path / "ward", PATIENTS)
+    options = api.RunOptions(data=(ward,), out=out, profile="quick", seeds=1, trials=0)
+    api.run("custom", "history-xgboost", options)
+    (board,) = (out / "boards").rglob("custom.md")
+    assert "An earlier release chose the thresholds of retain." in board.read_text()
+    api.run("custom", "retain", options)
+    assert "An earlier release" not in board.read_text()
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         out, ward = Path(folder, "runs"), write_ward(Path(folder, "ward"), PATIENTS)
-        rows = api.run("custom", MODELS, api.RunOptions(data=(ward,), out=out, profile="quick", seeds=1, trials=0))
+        options = api.RunOptions(data=(ward,), out=out, profile="quick", seeds=1, trials=0)
+        rows = api.run("custom", ARCHIVES[sys.argv[1]], options)
         (out / "auroc.json").write_text(rows.set_index("model").auroc.to_json())
         for part in ("cache", "boards", "activity", "results/.locks"):
             shutil.rmtree(out / part)
-        shutil.make_archive(str(STORES / f"format-{FORMAT}"), "xztar", out)
+        shutil.make_archive(str(STORES / sys.argv[1]), "xztar", out)
