@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from bench.core.examples import ranges
+
 Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Hashes = NDArray[np.uint64]
@@ -30,7 +32,7 @@ class Spans(NamedTuple):
     def interior(self, size: int) -> Bools:
         """The tokens that continue a span."""
         inside = np.zeros(size, bool)
-        inside[spread(self.start + 1, self.end)] = True
+        inside[ranges(self.start + 1, self.end)] = True
         return inside
 
 
@@ -58,12 +60,6 @@ def offsets_of(lengths: Ints) -> Ints:
     return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
 
 
-def spread(start: Ints, end: Ints) -> Ints:
-    """Every position of every range, range by range."""
-    offsets = offsets_of(end - start)
-    return np.arange(offsets[-1]) + np.repeat(start - offsets[:-1], end - start)
-
-
 def mix(values: Hashes) -> Hashes:
     """The SplitMix64 step: a one-to-one scramble in which each bit changes half of the others."""
     values = values + np.uint64(0x9E3779B97F4A7C15)
@@ -77,7 +73,7 @@ def concept_ids(names: Texts) -> Hashes:
     """A 64-bit hash of each name, the same on every machine and in every dataset."""
     data, offsets = unpack(strings(names))
     lengths = np.diff(offsets)
-    placed = spread(np.zeros_like(lengths), lengths) << 8 | data
+    placed = ranges(np.zeros_like(lengths), lengths) << 8 | data
     sums = np.concatenate((np.zeros(1, np.uint64), np.cumsum(mix(placed.view(np.uint64)))))
     return mix(np.diff(sums[offsets]))
 

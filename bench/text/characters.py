@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .arrays import Bools, Bytes, Ints, Texts, following, spread, strings, unpack
+from bench.core.examples import ranges
+
+from .arrays import Bools, Bytes, Ints, Texts, following, strings, unpack
 
 DEIDENTIFIED = r"\[\*\*[^\[\]\x00]{0,200}\*\*\]"
 """MIMIC-III's mark. MIMIC-IV's is a run of underscores."""
@@ -81,7 +83,7 @@ def _replace_wide_marks(data: Bytes, leads: Ints) -> Ints:
     plain = np.array([_stand_in(code) for code in codes.tolist()], np.uint8)[which]
     marks = plain > 0
     data[leads[marks]] = plain[marks]
-    return spread(leads[marks] + 1, (leads + size)[marks])
+    return ranges(leads[marks] + 1, (leads + size)[marks])
 
 
 def _join_words(data: Bytes, kind: Bytes, padding: Ints) -> None:
@@ -99,7 +101,7 @@ def _join_words(data: Bytes, kind: Bytes, padding: Ints) -> None:
     joins = kind[after] == WORD
     apostrophe = joins & (mark == ord("'"))
     kind[at[in_number]] = WORD
-    kind[spread(at[apostrophe], after[apostrophe])] = WORD
+    kind[ranges(at[apostrophe], after[apostrophe])] = WORD
     kind[at[(mark == ord("-")) & (joins | (data[after] == ord("\n")) | (data[after] == ord("\r")))]] = BLANK
 
 
@@ -113,7 +115,7 @@ def read_characters(texts: Texts) -> Characters:
     padding = _replace_wide_marks(data, wide[data[wide] >= 0xC0])
     data[padding] = ord("'")  # valid text inside a word, where folding drops it
     marks = np.array([found.span() for found in re.finditer(DEIDENTIFIED.encode(), buffer)], np.int64).reshape(-1, 2)
-    hidden = spread(marks[:, 0], marks[:, 1])
+    hidden = ranges(marks[:, 0], marks[:, 1])
     kind = np.frombuffer(buffer.translate(_KINDS), np.uint8)
     kind[padding] = kind[hidden] = BLANK
     _join_words(data, kind, padding)

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Bools, Ints, any_between, following, preceding, spread
+from bench.core.examples import ranges
+
+from .arrays import Bools, Ints, any_between, following, preceding
 from .cues import Cues
 from .flags import ATTRIBUTES
 from .tokens import Tokens
@@ -46,8 +48,8 @@ def _full_stops(cues: Cues) -> Ints:
     tokens = cues.tokens
     titles, short = cues.phrases("sentences.titles"), cues.phrases("sentences.abbreviations")
     stops = tokens.is_mark(".!")
-    stops[spread(titles.start, titles.end)] = False
-    stops[spread(short.start, short.end - tokens.title[short.end])] = False
+    stops[ranges(titles.start, titles.end)] = False
+    stops[ranges(short.start, short.end - tokens.title[short.end])] = False
     # '? anemia' doubts what follows, while 'anemia?' ends a question.
     asks = np.flatnonzero(tokens.is_mark("?"))
     stops[asks] = (tokens.end[asks - 1] == tokens.start[asks]) & tokens.word[asks - 1] & ~tokens.touches_next(asks)

@@ -10,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .arrays import Bools, Bytes, Hashes, Ints, Spans, bools, concept_ids, leftmost_longest, spread, strings
+from bench.core.examples import ranges
+
+from .arrays import Bools, Bytes, Hashes, Ints, Spans, bools, concept_ids, leftmost_longest, strings
 from .cues import Cues
 from .phrases import Phrases
 from .rules import load_rules
@@ -93,7 +95,7 @@ class Terminology:
         reached = bools(pc.is_in(self.names, strings(list(seeds)))).copy()
         latest = np.flatnonzero(reached)
         while len(latest):
-            children = self.child[spread(*(np.searchsorted(self.parent, latest + step) for step in (0, 1)))]
+            children = self.child[ranges(*(np.searchsorted(self.parent, latest + step) for step in (0, 1)))]
             latest = np.unique(children[~reached[children]])
             reached[latest] = True
         return set(self.names.filter(reached).to_pylist())
@@ -111,7 +113,7 @@ class Terminology:
     def meanings(self, cues: Cues, found: Spans) -> tuple[Ints, Ints]:
         """A pair for each concept of each match: the match's place, and the concept's."""
         first, last = self.senses[found.entry], self.senses[found.entry + 1]
-        match, sense = np.repeat(np.arange(len(first)), last - first), spread(first, last)
+        match, sense = np.repeat(np.arange(len(first)), last - first), ranges(first, last)
         fits = ~self.cased[sense] | _abbreviated(cues, found)[match]
         return match[fits], self.concept[sense[fits]]
 

@@ -58,7 +58,7 @@ class _UnitBags(torch.autograd.Function):
 def _sorted_pairs(rows: Places, columns: Places, height: int, width: int) -> tuple[Places, int]:
     """Each (row, column) as one integer, and the column's number of bits. They sort twice as fast if 32 bits do."""
     bits = width.bit_length()
-    kind = np.int32 if height << bits < 1 << 31 else np.int64
+    kind: type[np.signedinteger[Any]] = np.int32 if height << bits < 1 << 31 else np.int64
     pairs = rows.astype(kind, copy=False) << bits | columns.astype(kind, copy=False)
     pairs.sort()
     return pairs, bits

@@ -48,7 +48,7 @@ class _Packing:
         """The cells that those follow."""
 
     def pack(self, values: Tensor) -> Floats:
-        return values.numpy(force=True)[self.cells]
+        return values.numpy()[self.cells]
 
     def unpack(self, values: Floats) -> Tensor:
         padded = np.zeros((*self.shape, values.shape[1]), np.float32)
@@ -63,7 +63,7 @@ class _Unrolled(torch.autograd.Function):
     @np.errstate(all="ignore")  # The loop reports a loss that is not finite.
     def forward(ctx: Any, packing: _Packing, *tensors: Tensor) -> tuple[Tensor, ...]:
         x = [packing.pack(each) for each in tensors[::5]]
-        w, u, b_w, b_u = ([each.numpy(force=True) for each in tensors[at::5]] for at in (1, 2, 3, 4))
+        w, u, b_w, b_u = ([each.numpy() for each in tensors[at::5]] for at in (1, 2, 3, 4))
         count, cells, size = len(x), len(x[0]), u[0].shape[1]
         gates, from_state = np.empty((2, 3, cells, count, size), np.float32)
         h, earlier = np.empty((2, cells, count, size), np.float32)

@@ -18,7 +18,7 @@ from bench.core.model import FitContext
 from bench.models.retain import Retain
 
 PATIENTS, VISITS, TOKENS, VOCABULARY = 1024, 4, 300, 5000
-WIDTH, BATCH, EPOCHS, ROUNDS = 128, 32, 2, 5
+WIDTH, BATCH, EPOCHS, ROUNDS = 128, 32, 2, 9
 
 
 def patients():

@@ -13,13 +13,12 @@ from bench.core.examples import Terms
 from bench.core.features import Featuriser
 from bench.learn.features.lists import Lists, write_lists
 from bench.learn.features.notes import step_notes
+from bench.learn.features.shared import TrainingNotes, shared_numbered
 from bench.learn.features.spellings import Spelled
 from bench.learn.features.vocabulary import (
-    TrainingNotes,
     known_terms,
     open_terms,
-    read_vocabulary,
-    shared_numbered,
+    vocabulary_array,
     write_vocabulary,
 )
 
@@ -66,12 +65,10 @@ class AffixFeaturiser(Featuriser):
         write_vocabulary(folder, shared_numbered(names.dictionary, patients, self.cache))
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
-        import pyarrow as pa
-
         from bench.records.threads import in_order
 
         words = Spelled.of(cohort, False, self.cache)
-        affixes = known_terms(_affixes(words.spellings), pa.array(read_vocabulary(learned), pa.string()))
+        affixes = known_terms(_affixes(words.spellings), vocabulary_array(learned))
         steps = words.notes.joined(step_notes(cohort))
         write_lists(folder, in_order(lambda some: _of_words(some, affixes).distinct(), steps, self.options.threads))
         return []

@@ -14,13 +14,14 @@ from bench.core.examples import Ints, Mentions, Terms
 from bench.core.features import Featuriser
 from bench.learn.features.lists import Lists, write_lists
 from bench.learn.features.notes import Cut, by_step, chosen, notes_file, step_notes
+from bench.learn.features.shared import TrainingNotes
 from bench.learn.features.vocabulary import (
-    TrainingNotes,
     empty_vocabulary_remarks,
     known_terms,
     open_terms,
     read_vocabulary,
     term_ids,
+    vocabulary_array,
     write_vocabulary,
 )
 
@@ -84,11 +85,8 @@ class ObservationFeaturiser(_ConceptFeaturiser):
         (folder / "reading.json").write_text(to_json({"limit": cohort.traits.max_observations}))
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
-        import pyarrow as pa
-
-        names = read_vocabulary(learned)
-        vocabulary = pa.array(names, pa.string()) if cohort.notes is None else self.hashed_vocabulary(learned)
-        steps, cut = step_notes(cohort), Cut(read_json(learned / "reading.json")["limit"] or len(names))
+        vocabulary = vocabulary_array(learned) if cohort.notes is None else self.hashed_vocabulary(learned)
+        steps, cut = step_notes(cohort), Cut(read_json(learned / "reading.json")["limit"] or len(vocabulary))
         notes = ((ids, known_terms(terms, vocabulary)) for ids, terms in self._observed(cohort, steps.values))
         write_lists(folder, (cut(part.distinct()) for part in by_step(steps, notes, np.int32, folder)))
         return cut.remarks(cut.limit, "observations") + empty_vocabulary_remarks(learned, "observations")

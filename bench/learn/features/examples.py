@@ -12,7 +12,8 @@ from bench.core.cache import Cache, digest
 from bench.core.cohort import Cohort
 from bench.core.examples import Encoded, Examples, Ints, Steps, Terms
 from bench.learn.features.lists import Lists
-from bench.learn.features.notes import note_texts, places, step_notes
+from bench.learn.features.note_lists import places
+from bench.learn.features.notes import note_texts, step_notes
 
 
 def _note_lengths(notes: Path, wanted: Ints) -> Ints:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -16,13 +15,13 @@ from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.examples import Ints
 from bench.core.progress import progress
-from bench.learn.features.lists import Lists, runs, write_lists
+from bench.learn.features.lists import Lists
+from bench.learn.features.note_lists import NoteLists
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 NOTES_AT_ONCE = 1024
-VALUES_AT_ONCE = 1 << 18
 
 
 @contextmanager
@@ -49,12 +48,6 @@ def step_notes(cohort: Cohort) -> Lists:
     return Lists.like(notes, notes.flatten().to_numpy())
 
 
-def places(ids: Ints, among: Ints) -> Ints:
-    """Where each id lies in `among`, which holds them all."""
-    order = np.argsort(among)
-    return order[np.searchsorted(among[order], ids)]
-
-
 def chosen(batches: Iterable[pa.RecordBatch], wanted: Ints) -> Iterator[pa.RecordBatch]:
     """The rows whose `note_id` is wanted, a few at a time."""
     wanted = np.sort(wanted)
@@ -74,33 +67,6 @@ def note_texts(path: Path, wanted: Ints) -> Iterator[tuple[Ints, pa.Array]]:
     with ParquetFile(path, pre_buffer=False, buffer_size=1 << 22) as file:
         for batch in chosen(file.iter_batches(NOTES_AT_ONCE, columns=["note_id", "text"]), wanted):
             yield batch["note_id"].to_numpy(), batch["text"].fill_null("")
-
-
-@dataclass(frozen=True)
-class NoteLists:
-    """A list for each note, kept in a folder, so that notes can be read in another order than that of their file."""
-
-    folder: Path
-    dtype: DTypeLike
-
-    def write(self, notes: Iterable[tuple[Ints, Lists]]) -> None:
-        ids = [np.zeros(0, np.int64)]
-
-        def noting_ids() -> Iterator[Lists]:
-            for batch_ids, lists in notes:
-                ids.append(batch_ids)
-                yield lists
-
-        write_lists(self.folder, noting_ids())
-        np.save(self.folder / "ids.npy", np.concatenate(ids))
-
-    def joined(self, groups: Lists) -> Iterator[Lists]:
-        """For each list of ids, those notes' lists end to end; some at a time."""
-        rows = Lists(places(groups.values, np.load(self.folder / "ids.npy")), groups.offsets)
-        sizes = rows.sums(Lists.open(self.folder, self.dtype).lengths)
-        for run in runs(sizes, VALUES_AT_ONCE):
-            # Mapping the file anew for each run lets go of the pages of the last.
-            yield Lists.of(Lists.open(self.folder, self.dtype).take(rows.take(run).values).values, sizes[run])
 
 
 def by_step(steps: Lists, notes: Iterable[tuple[Ints, Lists]], dtype: DTypeLike, folder: Path) -> Iterator[Lists]:

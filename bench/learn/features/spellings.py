@@ -16,7 +16,8 @@ from bench.core.cache import Cache, digest
 from bench.core.cohort import Cohort
 from bench.core.examples import Ints
 from bench.learn.features.lists import Lists
-from bench.learn.features.notes import NoteLists, notes_file
+from bench.learn.features.note_lists import NoteLists
+from bench.learn.features.notes import notes_file
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -8,15 +8,14 @@ from bench.core.examples import Terms
 from bench.core.features import FeatureOptions, Featuriser
 from bench.learn.features.lists import Lists, write_lists
 from bench.learn.features.notes import Cut, step_notes
+from bench.learn.features.shared import TrainingNotes, shared_numbered
 from bench.learn.features.spellings import Spelled
 from bench.learn.features.vocabulary import (
-    TrainingNotes,
     empty_vocabulary_remarks,
     known,
     open_terms,
-    read_vocabulary,
-    shared_numbered,
     term_ids,
+    vocabulary_array,
     write_vocabulary,
 )
 
@@ -34,11 +33,9 @@ class WordFeaturiser(Featuriser):
         (folder / "reading.json").write_text(to_json(reading))
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
-        import pyarrow as pa
-
         reading = read_json(learned / "reading.json")
         words, cut = Spelled.of(cohort, reading["letters_only"], self.cache), Cut(reading["limit"])
-        ids = term_ids(words.spellings, pa.array(read_vocabulary(learned), pa.string()))
+        ids = term_ids(words.spellings, vocabulary_array(learned))
         steps = words.notes.joined(step_notes(cohort))
         write_lists(folder, (cut(known(Lists(ids.take(some.values), some.offsets))) for some in steps))
         return cut.remarks(cut.limit, "words") + empty_vocabulary_remarks(learned, "words")

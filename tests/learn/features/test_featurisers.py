@@ -4,7 +4,7 @@ import pytest
 from bench.core.cache import Cache
 from bench.core.cohort import MIN_PATIENTS
 from bench.core.errors import UserError
-from bench.learn.features import examples_of, notes
+from bench.learn.features import examples_of, note_lists, notes
 from bench.text import Flag
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise, spelled
 
@@ -29,7 +29,7 @@ def test_a_term_needs_enough_training_patients(name, cache):
 
 def test_words_come_in_reading_order_however_the_work_is_divided(cache, monkeypatch):
     monkeypatch.setattr(notes, "NOTES_AT_ONCE", 3)
-    monkeypatch.setattr(notes, "VALUES_AT_ONCE", 4)
+    monkeypatch.setattr(note_lists, "VALUES_AT_ONCE", 4)
     own = Timeline([["Rash then [**Name 12**] cough", None, "FEVER, rash"], [], "", "cough"], "test")
     words, remarks, _ = featurise("words", cohort_of(cache, [own, *shared("fever cough rash name")]), cache)
     assert [spelled(words, step) for step in range(4)] == [["rash", "cough", "fever", "rash"], [], [], ["cough"]]

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.core.cache import Cache
-from bench.learn.features import notes, vocabulary
+from bench.learn.features import note_lists, shared
 from bench.learn.features.affixes import affixes_of
 from bench.text import batches
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise, spelled
@@ -34,18 +34,18 @@ def terms_of(step, name):
 def test_terms_are_those_that_training_patients_share_the_commonest_first(timelines, name, most):
     training = [(one.patient, step) for one in timelines if one.split == "train" for step in one.steps]
     patients = Counter(term for _, term in {(who, term) for who, step in training for term in terms_of(step, name)})
-    shared = sorted((term for term in patients if patients[term] >= 2), key=lambda term: (-patients[term], term))[:most]
+    kept = sorted((term for term in patients if patients[term] >= 2), key=lambda term: (-patients[term], term))[:most]
     with (
         TemporaryDirectory() as folder,
-        patch.multiple(vocabulary, MIN_PATIENTS=2, MAX_TERMS=most),
-        patch.object(notes, "VALUES_AT_ONCE", 7),
+        patch.multiple(shared, MIN_PATIENTS=2, MAX_TERMS=most),
+        patch.object(note_lists, "VALUES_AT_ONCE", 7),
         patch.object(batches, "BATCH_BYTES", 100),
     ):
         cache = Cache(Path(folder))
         terms = featurise(name, cohort_of(cache, timelines), cache, threads=2)[0]
-        assert list(terms.vocabulary) == shared
+        assert list(terms.vocabulary) == kept
         for row, step in enumerate(step for one in timelines for step in one.steps):
-            assert spelled(terms, row) == [term for term in terms_of(step, name) if term in shared]
+            assert spelled(terms, row) == [term for term in terms_of(step, name) if term in kept]
 
 
 def test_notes_are_split_into_words_once(cache):

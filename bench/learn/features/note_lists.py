@@ -1,0 +1,45 @@
+"""A list for each note, kept on disk, so that notes can be read in another order than that of their file."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from bench.core.examples import Ints
+from bench.learn.features.lists import Lists, runs, write_lists
+
+VALUES_AT_ONCE = 1 << 18
+"""Few enough for the work on them to stay in the processor's cache."""
+
+
+def places(ids: Ints, among: Ints) -> Ints:
+    """Where each id lies in `among`, which holds them all."""
+    order = np.argsort(among)
+    return order[np.searchsorted(among[order], ids)]
+
+
+@dataclass(frozen=True)
+class NoteLists:
+    folder: Path
+    dtype: DTypeLike
+
+    def write(self, notes: Iterable[tuple[Ints, Lists]]) -> None:
+        ids = [np.zeros(0, np.int64)]
+
+        def noting_ids() -> Iterator[Lists]:
+            for batch_ids, lists in notes:
+                ids.append(batch_ids)
+                yield lists
+
+        write_lists(self.folder, noting_ids())
+        np.save(self.folder / "ids.npy", np.concatenate(ids))
+
+    def joined(self, groups: Lists) -> Iterator[Lists]:
+        """For each list of ids, those notes' lists end to end; some at a time."""
+        rows = Lists(places(groups.values, np.load(self.folder / "ids.npy")), groups.offsets)
+        sizes = rows.sums(Lists.open(self.folder, self.dtype).lengths)
+        for run in runs(sizes, VALUES_AT_ONCE):
+            # Mapping the file anew for each run lets go of the pages of the last.
+            yield Lists.of(Lists.open(self.folder, self.dtype).take(rows.take(run).values).values, sizes[run])
