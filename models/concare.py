@@ -53,7 +53,7 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         v = batch.timelines(self.steps(batch.tokens)).transpose(1, 2)  # [B, labels, T, d_c]
-        (states,) = side_by_side([self.gru], [v.flatten(0, 1)])
+        (states,) = side_by_side([self.gru], [v.flatten(0, 1)], batch)
         h = torch.unflatten(states, 0, v.shape[:2]).transpose(1, 2)
         f = (self.attention(h, batch)[..., None] * h).sum(1)  # f = sum_t alpha_t h_t
         logits: Tensor = self.risk(f)

@@ -62,7 +62,7 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         v = batch.timelines(self.dropout(torch.relu(self.steps(batch.tokens) + self.b_v)))  # ReLU(W_v x_t + b_v)
-        onward, backward = side_by_side([self.onward, self.backward], [v, batch.reverse(v)])
+        onward, backward = side_by_side([self.onward, self.backward], [v, batch.reverse(v)], batch)
         h = torch.cat([onward, batch.reverse(backward)], -1)
         h_t, earlier = batch.latest(h), batch.places < batch.lengths[:, None] - 1
         c = (self.attention(h_t, h, earlier)[..., None] * h).sum(1)  # c_t = sum_{i<t} alpha_ti h_i, and c_1 = 0

@@ -60,9 +60,9 @@ class Stepper:
                 batch = replace(batch, tokens=replace(batch.tokens))
             with self.feed.device.autocast():
                 loss = update.loss(batch)
-            optimiser.descend(loss, update.l1)
+            optimiser.descend(loss, update.l1, batch.tokens.portable)
             losses.append(loss.detach().float())
-        return torch.stack(losses).mean()
+        return torch.stack(losses).mean() if len(losses) > 1 else losses[0]
 
     def _slow_down(self, error: Exception) -> bool:
         """Give up one fast path, if any is left."""
