@@ -15,6 +15,10 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
 
 
+def offsets_of(lengths: Ints) -> Ints:
+    return np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)])
+
+
 def ranges(start: Ints, stop: Ints) -> Ints:
     """`start[i] .. stop[i] - 1` for every i, end to end."""
     lengths = stop - start

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from bench.core.cache import read_json, to_json
 from bench.core.cohort import SPLITS, Cohort
+from bench.core.cores import cores
 from bench.core.examples import Encoded, Examples, Terms
 from bench.core.model import Input
 from bench.harness.cohorts import check_unchanged, prepare
-from bench.harness.options import cores
 from bench.harness.problem import Problem
 from bench.learn.features import examples_of, featuriser
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from bench.core.choices import check_choices
+from bench.core.cores import cores
 from bench.core.errors import UserError, unknown_name
 from bench.core.features import EncoderMode, FeatureOptions
 from bench.core.model import Profile
@@ -91,10 +92,6 @@ class RunOptions:
             return gpus()
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         return max(1, min(cores() // self.threads, memory // WORKER_BYTES))
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def gpus() -> int:

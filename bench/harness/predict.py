@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from bench.core.cohort import Cohort
+from bench.core.cores import cores
 from bench.core.errors import UserError
 from bench.core.examples import Encoded, Examples, Floats, Terms
 from bench.core.features import FeatureOptions
@@ -22,7 +23,7 @@ from bench.harness.ensemble import blended
 from bench.harness.fits import read_calibration
 from bench.harness.meter import Meter
 from bench.harness.new_notes import new_cohort, task_for
-from bench.harness.options import cores, local_device
+from bench.harness.options import local_device
 from bench.harness.sources import source_for
 from bench.harness.store import Store
 from bench.harness.trained import TrainedRow

@@ -56,10 +56,6 @@ def bools(array: pa.Array) -> Bools:
     return np.asarray(array.to_numpy(zero_copy_only=False), bool)
 
 
-def offsets_of(lengths: Ints) -> Ints:
-    return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
-
-
 def mix(values: Hashes) -> Hashes:
     """The SplitMix64 step: a one-to-one scramble in which each bit changes half of the others."""
     values = values + np.uint64(0x9E3779B97F4A7C15)

@@ -1,6 +1,5 @@
 """Cuts notes into batches that fit the processor's cache, and works on them with every core."""
 
-import os
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from bench.core.cores import cores
 from bench.core.progress import progress
 from bench.records.threads import in_order
 
@@ -51,11 +51,10 @@ def map_notes(work: Callable[[Batch], Result], notes: Path, sought: str = "conce
 
     Threads suffice, as NumPy and Arrow release the interpreter lock; they cost nothing to start in any process.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with (
         pq.ParquetFile(notes, buffer_size=BATCH_BYTES, pre_buffer=False) as file,
         progress(f"Reading {sought}", file.metadata.num_rows) as advance,
     ):
-        for count, result in in_order(lambda batch: (len(batch.texts), work(batch)), _batches(file), cores):
+        for count, result in in_order(lambda batch: (len(batch.texts), work(batch)), _batches(file), cores()):
             advance(count)
             yield result

@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .arrays import Bools, Bytes, Hashes, Ints, Texts, any_between, bools, concept_ids, offsets_of
+from bench.core.examples import offsets_of
+
+from .arrays import Bools, Bytes, Hashes, Ints, Texts, any_between, bools, concept_ids
 from .characters import BLANK, MARK, WORD, Characters, is_digit, read_characters
 
 END = 1

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bench.core.cohort import MIN_PATIENTS
-from bench.core.examples import Examples, Floats, Ints, Terms, ranges
-from bench.learn.features.lists import Lists, offsets_of, runs
+from bench.core.examples import Examples, Floats, Ints, Terms, offsets_of, ranges
+from bench.learn.features.lists import Lists, runs
 
 STEPS_AT_ONCE = 4096
 

@@ -5,9 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from bench.core.examples import Encoded, Examples, Ints, Mentions, Steps, Terms
+from bench.core.examples import Encoded, Examples, Ints, Mentions, Steps, Terms, offsets_of
 from bench.learn.encoders.vectors import TokenVectors
-from bench.learn.features.lists import offsets_of
 
 AnyTerms = TypeVar("AnyTerms", bound=Terms)
 

@@ -1,6 +1,5 @@
 """Refuses, before any work starts, what would keep a CPU busy for days."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from bench.core.cache import read_json
 from bench.core.cohort import Cohort
+from bench.core.cores import cores
 from bench.core.errors import UserError
 from bench.core.examples import ranges
 from bench.core.features import FeatureOptions
@@ -64,7 +64,7 @@ def check_cost(cohort: Cohort, options: FeatureOptions) -> None:
     gigabytes = tokens.sum() * shape.width * 2 / 1e9
 
     # Tokens for each thread. The one pass that fills the cache has every core; the rest has the threads of a fit.
-    work, alternatives = tokens.sum() / max(os.cpu_count() or 1, options.threads), ["use a GPU (--device cuda)"]
+    work, alternatives = tokens.sum() / max(cores(), options.threads), ["use a GPU (--device cuda)"]
     if options.encoder_mode != "frozen":
         alternatives.append("use --encoder-mode frozen")
     if options.encoder_mode == "staged":

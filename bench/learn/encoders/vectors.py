@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import UserError
-from bench.core.examples import Ints, Terms, ranges
+from bench.core.examples import Ints, Terms, offsets_of, ranges
 from bench.core.progress import progress
 from bench.learn.encoders.reading import Reading
 from bench.learn.encoders.stamp import Staged
-from bench.learn.features.lists import Lists, mapped, offsets_of, runs
+from bench.learn.features.lists import Lists, mapped, runs
 from bench.learn.features.vocabulary import open_terms
 
 if TYPE_CHECKING:

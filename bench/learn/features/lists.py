@@ -10,14 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bench.core.examples import Ints, ranges
+from bench.core.examples import Ints, offsets_of, ranges
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-
-def offsets_of(lengths: Ints) -> Ints:
-    return np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)])
 
 
 def runs(sizes: Ints, budget: int) -> list[Ints]:

@@ -1,7 +1,6 @@
 """Writes the hospital block by block, so that memory does not grow with its size."""
 
 import gzip
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
@@ -15,6 +14,7 @@ import pyarrow.parquet as pq
 
 from bench.core import versions
 from bench.core.cache import to_json
+from bench.core.cores import cores
 from bench.core.drafts import new_folder
 from bench.core.errors import UserError, unknown_name
 from bench.core.progress import progress
@@ -63,7 +63,7 @@ def _block(order: Order, start: int) -> Block:
 
 def _blocks(order: Order) -> Iterator[Block]:
     """In order, with no more of them in hand than there are threads."""
-    return in_order(partial(_block, order), order.starts, min(os.cpu_count() or 1, MAX_THREADS), queued=0)
+    return in_order(partial(_block, order), order.starts, min(cores(), MAX_THREADS), queued=0)
 
 
 def _fill(folder: Path, order: Order) -> None:
