@@ -40,8 +40,12 @@ class LinearModel(Model):
 
 
 def named(row: Any, names: tuple[str, ...]) -> dict[str, float]:
-    """The values of a sparse row that are not zero, by the names of their columns."""
-    return {names[column]: float(value) for column, value in zip(row.indices, row.data, strict=True) if value}
+    """The values of a sparse row that are not zero, added up by the names of their columns."""
+    values: dict[str, float] = {}
+    for column, value in zip(row.indices, row.data, strict=True):
+        if value:
+            values[names[column]] = values.get(names[column], 0.0) + float(value)
+    return values
 
 
 def explanation(terms: list[dict[str, float]]) -> Explanation:

@@ -34,8 +34,9 @@ SPELLINGS_AT_ONCE = 1 << 15
 
 
 def affixes_of(word: str) -> list[str]:
-    if not word.isalpha():
-        return []
+    """A word that cannot be divided, such as `no`, `mi` or `b12`, stands for itself."""
+    if not word.isalpha() or len(word) < LETTERS[0]:
+        return [word]
     ends = [affix for size in LETTERS if size <= len(word) for affix in (f"{word[:size]}-", f"-{word[-size:]}")]
     return ends + [f"-{word[start : start + STEM]}-" for start in range(min(len(word), LONGEST) - STEM + 1)]
 

@@ -104,7 +104,7 @@ def test_examples_have_gaps_lengths_and_patients(cache, cached):
 def test_affixes_are_shared_though_their_words_are_not(cache):
     rare = [Timeline([f"{letter * 2}oma, rash rash, 12345", ""]) for letter in "abcdefghijk"]
     affixes, _, _ = featurise("affixes", cohort_of(cache, rare), cache)
-    assert [spelled(affixes, 2), spelled(affixes, 3)] == [["-oma", "ras-", "-ash"], []]
+    assert [spelled(affixes, 2), spelled(affixes, 3)] == [["-oma", "ras-", "-ash", "12345"], []]
 
 
 def test_a_stem_is_shared_wherever_it_lies_in_a_word(cache):

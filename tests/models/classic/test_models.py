@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.special import expit
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import roc_auc_score
@@ -13,6 +14,7 @@ from bench.learn.contracts import Planted, planted
 from bench.learn.features import examples_of
 from bench.models import tfidf_lr
 from bench.models.classic import bags
+from bench.models.classic.linear import named
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise
 
 NAMES = ["prevalence", "timing-only", "lr", "svm", "tfidf-lr", "w2v-svm", "w2v-xgboost", "history-xgboost"]
@@ -79,6 +81,22 @@ def test_a_linear_explanation_adds_up_to_the_logit(name, data):
     model, few = fitted(name, data.train, data.valid), data.test.take(np.arange(5))
     totals = [found.steps.sum() for found in model.explain(few, 1)]
     np.testing.assert_allclose(totals + model.state["bias"][1], model.predict(few)[:, 1], atol=1e-4)
+
+
+@pytest.mark.parametrize("word", ["no", "if", "mi", "b12", "2019"])
+@pytest.mark.parametrize("name", ["tfidf-lr", "history-xgboost"])
+def test_a_short_word_or_one_with_a_digit_is_learned_and_explained(name, word, cache):
+    timelines = [Timeline([f"Seen today. {word * (row % 2)}"], label=row % 2) for row in range(60)]
+    train = examples(cache, timelines, INPUTS)
+    model = fitted(name, train, train)
+    assert roc_auc_score(train.y, model.predict(train)) == 1
+    (terms,) = model.explain(train.take(np.flatnonzero(train.y)[:1]), 0)[0].terms
+    assert terms[word] > 0
+
+
+def test_an_explanation_adds_the_columns_that_share_a_name():
+    row = sparse.csr_array([[1.0, 0.0, 2.0, 4.0]])
+    assert named(row, ("mi", "rash", "mi", "fever")) == {"mi": 3, "fever": 4}
 
 
 @pytest.mark.parametrize("name", ["tfidf-lr", "history-xgboost"])
