@@ -26,6 +26,9 @@ SHARES = (0.0, 0.2, 0.4, 0.6, 0.8)
 """Of the strongest findings in the logit."""
 DOUBT = 3.0
 """Candidates are averaged, since a small validation set cannot choose. This much more loss divides a weight by e."""
+SLACK = 1 + 2**-21
+"""A tree's cut is exactly some training value, and processors round a logarithm differently. Raised by this factor,
+that value reaches the cut on any of them."""
 
 
 def _loss(logits: Vector, valid: Examples, label: int) -> float:
@@ -134,8 +137,10 @@ class HistoryXgboost(Boosted):
 
     def _logits(self, x: sparse.csc_array, examples: Examples) -> tuple[Vector, Vector]:
         """[examples, labels] of the first two models together, and of the third."""
-        state, linear_share = self.state, self.settings["linear_share"]
-        trees = [margin(booster, self._for_trees(x, examples, label)) for label, booster in enumerate(self.boosters)]
+        state, linear_share, raised = self.state, self.settings["linear_share"], x * SLACK
+        trees = [
+            margin(booster, self._for_trees(raised, examples, label)) for label, booster in enumerate(self.boosters)
+        ]
         others = linear_share * (x @ state["weight"] + state["bias"]) + (1 - linear_share) * np.stack(trees, 1)
         strongest = np.stack([self._strongest(x, label).sum(1) for label in range(len(trees))], 1) + state["rank_bias"]
         return others, strongest
@@ -156,7 +161,7 @@ class HistoryXgboost(Boosted):
         """The linear terms and the trees' Shapley values, of the findings that are present."""
         x, share, own = self._columns(examples), self.settings["linear_share"], self.state["tree_columns"][label]
         weights = share * x.toarray() * self.state["weight"][:, label]
-        rows = xgboost.DMatrix(self._for_trees(x, examples, label))
+        rows = xgboost.DMatrix(self._for_trees(x * SLACK, examples, label))
         weights[:, own] += (1 - share) * self.boosters[label].predict(rows, pred_contribs=True)[:, : len(own)]
         weights += self.state["share"][label] * (self._strongest(x, label).toarray() - weights)
         findings = self._findings(examples)

@@ -108,6 +108,17 @@ def test_working_in_parts_changes_nothing(name, data, monkeypatch):
     assert np.corrcoef(fitted(name, data.train, data.valid).predict(data.test).ravel(), whole.ravel())[0, 1] > 0.99
 
 
+@pytest.mark.parametrize("towards", [0, 100])
+def test_a_processor_that_rounds_logarithms_otherwise_gives_the_same_risks(towards, cache, monkeypatch):
+    timelines = [Timeline(["fever " * (row % 6)], label=int(row % 6 > 2)) for row in range(90)]
+    train = examples(cache, timelines, INPUTS)
+    model, log2 = fitted("history-xgboost", train, train), np.log2
+    logits, weights = model.predict(train), [found.steps for found in model.explain(train, 0)]
+    monkeypatch.setattr(np, "log2", lambda x: np.nextafter(log2(x), np.float32(towards)))
+    np.testing.assert_allclose(model.predict(train), logits, atol=1e-4)
+    np.testing.assert_allclose([found.steps for found in model.explain(train, 0)], weights, atol=1e-4)
+
+
 def test_prevalence_is_the_training_rate(data):
     risks = expit(fitted("prevalence", data.train, data.valid).predict(data.test))
     np.testing.assert_allclose(risks, np.tile(data.train.y.mean(0), (len(risks), 1)), atol=0.005)
