@@ -57,6 +57,7 @@ def test_a_preempted_slurm_job_is_requeued(slurm, ward, counter, out, tmp_path):
     [job] = slurm_says("squeue", "-h", "-r", "-o", "%i", "-n", tmp_path.name)
     slurm_says("scancel", "--signal=USR2", job)
     wait_until(lambda: slurm_says("squeue", "-h", "-o", "%T", "-j", job) == ["PENDING"])
+    time.sleep(2)  # Slurm can fail a job that starts again within a second of its requeue
     slurm_says("scontrol", "update", f"jobid={job}", "starttime=now")  # Slurm holds a requeued job for two minutes
     assert scores(process.communicate(timeout=300)[0])["counter"]["status"] == "ok"
     assert len(started(tmp_path)) == 2
