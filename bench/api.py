@@ -10,15 +10,15 @@ from bench.core.records import ReadOptions
 from bench.core.registry import Names
 from bench.core.task import TaskOptions
 from bench.harness import run as harness
-from bench.harness.answers import read_columns
-from bench.harness.boards import summary_of
-from bench.harness.fits import read_fit
-from bench.harness.manifest import manifests
+from bench.harness.boards.load import summary_of
+from bench.harness.inference.predictor import probability_table, score
+from bench.harness.inference.stored_run import TrainedRow
 from bench.harness.options import RunOptions
-from bench.harness.plan import Request
-from bench.harness.predict import probability_table, score
-from bench.harness.store import Store
-from bench.harness.trained import TrainedRow
+from bench.harness.plan import RunPlan
+from bench.harness.store.fits import read_fit
+from bench.harness.store.folder import Store
+from bench.harness.store.ground_truth import read_columns
+from bench.harness.store.manifest import manifests
 from bench.report.console import json_rows
 
 __all__ = ["ReadOptions", "RunOptions", "TaskOptions", "UserError", "leaderboard", "predict", "predictions", "run"]
@@ -26,7 +26,7 @@ __all__ = ["ReadOptions", "RunOptions", "TaskOptions", "UserError", "leaderboard
 
 def run(task: Names, model: Names, options: RunOptions | None = None) -> pd.DataFrame:
     """Run as the command does, and give the rows of `run --json`."""
-    return pd.DataFrame(harness.run(Request.of(task, model, options or RunOptions())).rows())
+    return pd.DataFrame(harness.run(RunPlan.of(task, model, options or RunOptions())).rows())
 
 
 def leaderboard(out: str | Path = RunOptions.out) -> pd.DataFrame:

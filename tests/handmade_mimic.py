@@ -3,10 +3,10 @@
 import csv
 from datetime import datetime, timedelta
 
-from bench.core.cache import Cache
 from bench.core.registry import TASKS
 from bench.core.task import TaskOptions
 from bench.records import mimic3
+from bench.utils.cache import Cache
 
 ADMITTED = datetime(2150, 3, 1, 8)
 ROUTINE = "Resting. Cough, fever, edema, nausea, wheeze, rash and tremor.\nInsulin, heparin, aspirin, morphine, oxygen."

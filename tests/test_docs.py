@@ -10,7 +10,7 @@ from typer.main import get_command
 
 from bench.cli.main import app
 from bench.core.registry import MODELS
-from bench.harness.catalogue import model_page
+from bench.report.catalogue import model_page
 from tests.harness.support import ROOT, bench
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

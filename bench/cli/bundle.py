@@ -15,7 +15,7 @@ def bundle(
     ] = None,
 ) -> None:
     """Gather NoteRisk, its wheels and its encoders, for a machine like this one that has no network."""
-    from bench.harness.bundle import write_bundle
+    from bench.harness.offline import write_bundle
 
     write_bundle(folder, encoder or ())
     say(f"Copy {folder} to the other machine, and run ./run_all.sh in it.")

@@ -15,7 +15,7 @@ def catalogue(
 ) -> None:
     """List the tasks and models."""
     if model is not None:
-        from bench.harness.catalogue import model_page
+        from bench.report.catalogue import model_page
 
         names = MODELS.names(model)
         print(model_page(MODELS.all().values() if ALL in map(str.lower, names) else MODELS.select(names)))

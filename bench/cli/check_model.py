@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.model import FitContext, Model
 from bench.core.registry import MODELS
 from bench.harness.options import local_device
+from bench.utils.cache import Cache
 
 
 def _cause(error: Exception, file: Path) -> str:

@@ -68,10 +68,10 @@ def cohort(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Build a task's cohort, and show how many visits each rule removed."""
-    from bench.core.spreadsheet import write_csv
-    from bench.harness.cohorts import prepare
-    from bench.harness.sources import source_for
-    from bench.harness.store import Store
+    from bench.harness.store.folder import Store
+    from bench.harness.training.cohorts import prepare
+    from bench.harness.training.sources import source_for
+    from bench.utils.csv_writer import write_csv
 
     entry = TASKS.find(task)
     store = Store.open(out)

@@ -17,10 +17,10 @@ def concepts(
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """List the concepts in notes, with their sections and attributes such as negation."""
-    from bench.core.spreadsheet import write_csv
-    from bench.harness.store import Store
+    from bench.harness.store.folder import Store
     from bench.records.tables import read_notes
     from bench.text import load_terminology, stream_mentions
+    from bench.utils.csv_writer import write_csv
 
     notes, csv, terminology = notes.expanduser(), csv.expanduser(), terminology and terminology.expanduser()
     options.refuse_overwriting([notes, *notes.glob("notes.*"), terminology], csv)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from bench.core.progress import Advance, show_progress_with
+from bench.utils.progress import Advance, show_progress_with
 
 LINE_SECONDS = 30.0
 """Where bars cannot be drawn, as in a log file, work reports this often."""

@@ -31,12 +31,12 @@ def predict(
     encoding: shared.Encoding = "utf-8",
 ) -> None:
     """Score new notes with a stored run or an export."""
-    from bench.core.spreadsheet import write_csv
-    from bench.harness.external import external_board
-    from bench.harness.predict import score
-    from bench.harness.store import Store
-    from bench.harness.trained import TrainedRow
+    from bench.harness.inference.external import external_board
+    from bench.harness.inference.predictor import score
+    from bench.harness.inference.stored_run import TrainedRow
+    from bench.harness.store.folder import Store
     from bench.report.console import ranking_text
+    from bench.utils.csv_writer import write_csv
 
     trained = TrainedRow.choose(out, task, model, board, exported)
     read = shared.read_options(columns, date_order, encoding)
@@ -47,7 +47,7 @@ def predict(
         write_csv(scored.table(), csv)
         say(f"Wrote {len(scored.examples):,} predictions to {csv}.")
         if explain:
-            from bench.harness.explain import explain_page
+            from bench.harness.inference.explain import explain_page
 
             explain_page(scored, explain)
             say(f"Wrote the explanations to {explain}.")
@@ -64,7 +64,7 @@ def export(
     out: shared.Out = shared.OUT,
 ) -> None:
     """Write one model with its vocabulary, encoder and calibration, and no notes, ids or predictions."""
-    from bench.harness.trained import TrainedRow
+    from bench.harness.inference.stored_run import TrainedRow
 
     trained = TrainedRow.choose(out, task, model, board, None)
     trained.export(folder)

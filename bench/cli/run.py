@@ -15,15 +15,15 @@ from bench.core.task import TaskOptions
 from bench.harness.options import RunOptions
 
 if TYPE_CHECKING:
-    from bench.harness.plan import Request
+    from bench.harness.plan import RunPlan
 
 _ENCODER, _MACHINE = "Text encoder", "Hardware"
 
 
-def _print_work(request: "Request", as_json: bool) -> None:
+def _print_work(plan: "RunPlan", as_json: bool) -> None:
     from bench.harness.estimate import work_left
 
-    work = work_left(request)
+    work = work_left(plan)
     if as_json:
         print(json.dumps({"rows": [], "work": [vars(item) for item in work]}))
     elif not work:
@@ -88,7 +88,7 @@ def run(
 ) -> None:
     """Tune each model, train it over several seeds, and print a leaderboard for each task."""
     from bench.harness import run as harness
-    from bench.harness.plan import Request
+    from bench.harness.plan import RunPlan
     from bench.report.console import ranking_text
 
     if more_slurm and not slurm:
@@ -115,15 +115,15 @@ def run(
         read=shared.read_options(columns, date_order, encoding),
     )
     with redirect_stdout(sys.stderr):
-        request = Request.of(task, model, options)
-        finished = None if dry_run else harness.run(request)
+        plan = RunPlan.of(task, model, options)
+        finished = None if dry_run else harness.run(plan)
     if finished is None:
-        _print_work(request, as_json)
+        _print_work(plan, as_json)
         return
     if as_json:
         print(json.dumps({"rows": finished.rows()}))
     else:
         print(*map(ranking_text, finished.summaries), sep="\n\n")
-    say(f"The leaderboards are in {out / request.store.boards.name}.")
+    say(f"The leaderboards are in {out / plan.store.boards.name}.")
     if finished.failed:
         raise Exit(1)

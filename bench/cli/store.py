@@ -8,13 +8,13 @@ from typer import Option
 
 from bench.cli.display import print_table, say, size
 from bench.cli.options import OUT, Out
-from bench.harness.store import Store
+from bench.harness.store.folder import Store
 
 
 def status(out: Out = OUT) -> None:
     """Show what is done, running and failed, and why."""
-    from bench.harness.activity import job_states
-    from bench.harness.manifest import manifests
+    from bench.harness.execution.status import job_states
+    from bench.harness.store.manifest import manifests
 
     store = Store.existing(out)
     rows = [
@@ -41,7 +41,7 @@ def cache(
     prune: Annotated[bool, Option("--prune", help="Delete the weights and predictions that no board names.")] = False,
 ) -> None:
     """Show the disk space that the store takes, or free some."""
-    from bench.harness.housekeeping import clear_cache, prune_results, usage
+    from bench.harness.store.cleanup import clear_cache, prune_results, usage
 
     store = Store.existing(out)
     if clear:
@@ -53,7 +53,7 @@ def cache(
 
 def publish(out: Out = OUT, to: Annotated[Path, Option(help="The public folder.")] = Path("leaderboards")) -> None:
     """Write the leaderboards, figures and HTML page. They hold aggregates only."""
-    from bench.harness import boards
+    from bench.harness.boards import load as boards
 
     count = boards.publish(out, to)
     say(f"Published {count} {'board' if count == 1 else 'boards'}. Start at {to / 'README.md'} or {to / 'index.html'}.")

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from bench.core.cache import Cache
     from bench.core.cohort import Cohort
     from bench.core.examples import Encoded, Terms
+    from bench.utils.cache import Cache
 
 EncoderMode = Literal["frozen", "staged", "end-to-end"]
 

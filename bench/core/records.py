@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from bench.core import versions
-from bench.core.cache import Cache, digest, read_json
-from bench.core.choices import check_choices
+from bench.utils.cache import Cache, digest, read_json
+from bench.utils.choices import check_choices
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -11,12 +11,12 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from bench.core.cache import digest
 from bench.core.errors import UserError, unknown_name
-from bench.core.imports import module_file, reachable
 from bench.core.model import ModelCard, check_inputs
-from bench.core.own_code import OwnCode
 from bench.core.task import TaskCard
+from bench.utils.cache import digest
+from bench.utils.imports import module_file, reachable
+from bench.utils.user_code import UserCode
 
 Card = TypeVar("Card", ModelCard, TaskCard)
 Names = str | Sequence[str]
@@ -31,7 +31,7 @@ class Entry(Generic[Card]):
     target: str
     """`module:Class`, `/path/to/file.py:Class`, or the path of an outcome's TOML file."""
     file: Path
-    code: OwnCode | None = None
+    code: UserCode | None = None
     """Of a user's file."""
 
     def load(self) -> Any:
@@ -56,7 +56,7 @@ def _locate(packages: set[str], name: str) -> Iterator[tuple[str, Path | None]]:
                 yield name, module_file(Path(folder), name.removeprefix(f"{package}.").split("."))
 
 
-def _texts(target: str, code: OwnCode | None) -> list[str]:
+def _texts(target: str, code: UserCode | None) -> list[str]:
     packages = {"bench.models", "bench.tasks"}
     texts: list[str] = []
     if code:
@@ -156,7 +156,7 @@ class Registry(Generic[Card]):
         return list(chosen.values())
 
     def _in_file(self, file: Path, name: str) -> Entry[Card]:
-        code, target = OwnCode.read(file), f"{file}:{name}"
+        code, target = UserCode.read(file), f"{file}:{name}"
         return Entry(self._checked(target, getattr(code.member(name), "card", None)), target, file, code)
 
     def _installed(self, target: str) -> Entry[Card]:

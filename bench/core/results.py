@@ -68,7 +68,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Answers:
+class GroundTruth:
     """The truth about the scored split, example by example."""
 
     labels: NDArray[np.int8]
@@ -89,7 +89,7 @@ class Count:
 
 
 @dataclass(frozen=True)
-class Head:
+class BoardMetadata:
     """What a board's rows have in common. It holds no local path."""
 
     dataset: str
@@ -127,6 +127,6 @@ class Head:
 
 @dataclass(frozen=True)
 class Board:
-    head: Head
-    answers: Answers
+    head: BoardMetadata
+    answers: GroundTruth
     rows: tuple[Row, ...]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from bench.core.choices import check_choices
 from bench.core.errors import UserError
+from bench.utils.choices import check_choices
 
 if TYPE_CHECKING:
     from bench.core.cohort import Cohort

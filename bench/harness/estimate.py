@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.harness.answers import read_facts
-from bench.harness.fits import read_report
-from bench.harness.jobs import Encode, Fit, Job, Prepare, Study
-from bench.harness.manifest import manifests
-from bench.harness.plan import Request, pending_jobs
-from bench.harness.problem import Problem
+from bench.harness.execution.jobs import Encode, Fit, Job, Prepare, Study
+from bench.harness.plan import RunPlan, pending_jobs
+from bench.harness.store.fits import read_report
+from bench.harness.store.ground_truth import read_cohort_info
+from bench.harness.store.manifest import manifests
+from bench.harness.training.experiment import Experiment
 
 MEGABYTE = 1e6
 GZIP_RATIO = 5.0
@@ -38,9 +38,9 @@ def size_of(path: Path) -> int:
     return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
 
 
-def _megabytes(problem: Problem) -> tuple[float, float]:
+def _megabytes(experiment: Experiment) -> tuple[float, float]:
     """Of the whole source, unpacked, and of its text."""
-    files = problem.source.files
+    files = experiment.source.files
     sizes = {
         role: size_of(file) * (GZIP_RATIO if file.suffix == ".gz" else 1) / MEGABYTE for role, file in files.items()
     }
@@ -50,27 +50,27 @@ def _megabytes(problem: Problem) -> tuple[float, float]:
     return sum(sizes.values()), text or sum(sizes.values())
 
 
-def _measured_fits(problem: Problem) -> dict[str, tuple[float, float]]:
+def _measured_fits(experiment: Experiment) -> dict[str, tuple[float, float]]:
     """Seconds and bytes of one fit of each model that has run on this cohort in this profile."""
-    results = problem.store.results
+    results = experiment.store.results
     return {
         name: (read_report(folder).cost.fit_seconds, size_of(folder))
-        for manifest in manifests(problem.store)
-        if (manifest.answers, manifest.head["profile"]) == (problem.key, problem.profile)
+        for manifest in manifests(experiment.store)
+        if (manifest.answers, manifest.head["profile"]) == (experiment.key, experiment.profile)
         for name, row in manifest.rows.items()
         if row.fits and results.has("fits", row.fits[0]) and (folder := results.path("fits", row.fits[0]))
     }
 
 
-def _work(problem: Problem, jobs: list[Job]) -> list[Work]:
-    task, profile, features = problem.task.card.name, problem.profile, problem.features
-    (whole, text), gain = _megabytes(problem), GPU_GAIN if features.device == "cuda" else 1.0
+def _work(experiment: Experiment, jobs: list[Job]) -> list[Work]:
+    task, profile, features = experiment.task.card.name, experiment.profile, experiment.features
+    (whole, text), gain = _megabytes(experiment), GPU_GAIN if features.device == "cuda" else 1.0
     work, counts, fits = [], Counter[str](), Counter[str]()
     for job in jobs:
         if isinstance(job, Study | Fit):
-            name = job.contender.model.card.name
+            name = job.model_run.model.card.name
             counts[name] += 1
-            fits[name] += max(job.contender.trials - 1, 0) if isinstance(job, Study) else 1
+            fits[name] += max(job.model_run.trials - 1, 0) if isinstance(job, Study) else 1
         elif isinstance(job, Encode) and job.input == "encoder" and features.encoder:
             seconds = text * ENCODE_SECONDS_PER_MB_AND_MODEL_MB * size_of(features.encoder) / MEGABYTE / gain
             disk = min(text * MEGABYTE * VECTOR_BYTES_PER_BYTE[profile], features.cache_gigabytes * 1e9)
@@ -78,17 +78,17 @@ def _work(problem: Problem, jobs: list[Job]) -> list[Work]:
         else:
             seconds = whole * READ_SECONDS_PER_MB if isinstance(job, Prepare) else text * EXTRACT_SECONDS_PER_MB
             work.append(Work(task, job.action, 1, seconds, text * MEGABYTE / 2, False))
-    measured = _measured_fits(problem)
+    measured = _measured_fits(experiment)
     for name, count in counts.items():
         seconds, disk = measured.get(name, (text * FIT_SECONDS_PER_MB[profile] / gain, FIT_BYTES[profile]))
         work.append(Work(task, f"train {name}", count, seconds * fits[name], disk * count, name in measured))
     return work
 
 
-def work_left(request: Request) -> list[Work]:
+def work_left(plan: RunPlan) -> list[Work]:
     work = []
-    for problem in request.problems:
-        prepared = Prepare(problem).done()
-        rows = request.rows(problem, not prepared or read_facts(request.store.results, problem.key).has_text)
-        work += _work(problem, [Prepare(problem)] * (not prepared) + pending_jobs(problem, rows))
+    for experiment in plan.experiments:
+        prepared = Prepare(experiment).done()
+        rows = plan.rows(experiment, not prepared or read_cohort_info(plan.store.results, experiment.key).has_text)
+        work += _work(experiment, [Prepare(experiment)] * (not prepared) + pending_jobs(experiment, rows))
     return work

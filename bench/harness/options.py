@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from bench.core.choices import check_choices
-from bench.core.cores import cores
 from bench.core.errors import UserError, unknown_name
 from bench.core.features import EncoderMode, FeatureOptions
 from bench.core.model import Profile
 from bench.core.records import ReadOptions
 from bench.core.task import TaskOptions
+from bench.utils.choices import check_choices
+from bench.utils.cores import cores
 
 Device = Literal["auto", "cpu", "cuda"]
 SEEDS = 5

@@ -1,4 +1,4 @@
-"""Expands a run into problems, and a problem into the jobs that are still to do."""
+"""Expands a run into experiments, and an experiment into the jobs that are still to do."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,13 +8,13 @@ from bench.core.errors import UserError
 from bench.core.features import FeatureOptions
 from bench.core.model import ModelCard
 from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS, Entry, Names
-from bench.harness.cohorts import cohort_key
-from bench.harness.jobs import Encode, Fit, Job, Study, Time
+from bench.harness.execution.board_job import PlannedRow
+from bench.harness.execution.jobs import Encode, Fit, Job, Study, Time
 from bench.harness.options import RunOptions
-from bench.harness.problem import Contender, Problem
-from bench.harness.reporting import PlannedRow
-from bench.harness.sources import source_for, supported_tasks
-from bench.harness.store import Store
+from bench.harness.store.folder import Store
+from bench.harness.training.cohorts import cohort_key
+from bench.harness.training.experiment import Experiment, ModelRun
+from bench.harness.training.sources import source_for, supported_tasks
 from bench.learn.encoders import locate
 
 
@@ -42,19 +42,19 @@ def _check_ablations(models: Sequence[Entry[ModelCard]]) -> None:
 
 
 @dataclass(frozen=True)
-class Request:
+class RunPlan:
     """A run with its names resolved, its data recognised and its encoder fetched."""
 
     store: Store
     options: RunOptions
-    problems: list[Problem]
+    experiments: list[Experiment]
     named_tasks: set[str]
     """The tasks that were asked for by name, not through `all`."""
     models: list[Entry[ModelCard]]
     ensemble: bool
 
     @classmethod
-    def of(cls, tasks: Names, models: Names, options: RunOptions) -> "Request":
+    def of(cls, tasks: Names, models: Names, options: RunOptions) -> "RunPlan":
         tasks, models = TASKS.names(tasks), MODELS.names(models)
         named = TASKS.select([name for name in tasks if name.lower() != ALL])
         chosen = MODELS.select([name for name in models if name.lower() not in (ALL, ENSEMBLE)])
@@ -71,43 +71,49 @@ class Request:
             raise UserError("CANTRIP's files do not say which disease they are of.", "Give --task haaki, hapi or haa.")
         features = _features(options, chosen)
         encoder_hash = store.cache.content(features.encoder) if features.encoder else ""
-        problems = []
+        experiments = []
         for entry, source in zip(entries, sources, strict=True):
             task = options.task
             if not entry.card.split_file and any(other.card.split_file for other in entries):
                 task = replace(task, split_file=None)
             key = cohort_key(store.cache, entry, source, task)
-            problems.append(Problem(store, entry, source, task, features, options.chosen_profile, key, encoder_hash))
-        return cls(store, options, problems, names, chosen, bool({ALL, ENSEMBLE} & special))
+            experiments.append(
+                Experiment(store, entry, source, task, features, options.chosen_profile, key, encoder_hash)
+            )
+        return cls(store, options, experiments, names, chosen, bool({ALL, ENSEMBLE} & special))
 
-    def rows(self, problem: Problem, has_text: bool) -> list[PlannedRow]:
-        options, task, rows = self.options, problem.task.card, []
+    def rows(self, experiment: Experiment, has_text: bool) -> list[PlannedRow]:
+        options, task, rows = self.options, experiment.task.card, []
         for model in self.models:
-            card, contender = model.card, Contender.of(problem, model, options.budget.trials)
+            card, model_run = model.card, ModelRun.of(experiment, model, options.budget.trials)
             if not has_text and set(card.inputs) - {"observations"}:
-                rows.append(PlannedRow(contender))
+                rows.append(PlannedRow(model_run))
                 continue
-            inputs = tuple(problem.input_key(name) for name in card.inputs)
-            needs = (contender.study_key, *inputs)
+            inputs = tuple(experiment.input_key(name) for name in card.inputs)
+            needs = (model_run.study_key, *inputs)
             own_task = task.name in self.named_tasks or not (card.paper and task.paper) or card.paper == task.paper
             for ablation in (None, *(card.ablations if options.ablations and own_task else ())):
                 seeds = range(options.seeds) if card.seeded else [0] * options.seeds
-                fits = tuple(Fit(problem, contender, seed, ablation, needs=needs) for seed in seeds)
-                timing = Time(problem, contender, needs=inputs) if options.timing and not ablation else None
-                rows.append(PlannedRow(contender, ablation, fits, timing))
+                fits = tuple(Fit(experiment, model_run, seed, ablation, needs=needs) for seed in seeds)
+                timing = Time(experiment, model_run, needs=inputs) if options.timing and not ablation else None
+                rows.append(PlannedRow(model_run, ablation, fits, timing))
         return rows
 
 
-def pending_jobs(problem: Problem, rows: Sequence[PlannedRow]) -> list[Job]:
+def pending_jobs(experiment: Experiment, rows: Sequence[PlannedRow]) -> list[Job]:
     """The encodings, studies and fits that these rows still need, in the order in which to start them."""
     wanted = {job.key: job for row in rows for job in (*row.fits, *filter(None, [row.timing]))}
     fits = [job for job in wanted.values() if not job.done()]
-    contenders = {job.contender.key: job.contender for job in fits}.values()
-    needed = {name for contender in contenders for name in contender.model.card.inputs}
-    used = {name for job in wanted.values() for name in job.contender.model.card.inputs}
+    model_runs = {job.model_run.key: job.model_run for job in fits}.values()
+    needed = {name for model_run in model_runs for name in model_run.model.card.inputs}
+    used = {name for job in wanted.values() for name in job.model_run.model.card.inputs}
     # `predict` needs the vocabularies of finished fits too.
-    lost = {name for name in used - needed if not problem.store.results.has("featurisers", problem.input_key(name))}
-    earlier: list[Job] = [Encode(problem, name) for name in sorted(needed | lost)]
-    for contender in contenders:
-        earlier.append(Study(problem, contender, needs=tuple(map(problem.input_key, contender.model.card.inputs))))
+    lost = {
+        name for name in used - needed if not experiment.store.results.has("featurisers", experiment.input_key(name))
+    }
+    earlier: list[Job] = [Encode(experiment, name) for name in sorted(needed | lost)]
+    for model_run in model_runs:
+        earlier.append(
+            Study(experiment, model_run, needs=tuple(map(experiment.input_key, model_run.model.card.inputs)))
+        )
     return [job for job in earlier if not job.done()] + sorted(fits, key=lambda job: job.alone)

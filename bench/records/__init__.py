@@ -7,9 +7,9 @@ from os.path import relpath
 from pathlib import Path
 from types import ModuleType
 
-from bench.core.cache import Cache, read_json
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Records, Source
+from bench.utils.cache import Cache, read_json
 
 KINDS = ("mimic3", "mimic4", "chronologies", "meds", "tables", "codiesp", "n2c2")
 SYNTHETIC_MARK = "synthetic.json"

@@ -9,10 +9,10 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.records import Records, Source, connect
 from bench.records.converted import converted
+from bench.utils.cache import Cache
 
 PARTS = {"train": "train", "dev": "valid", "test": "test"}
 TEXTS = "text_files_en"

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from bench.core.cache import Cache
 from bench.core.records import Source, Table
+from bench.utils.cache import Cache
 
 
 def converted(source: Source, cache: Cache, convert: Callable[[Path], None], names: Iterable[str]) -> dict[str, Table]:

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.records import Records, Source
 from bench.records.converted import converted
 from bench.records.saved.files import plain_name
+from bench.utils.cache import Cache
 
 EVENTS = {"subject_id", "time", "code"}
 LABELS = {"subject_id", "prediction_time"}

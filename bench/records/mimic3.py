@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from bench.core.cache import Cache
 from bench.core.records import Records, Source
 from bench.records.stream import mimic
 from bench.records.stream.files import find_tables
 from bench.records.stream.layout import Layout
 from bench.records.stream.mimic import IDS, NO_IDS, NO_PATIENT, SELECT_IDS
 from bench.records.stream.tables import Recipe, records_of
+from bench.utils.cache import Cache
 
 OLDEST = 91.4
 """The true median age of patients over 89, whose birth dates MIMIC-III moves back to 300 years before admission."""

@@ -18,10 +18,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 from xml.etree import ElementTree
 
-from bench.core.cache import Cache, to_json
 from bench.core.errors import UserError
 from bench.core.records import DROPPED, SCHEMA, Records, Source, connect
 from bench.records.converted import converted
+from bench.utils.cache import Cache, to_json
 
 LABELS = ("hyperlipidemia", "hypertension", "cad", "diabetes")
 DEEPEST = 4

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 
 from bench.core import versions
-from bench.core.cache import Cache, digest
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Records, Source
 from bench.records.converted import converted
 from bench.records.saved.files import format_of, plain_name, sheet_names
-from bench.records.saved.header import fold
+from bench.utils.cache import Cache, digest
+from bench.utils.names import normalise_name
 
 ROLES = ("notes", "labels", "patients")
 
@@ -17,15 +17,15 @@ ROLES = ("notes", "labels", "patients")
 def _role(name: str) -> str | None:
     if name.startswith("."):
         return None
-    return next((role for role in ROLES if fold(name) in (role, role.removesuffix("s"))), None)
+    return next((role for role in ROLES if normalise_name(name) in (role, role.removesuffix("s"))), None)
 
 
 def _roles_of(file: Path) -> list[str]:
     """What a file is named for, by its sheets or else by its own name."""
     named = _role(plain_name(file).stem)
     sheets = sheet_names(file) if format_of(file) == "workbook" else []
-    if "notes" in map(fold, sheets) and named in (None, "notes"):
-        return [role for role in ROLES if role in map(fold, sheets)]
+    if "notes" in map(normalise_name, sheets) and named in (None, "notes"):
+        return [role for role in ROLES if role in map(normalise_name, sheets)]
     return [named] if named else []
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from bench.core.drafts import private_file
 from bench.core.model import Explanation
 from bench.report.names import Json
 from bench.report.website import fill
 from bench.text import letters_only
+from bench.utils.atomic import private_file
 
 TERMS = 15
 """How many of a step's terms are marked and listed."""

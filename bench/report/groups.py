@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bench.core.examples import Ints
 from bench.core.model import Clusters
-from bench.core.results import Answers, Row
+from bench.core.results import GroundTruth, Row
 from bench.report.disclosure import Guard
 from bench.report.estimates import Scored, spread
 from bench.report.names import MAIN, Json
@@ -22,7 +22,7 @@ GROUP_SCORES = (*MAIN, "sensitivity", "specificity")
 
 
 def describe_groups(
-    answers: Answers, guard: Guard, predictions: Mapping[str, Sequence[Predictions]], leader: str | None
+    answers: GroundTruth, guard: Guard, predictions: Mapping[str, Sequence[Predictions]], leader: str | None
 ) -> Json:
     """Every model's scores in each subgroup and sensitivity subset, and the leader's with intervals."""
     divisions = [("subgroups", name, _values(column)) for name, column in answers.subgroups.items()]
@@ -58,12 +58,12 @@ def _size(guard: Guard, rows: Mask | Ints) -> Json:
     return {"examples": len(labels), "positives": labels.sum(0)}
 
 
-def _with_intervals(answers: Answers, rows: Mask, fits: Sequence[Predictions]) -> Json:
+def _with_intervals(answers: GroundTruth, rows: Mask, fits: Sequence[Predictions]) -> Json:
     scored = Scored.of(Scorer(answers.labels[rows], answers.patient[rows]), [fit.take(rows) for fit in fits])
     return {name: scored.describe(name) for name in GROUP_SCORES}
 
 
-def describe_clusters(row: Row, answers: Answers, guard: Guard) -> Json | None:
+def describe_clusters(row: Row, answers: GroundTruth, guard: Guard) -> Json | None:
     """Separation over all seeds. Clusters have no identity across seeds, so profiles and moves are the first's."""
     found = [fit.clusters for fit in row.fits if fit.clusters is not None]
     if not found:

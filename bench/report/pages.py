@@ -6,15 +6,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.core.cache import digest, read_json, write_atomically
 from bench.core.errors import UserError
-from bench.core.progress import progress
 from bench.report import markdown, sentences
 from bench.report.console import json_rows
 from bench.report.index import TITLE, index_sections
 from bench.report.names import FIGURES, FORMAT, Json
 from bench.report.sections import board_sections
 from bench.report.withholding import withhold
+from bench.utils.cache import digest, read_json, write_atomically
+from bench.utils.progress import progress
 
 INDEX, PAGE = "README.md", "index.html"
 FOOTER = f"All on one page: [{PAGE}]({PAGE})."
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def location(head: Json) -> str:
-    """`Head.location`, with each part that is no plain file name replaced by its letters and a hash."""
+    """`BoardMetadata.location`, with each part that is no plain file name replaced by its letters and a hash."""
     setting = "-".join(filter(None, (head["protocol"], head["profile"], head["variant"])))
     return "/".join(map(_file_name, (head["dataset"], setting, head["task"])))
 
@@ -69,8 +69,8 @@ def publish(summaries: Sequence[Json], to: Path) -> None:
     """Write these boards with their figures and CSV, then the index and the HTML page of every board under `to`."""
     import pyarrow as pa
 
-    from bench.core.spreadsheet import write_csv
     from bench.report.website import render
+    from bench.utils.csv_writer import write_csv
 
     _refuse_other_pages(to)
     with progress("Publishing", len(summaries)) as advance:

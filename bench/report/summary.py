@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.core.progress import progress
-from bench.core.results import Board, Calibration, Cost, Head, Row
+from bench.core.results import Board, BoardMetadata, Calibration, Cost, Row
 from bench.report.disclosure import Guard
 from bench.report.estimates import Scored
 from bench.report.groups import describe_clusters, describe_groups, risk_bins
@@ -17,6 +16,7 @@ from bench.scoring.bootstrap import Predictions, Scorer
 from bench.scoring.calibration import best_threshold
 from bench.scoring.metrics import Mask, Reals, two_classes
 from bench.scoring.uncertainty import ALPHA, compare_all, holm
+from bench.utils.progress import progress
 
 MAX_CURVES = 6
 
@@ -58,7 +58,7 @@ def _unscored(board: Board) -> Json:
     }
 
 
-def _head(head: Head) -> Json:
+def _head(head: BoardMetadata) -> Json:
     return asdict(replace(head, flow={})) | {"flow": [{"rule": rule, **asdict(n)} for rule, n in head.flow.items()]}
 
 

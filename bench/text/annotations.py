@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.core.cache import Cache, digest
+from bench.utils.cache import Cache, digest
 
 from .arrays import concept_ids
 from .batches import Batch, map_notes

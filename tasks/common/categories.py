@@ -5,7 +5,7 @@ from duckdb import DuckDBPyConnection
 from bench.core.errors import UserError
 from bench.core.records import Source
 from bench.core.task import TaskOptions
-from bench.records.saved.header import in_category
+from bench.utils.names import in_category
 
 NOT_WITHHELD = "coalesce(category, '') NOT IN (SELECT unnest($withheld::VARCHAR[]))"
 """SQL, as a join: one name may stand for thousands of MEDS codes."""

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bench.core.cohort import SENSITIVITY, SUBGROUP, Cohort, Traits
-from bench.core.columns import with_column
 from bench.core.errors import UserError
 from bench.core.records import Records, connect
 from bench.core.task import TaskOptions
+from bench.utils.columns import with_column
 
 from .categories import category_remarks
 from .splits import EIGHT_ONE_ONE, assign_splits

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 
 from bench.core.cohort import Traits
-from bench.core.columns import with_column
+from bench.utils.columns import with_column
 
 from .ward import Ward
 

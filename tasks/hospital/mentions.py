@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bench.core import versions
-from bench.core.cache import digest
 from bench.core.errors import UserError
-from bench.core.progress import progress
 from bench.records.stream.tables import ROW_GROUP
 from bench.text import Flag, annotate, concept_ids, load_terminology, rules_key
 from bench.text.batches import map_notes
+from bench.utils.cache import digest
+from bench.utils.progress import progress
 
 from . import phrases
 from .definition import Wording

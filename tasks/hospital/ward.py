@@ -7,9 +7,9 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from bench.core import versions
-from bench.core.cache import digest
 from bench.core.records import Records
 from bench.core.task import TaskOptions
+from bench.utils.cache import digest
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from bench.core.cohort import Cohort
-from bench.core.columns import with_column
 from bench.core.records import Records
 from bench.core.task import TaskOptions
+from bench.utils.columns import with_column
 
 from ..common.labelled import labelled_cohort
 from ..common.splits import FOUR_TO_ONE

@@ -13,11 +13,11 @@ import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from bench.core import versions
-from bench.core.cache import digest
-from bench.core.progress import progress
 from bench.core.records import Records
 from bench.records.own.notes import NOTES
 from bench.text import find_sections, rules_key
+from bench.utils.cache import digest
+from bench.utils.progress import progress
 
 BATCH = 2_000
 _IDS = {"patient_id": pa.string(), "visit_id": pa.string()}

@@ -21,21 +21,21 @@ from sklearn.metrics import roc_auc_score
 from xgboost import XGBClassifier
 
 from bench import records
-from bench.core.cache import Cache
 from bench.core.cohort import SPLITS
 from bench.core.features import FeatureOptions
 from bench.core.model import FitContext
 from bench.core.registry import MODELS, TASKS
 from bench.core.task import TaskOptions
-from bench.harness.blend import choose_blend
-from bench.harness.ensemble import blended
-from bench.harness.search import propose
+from bench.harness.training.blend import choose_blend
+from bench.harness.training.ensemble import blended
+from bench.harness.training.search import propose
 from bench.learn.encoders import locate
 from bench.learn.features import examples_of, featuriser
 from bench.learn.features.examples import patient_numbers
 from bench.learn.features.notes import note_texts, step_notes
 from bench.scoring.calibration import calibrate
 from bench.scoring.metrics import macro_mcc
+from bench.utils.cache import Cache
 
 FOLDS = 5
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from bench.core.task import Task, TaskCard, TaskOptions
-from bench.harness.inputs import cohort_of, splits_of
 from bench.harness.options import RunOptions
 from bench.harness.plan import Request
+from bench.harness.training.featurise import cohort_of, splits_of
 from bench.tasks.common.labelled import labelled_cohort
 
 STEPS, TOKENS = 100, 300

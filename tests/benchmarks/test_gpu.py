@@ -16,7 +16,6 @@ import pytest
 import torch
 
 from bench import api
-from bench.core.cache import Cache
 from bench.core.model import FitContext
 from bench.core.registry import MODELS
 from bench.learn.contracts import CHECKS, Subject
@@ -26,6 +25,7 @@ from bench.learn.neural.device import EAGER
 from bench.learn.neural.graphs import Recorder
 from bench.learn.neural.loop import Loop
 from bench.records import synthetic
+from bench.utils.cache import Cache
 from tests.benchmarks.gpu_peers import plain_epoch, write_encoder, write_notes
 from tests.learn.encoders.families import SMALL
 from tests.learn.neural.made import made

@@ -3,7 +3,7 @@
 import pytest
 
 from bench.harness.options import RunOptions
-from bench.harness.plan import Request, pending_jobs
+from bench.harness.plan import RunPlan, pending_jobs
 from tests.harness.support import bench, run_arguments, write_ward
 
 
@@ -25,8 +25,8 @@ def test_planning(benchmark, tmp_path):
     options = RunOptions(data=(write_ward(tmp_path / "ward"),), out=tmp_path / "runs", seeds=2500, profile="quick")
 
     def plan():
-        request = Request.of(["custom"], ["cantrip", "bilstm", "retain", "dipole"], options)
-        return [job for problem in request.problems for job in pending_jobs(problem, request.rows(problem, True))]
+        plan = RunPlan.of(["custom"], ["cantrip", "bilstm", "retain", "dipole"], options)
+        return [job for experiment in plan.experiments for job in pending_jobs(experiment, plan.rows(experiment, True))]
 
     assert len(benchmark.pedantic(plan, rounds=3)) > 10_000
 

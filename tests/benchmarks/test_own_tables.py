@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from bench import records
-from bench.core.cache import Cache
 from bench.records.saved import limits
+from bench.utils.cache import Cache
 
 NOTES = 100_000
 pytestmark = pytest.mark.benchmark(group="100,000 notes from CSV")
@@ -49,7 +49,7 @@ CAPPED = """
 import resource, sys, time
 from pathlib import Path
 resource.setrlimit(resource.RLIMIT_DATA, (4 * 10**9, 4 * 10**9))
-from bench.core.cache import Cache
+from bench.utils.cache import Cache
 from tests.records.own_data import build
 cohort = build(Path(sys.argv[1]), Cache(Path(sys.argv[2])), exclude_categories=tuple(sys.argv[3:]))
 print(len(cohort.steps), cohort.labels().shape, f"in {time.process_time():.0f} s of CPU,", end=" ")

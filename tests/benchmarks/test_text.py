@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 
 from bench.cli.concepts import concepts
-from bench.harness.store import Store
+from bench.harness.store.folder import Store
 from bench.text import find_mentions, load_terminology
 
 COPIES = 20
@@ -114,7 +114,7 @@ def test_a_long_note_without_punctuation(texts, terminology):
 LOAD = """
 import resource, sys, time
 from pathlib import Path
-from bench.core.cache import Cache
+from bench.utils.cache import Cache
 from bench.text import load_terminology
 for turn in ("compiled", "opened"):
     start = time.process_time()

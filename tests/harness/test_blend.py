@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from bench.harness.blend import choose_blend
+from bench.harness.training.blend import choose_blend
 
 
 def members(seed, informed, idle, examples=600):

@@ -1,6 +1,6 @@
 import re
 
-from bench.harness.bundle import CHECKOUT, PROJECT
+from bench.harness.offline import CHECKOUT, PROJECT
 
 
 def test_a_bundle_holds_all_that_the_readme_links_to():

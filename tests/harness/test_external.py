@@ -9,9 +9,9 @@ import pytest
 
 from bench import api
 from bench.cli.predict import export, predict
-from bench.harness.external import KNOWN, UNCHECKED
-from bench.harness.manifest import manifests
-from bench.harness.store import Store
+from bench.harness.inference.external import KNOWN, UNCHECKED
+from bench.harness.store.folder import Store
+from bench.harness.store.manifest import manifests
 from tests.harness.support import bench, read_rows, write_chronologies, write_rows, write_ward
 
 TEMPLATE = "The patient was seen and examined, and the plan of care was discussed with the team and the family. " * 3

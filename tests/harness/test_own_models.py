@@ -8,7 +8,7 @@ import pytest
 from bench import api
 from bench.core.errors import UserError
 from bench.harness import run as harness
-from bench.harness.plan import Request
+from bench.harness.plan import RunPlan
 from tests.harness.support import bench, write_counter, write_ward
 
 
@@ -44,10 +44,10 @@ def test_an_edited_helper_is_trained_anew_in_the_same_process(run, signed, tmp_p
 
 
 def test_a_run_trains_its_model_as_it_was_when_the_run_began(counter, ward, out, tmp_path):
-    request = Request.of("custom", counter, api.RunOptions((ward,), out=out, profile="quick", seeds=1, trials=0))
+    plan = RunPlan.of("custom", counter, api.RunOptions((ward,), out=out, profile="quick", seeds=1, trials=0))
     file = tmp_path / "counter.py"
     file.write_text(file.read_text().replace("return self.bags(", "return -self.bags("))
-    [row] = harness.run(request).rows()
+    [row] = harness.run(plan).rows()
     assert row["auroc"] > 0.7
     stored = api.predictions("custom", "counter", out).set_index(["patient_id", "time"])
     scored = api.predict(ward, "custom", "counter", out).set_index(["patient_id", "time"])
@@ -57,10 +57,10 @@ def test_a_run_trains_its_model_as_it_was_when_the_run_began(counter, ward, out,
 def test_data_that_changes_under_a_run_is_never_stored_under_the_old_key(run, out, tmp_path):
     data = write_ward(tmp_path / "ward")
     options = api.RunOptions((data,), out=out, profile="quick", seeds=1, trials=0)
-    request = Request.of("custom", "lr", options)
+    plan = RunPlan.of("custom", "lr", options)
     write_ward(data, seed=1)
     with pytest.raises(UserError, match="changed during the run"):
-        harness.run(request)
+        harness.run(plan)
     write_ward(data)
     assert api.run("custom", "lr", options).auroc[0] == run("lr", out=tmp_path / "clean", seeds=1, trials=0).auroc["lr"]
 
@@ -70,18 +70,18 @@ def test_a_terminology_that_changes_under_a_run_is_refused(ward, out, tmp_path):
     terms.write_text("concept,term\nC1,rigors\n")
     options = api.RunOptions((ward,), out=out, profile="quick", trials=0, task=api.TaskOptions(terminology=terms))
     api.run("custom", "prevalence", options)
-    request = Request.of("custom", "lr", options)
+    plan = RunPlan.of("custom", "lr", options)
     terms.write_text("concept,term\nC1,cough\n")
     with pytest.raises(UserError, match="changed during the run"):
-        harness.run(request)
+        harness.run(plan)
 
 
 def test_a_run_goes_on_with_the_cohort_that_it_prepared(out, tmp_path):
     options = api.RunOptions((write_ward(tmp_path / "ward"),), out=out, profile="quick", seeds=1, trials=0)
     api.run("custom", "prevalence", options)
-    request = Request.of("custom", "lr", options)
+    plan = RunPlan.of("custom", "lr", options)
     write_ward(tmp_path / "ward", seed=1)
-    assert harness.run(request).rows()[0]["auroc"] > 0.7
+    assert harness.run(plan).rows()[0]["auroc"] > 0.7
 
 
 def test_an_ablation_never_takes_another_row_s_place(run, counter, tmp_path):

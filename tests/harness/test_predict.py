@@ -8,12 +8,12 @@ import pytest
 from bench import api
 from bench.cli.predict import predict
 from bench.core import versions
-from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.registry import MODELS
-from bench.harness.predict import probability_table
-from bench.harness.trained import TrainedRow
+from bench.harness.inference.predictor import probability_table
+from bench.harness.inference.stored_run import TrainedRow
 from bench.learn.contracts import tiny_encoder
+from bench.utils.cache import Cache
 from tests.harness.support import ROOT, bench, read_rows, write_chronologies, write_counter, write_rows, write_ward
 
 NAME = "zebulonia"

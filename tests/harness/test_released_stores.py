@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 from bench import api
-from bench.harness.boards import publish
-from bench.harness.store import FORMAT
+from bench.harness.boards.load import publish
+from bench.harness.store.folder import FORMAT
 from tests.harness.support import write_ward
 
 STORES = Path(__file__).with_name("stores")

@@ -4,8 +4,8 @@ import pytest
 
 from bench import api
 from bench.core.errors import UserError
-from bench.harness.manifest import manifests
-from bench.harness.store import Store
+from bench.harness.store.folder import Store
+from bench.harness.store.manifest import manifests
 from tests.harness.support import read_rows, started, write_chronologies, write_counter, write_rows, write_ward
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from bench.core.errors import UserError
+from bench.harness.execution.slurm import _parameters
 from bench.harness.options import RunOptions
-from bench.harness.slurm import _parameters
 
 
 @pytest.mark.parametrize(

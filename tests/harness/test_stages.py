@@ -10,7 +10,6 @@ from torch import nn
 
 from bench import records
 from bench.core import versions
-from bench.core.cache import Cache, digest
 from bench.core.model import FitContext
 from bench.core.registry import MODELS, TASKS
 from bench.core.task import TaskOptions
@@ -19,6 +18,7 @@ from bench.learn.neural import NeuralModel
 from bench.records.synthetic import write
 from bench.scoring.calibration import calibrate
 from bench.text import find_mentions
+from bench.utils.cache import Cache, digest
 
 pytestmark = pytest.mark.xdist_group("stages")
 

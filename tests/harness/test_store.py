@@ -5,8 +5,8 @@ import pytest
 
 from bench import api
 from bench.core.errors import UserError
-from bench.harness.housekeeping import clear_cache, prune_results
-from bench.harness.store import FORMAT, Store
+from bench.harness.store.cleanup import clear_cache, prune_results
+from bench.harness.store.folder import FORMAT, Store
 from tests.harness.support import started
 
 SCORES = ["status", "mcc", "auroc", "brier"]

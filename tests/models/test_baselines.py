@@ -8,7 +8,7 @@ import torch
 
 from bench.core.model import FitContext
 from bench.core.registry import MODELS
-from bench.harness.search import propose
+from bench.harness.training.search import propose
 from tests.learn.neural.made import fitted, made
 from tests.models.reference import batch_for, randomised
 

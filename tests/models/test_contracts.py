@@ -1,8 +1,8 @@
 import pytest
 
-from bench.core.cache import Cache
 from bench.core.registry import MODELS
 from bench.learn.contracts import CHECKS, Subject
+from bench.utils.cache import Cache
 
 
 @pytest.fixture(scope="module")

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from bench import records
-from bench.core.cache import Cache
 from bench.core.records import ReadOptions
 from bench.records.tables import read_notes
+from bench.utils.cache import Cache
 from tests.records.own_data import LABELS, NOTES, as_csv, build, result, save
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from bench.core.model import Clusters
-from bench.core.results import Answers, Board, Calibration, Cost, Count, Fit, Head, Row
+from bench.core.results import Board, BoardMetadata, Calibration, Cost, Count, Fit, GroundTruth, Row
 
-HEAD = Head(
+HEAD = BoardMetadata(
     dataset="ward",
     task="hapi",
     protocol="strict",
@@ -40,7 +40,7 @@ def answers(patients=200, labels=1, visits=3, seed=0):
     random = np.random.default_rng(seed)
     patient = np.repeat(np.arange(patients), visits)
     logits = 1.5 * random.normal(size=(patients, labels))[patient] + random.normal(size=(len(patient), labels)) - 1
-    return Answers(
+    return GroundTruth(
         labels=(random.random(logits.shape) < sigmoid(logits)).astype(np.int8),
         patient=patient,
         timeline=patient,

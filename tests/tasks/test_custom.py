@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.core.cache import Cache
 from bench.core.records import ReadOptions
+from bench.utils.cache import Cache
 from tests.records.own_data import build, refusal, save, texts_read
 
 NOTES = """patient_id,time,category,text

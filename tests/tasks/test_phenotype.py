@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.task import TaskOptions
 from bench.records import read, recognise
@@ -17,6 +16,7 @@ from bench.records.synthetic import write
 from bench.tasks.longitudinal.split_file import splits_from
 from bench.tasks.longitudinal.summaries import cut
 from bench.tasks.phenotype import Phenotype, Phenotype25, PhenotypeNext
+from bench.utils.cache import Cache
 
 HEADERS = {
     "PATIENTS": "subject_id gender dob",

@@ -10,12 +10,12 @@ from zipfile import ZipFile, is_zipfile
 import numpy as np
 from scipy.special import expit
 
-from bench.core.cache import Cache
 from bench.core.examples import Examples, Floats
 from bench.core.model import FitContext, Model, Settings
 from bench.learn.contracts.cohort import Planted
 from bench.learn.contracts.data import Splits, planted
 from bench.learn.contracts.rewrite import with_other_steps_rewritten
+from bench.utils.cache import Cache
 
 LAST_NOTE_AUROC = 0.85
 FIRST_NOTE_AUROC = 0.9

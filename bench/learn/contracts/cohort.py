@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from bench.core.cache import Cache, digest
 from bench.core.cohort import Cohort, Traits
+from bench.utils.cache import Cache, digest
 
 Signal = Literal["last", "first", "none"]
 TELLING = ("sepsis", "anemia", "delirium", "pneumonia", "ascites", "syncope")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.core import versions
-from bench.core.cache import Cache, digest
 from bench.core.cohort import SPLITS, Cohort
 from bench.core.examples import Encoded, Examples, Terms
 from bench.core.features import EncoderMode, FeatureOptions
 from bench.core.model import Input
 from bench.learn.contracts.cohort import FILLERS, TELLING, Planted
 from bench.learn.features import examples_of, featuriser
+from bench.utils.cache import Cache, digest
 
 
 @dataclass(frozen=True)

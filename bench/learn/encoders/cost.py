@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.core.cache import read_json
 from bench.core.cohort import Cohort
-from bench.core.cores import cores
 from bench.core.errors import UserError
 from bench.core.examples import ranges
 from bench.core.features import FeatureOptions
 from bench.learn.encoders.hub import unusable
 from bench.learn.features.examples import step_characters
 from bench.learn.features.words import token_limit
+from bench.utils.cache import read_json
+from bench.utils.cores import cores
 
 LIMIT_HOURS = 36
 CHARACTERS_A_TOKEN = 4

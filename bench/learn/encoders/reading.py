@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.core.cache import read_json, to_json
 from bench.core.cohort import Cohort
 from bench.core.examples import Ints, ranges
 from bench.learn.features.lists import Lists, write_lists
 from bench.learn.features.notes import Cut, by_step, note_texts, notes_file, step_notes
+from bench.utils.cache import read_json, to_json
 
 
 def split(lists: Lists, size: int) -> tuple[Lists, Ints]:

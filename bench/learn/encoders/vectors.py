@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from bench.core.errors import UserError
 from bench.core.examples import Ints, Terms, offsets_of, ranges
-from bench.core.progress import progress
 from bench.learn.encoders.reading import Reading
 from bench.learn.encoders.stamp import Staged
 from bench.learn.features.lists import Lists, mapped, runs
 from bench.learn.features.vocabulary import open_terms
+from bench.utils.progress import progress
 
 if TYPE_CHECKING:
     from torch import nn

@@ -2,10 +2,10 @@
 
 from importlib import import_module
 
-from bench.core.cache import Cache
 from bench.core.features import FeatureOptions, Featuriser
 from bench.core.model import Input
 from bench.learn.features.examples import examples_of
+from bench.utils.cache import Cache
 
 __all__ = ["examples_of", "featuriser"]
 

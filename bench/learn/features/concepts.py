@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bench.core.cache import read_json, to_json
 from bench.core.cohort import Cohort
 from bench.core.examples import Ints, Mentions, Terms
 from bench.core.features import Featuriser
@@ -24,6 +23,7 @@ from bench.learn.features.vocabulary import (
     vocabulary_array,
     write_vocabulary,
 )
+from bench.utils.cache import read_json, to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from bench.core import versions
-from bench.core.cache import Cache, digest
 from bench.core.cohort import Cohort
 from bench.core.examples import Encoded, Examples, Ints, Steps, Terms
 from bench.learn.features.lists import Lists
 from bench.learn.features.note_lists import places
 from bench.learn.features.notes import note_texts, step_notes
+from bench.utils.cache import Cache, digest
 
 
 def _note_lengths(notes: Path, wanted: Ints) -> Ints:

@@ -14,9 +14,9 @@ from numpy.typing import DTypeLike
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.examples import Ints
-from bench.core.progress import progress
 from bench.learn.features.lists import Lists
 from bench.learn.features.note_lists import NoteLists
+from bench.utils.progress import progress
 
 if TYPE_CHECKING:
     import pyarrow as pa

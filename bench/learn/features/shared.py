@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bench.core.cache import Cache
 from bench.core.cohort import MIN_PATIENTS, Cohort
 from bench.core.examples import Ints, ranges
 from bench.core.records import connect
 from bench.learn.features.examples import patient_numbers
 from bench.learn.features.lists import Lists
 from bench.learn.features.notes import scratch, step_notes
+from bench.utils.cache import Cache
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bench.core import versions
-from bench.core.cache import Cache, digest
 from bench.core.cohort import Cohort
 from bench.core.examples import Ints
 from bench.learn.features.lists import Lists
 from bench.learn.features.note_lists import NoteLists
 from bench.learn.features.notes import notes_file
+from bench.utils.cache import Cache, digest
 
 if TYPE_CHECKING:
     import pyarrow as pa

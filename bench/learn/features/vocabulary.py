@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.cache import read_json, to_json
 from bench.core.cohort import MIN_PATIENTS
 from bench.core.examples import Terms
 from bench.learn.features.lists import Lists
+from bench.utils.cache import read_json, to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa

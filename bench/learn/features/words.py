@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from bench.core.cache import read_json, to_json
 from bench.core.cohort import Cohort
 from bench.core.examples import Terms
 from bench.core.features import FeatureOptions, Featuriser
@@ -18,6 +17,7 @@ from bench.learn.features.vocabulary import (
     vocabulary_array,
     write_vocabulary,
 )
+from bench.utils.cache import read_json, to_json
 
 
 def token_limit(cohort: Cohort, options: FeatureOptions) -> int:

@@ -10,7 +10,7 @@ from torch import nn
 
 from bench.core.errors import TrainingError
 from bench.core.model import Settings
-from bench.core.progress import progress
+from bench.utils.progress import progress
 
 from .feed import Feed
 from .optimiser import Group, Optimiser

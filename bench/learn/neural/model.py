@@ -13,10 +13,10 @@ import torch
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from bench.core.cache import read_json
 from bench.core.errors import UserError
 from bench.core.examples import Examples, Floats, Terms
 from bench.core.model import Explanation, FitContext, Model, Settings
+from bench.utils.cache import read_json
 
 from .device import Device
 from .explain import explain

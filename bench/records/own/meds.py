@@ -8,7 +8,6 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions, connect
 from bench.records.own import labels
@@ -18,6 +17,7 @@ from bench.records.saved.header import Wanted
 from bench.records.saved.parquet import open_parquet
 from bench.records.saved.table import open_table
 from bench.records.saved.times import Calendar
+from bench.utils.cache import Cache
 
 NAMES = ReadOptions({"patient_id": "subject_id", "time": "prediction_time"})
 SPLITS = {"train": "train", "tuning": "valid", "held_out": "test"}

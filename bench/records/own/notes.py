@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bench.core.errors import UserError
-from bench.core.progress import progress
 from bench.core.records import ReadOptions
 from bench.records.saved.cells import ids, trimmed
 from bench.records.saved.header import Wanted
 from bench.records.saved.table import Cells, Table, open_table
 from bench.records.saved.times import Calendar
+from bench.utils.progress import progress
 
 TEXTS = pa.schema({"note_id": pa.int64(), "text": pa.string()})
 NOTES = pa.schema(

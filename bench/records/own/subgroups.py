@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 
 from bench.core.cohort import MIN_PATIENTS
 from bench.records.saved.cells import ids, plain, trimmed
-from bench.records.saved.header import fold
 from bench.records.saved.table import Table
+from bench.utils.names import normalise_name
 
 MOST_GROUPS = 50
 AGE_BANDS = {45: "<45", 65: "45-64", 80: "65-79", 1000: "80+"}
@@ -33,7 +33,7 @@ def _groups(name: str, texts: pa.Array) -> pa.Array:
     texts = pc.if_else(plain(texts).is_null(), None, trimmed(texts))
     distinct = sorted(pc.unique(texts).drop_null().to_pylist())
     spelled = {text.casefold(): text for text in reversed(distinct)}
-    groups = [_age_band(text) if fold(name) == "age" else spelled[text.casefold()] for text in distinct]
+    groups = [_age_band(text) if normalise_name(name) == "age" else spelled[text.casefold()] for text in distinct]
     return pa.array(groups, pa.string()).take(pc.index_in(texts, pa.array(distinct, pa.string())))
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from bench.core.cache import Cache
 from bench.core.errors import UserError, unknown_name
 from bench.core.records import ReadOptions, connect
 from bench.records.own import labels
@@ -16,9 +15,11 @@ from bench.records.own.notes import write_notes
 from bench.records.own.subgroups import write_subgroups
 from bench.records.saved import limits
 from bench.records.saved.cells import choices, yes_or_no
-from bench.records.saved.header import Wanted, fold
+from bench.records.saved.header import Wanted
 from bench.records.saved.table import Cells, Table, open_table
 from bench.records.saved.times import Calendar
+from bench.utils.cache import Cache
+from bench.utils.names import normalise_name
 
 COLUMNS = {
     "notes": (("patient_id", "text"), ("time", "category")),
@@ -68,7 +69,8 @@ def _check_their_names(tables: Mapping[str, Table], options: ReadOptions) -> Non
         role, _, column = ours.rpartition(".")
         roles = [name for name in tables if role in ("", name) and any(column in part for part in COLUMNS[name])]
         if roles and not any(
-            column in tables[name] and fold(tables[name].title(column)) == fold(theirs) for name in roles
+            column in tables[name] and normalise_name(tables[name].title(column)) == normalise_name(theirs)
+            for name in roles
         ):
             files = " or ".join(tables[name].name for name in roles)
             raise UserError(f"No column of {files} is named '{theirs}'.", f"Check --column {ours}={theirs}.")
@@ -79,12 +81,12 @@ def _label_names(table: Table, options: ReadOptions) -> list[str]:
         if not table.others:
             raise UserError(f"{table.name} has no label.", "Add a column of 1 and 0, named after what it labels.")
         return list(table.others)
-    by_fold = {fold(name): name for name in table.others}
+    by_fold = {normalise_name(name): name for name in table.others}
     chosen = [name.strip() for name in options.columns["labels"].split(",")]
     for name in chosen:
-        if fold(name) not in by_fold:
+        if normalise_name(name) not in by_fold:
             raise unknown_name(f"label column in {table.name}", name, table.others)
-    return list(dict.fromkeys(by_fold[fold(name)] for name in chosen))
+    return list(dict.fromkeys(by_fold[normalise_name(name)] for name in chosen))
 
 
 def _splits(cells: Cells) -> pa.Array:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.records.saved.header import fold
 from bench.records.saved.table import Cells
+from bench.utils.names import normalise_name
 
 LONGEST_ID = 200
 MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n")
@@ -55,7 +55,9 @@ def yes_or_no(cells: Cells, name: str, remedy: str) -> pa.Array:
 def choices(cells: Cells, name: str, words: Mapping[str, str]) -> pa.Array:
     """What each cell's word stands for, or null where the cell is empty. `words` are folded."""
     given = plain(cells[name]).dictionary_encode()
-    chosen = pa.array([words.get(fold(word)) for word in given.dictionary.to_pylist()], pa.string()).take(given.indices)
+    chosen = pa.array([words.get(normalise_name(word)) for word in given.dictionary.to_pylist()], pa.string()).take(
+        given.indices
+    )
     allowed = ", ".join(dict.fromkeys(words.values()))
     cells.refuse(name, pc.and_(given.is_valid(), chosen.is_null()), "the value is unknown", f"Write one of: {allowed}.")
     return chosen

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from bench.core.errors import UserError
 from bench.records.saved import limits
-from bench.records.saved.header import fold
+from bench.utils.names import normalise_name
 
 BATCH_ROWS = 1 << 16
 BATCH_CHARACTERS = 1 << 24
@@ -54,7 +54,7 @@ def grid_of_rows(name: str, header: list[str], rows: Callable[[], Iterable[Row]]
 
 def _data_rows(name: str, header: list[str], rows: Iterable[Row], fewest: int) -> Iterator[tuple[int, list[str], int]]:
     """Rows of the header's width, with their sizes. Empty rows, ruled lines and repeats of the header are no data."""
-    width, header_size, folded = len(header), len("".join(header)), fold("".join(header))
+    width, header_size, folded = len(header), len("".join(header)), normalise_name("".join(header))
     for number, row in rows:
         joined = "".join(row)
         if not joined.lstrip(_NOTHING) or (0 <= len(joined) - header_size <= 1 and _repeats(row, header, folded)):
@@ -72,7 +72,7 @@ def _data_rows(name: str, header: list[str], rows: Iterable[Row], fewest: int) -
 
 
 def _repeats(row: list[str], header: list[str], folded: str) -> bool:
-    return row[0].endswith(header[0]) and fold("".join(row)) == folded
+    return row[0].endswith(header[0]) and normalise_name("".join(row)) == folded
 
 
 def _batch(name: str, numbers: list[int], rows: list[list[str]], places: Sequence[int]) -> Batch:

@@ -1,23 +1,12 @@
 """Which row is the header, and which of its cells is which of our columns."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions
 from bench.records.saved import limits
-
-
-def fold(name: str) -> str:
-    """A name without what people vary: `Patient ID`, `PatientId` and ` patient_id` are all `patientid`."""
-    return re.sub(r"[\s_\-.\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def in_category(category: str, name: str) -> bool:
-    """Whether a note's category is the named one or below it, as `lab//51222` is below `lab`."""
-    return f"{fold(category)}//".startswith(f"{fold(name)}//")
+from bench.utils.names import normalise_name
 
 
 @dataclass(frozen=True)
@@ -38,10 +27,12 @@ class Wanted:
 
     def places(self, row: Sequence[str]) -> dict[str, int]:
         """Where in a row each wanted column is named, if it is."""
-        folded = [fold(cell[:200]) for cell in row[: limits.COLUMNS]]
+        folded = [normalise_name(cell[:200]) for cell in row[: limits.COLUMNS]]
         places: dict[str, int] = {}
         for ours in sorted((*self.required, *self.optional), key=lambda ours: self.spellings(ours) == [ours]):
-            found = [folded.index(name) for name in map(fold, self.spellings(ours)) if name and name in folded]
+            found = [
+                folded.index(name) for name in map(normalise_name, self.spellings(ours)) if name and name in folded
+            ]
             if found and found[0] not in places.values():
                 places[ours] = found[0]
         return places

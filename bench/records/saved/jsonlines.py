@@ -10,7 +10,8 @@ from bench.core.errors import UserError
 from bench.records.saved import limits
 from bench.records.saved.files import open_text, wrong_encoding
 from bench.records.saved.grid import Grid, Row, as_text, grid_of_rows
-from bench.records.saved.header import Wanted, fold
+from bench.records.saved.header import Wanted
+from bench.utils.names import normalise_name
 
 LONGEST_LINE = 6 * limits.CELL_CHARACTERS + (1 << 20)
 """An escaped character takes six."""
@@ -60,11 +61,11 @@ def json_grid(path: Path, wanted: Wanted) -> Grid:
             break
     spelled: dict[str, str] = {}
     for key in keys:
-        spelled.setdefault(fold(key), key)
+        spelled.setdefault(normalise_name(key), key)
     header = list(spelled.values())
     if wanted.lacking(header):
         raise wanted.not_found(path.name, [header])
-    places = {key: header.index(spelled[fold(key)]) for key in keys}
+    places = {key: header.index(spelled[normalise_name(key)]) for key in keys}
     single = set(wanted.places(header).values())
 
     def rows() -> Iterator[Row]:

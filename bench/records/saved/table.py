@@ -15,7 +15,8 @@ from bench.core.errors import UserError
 from bench.records.saved import delimited, limits
 from bench.records.saved.files import format_of
 from bench.records.saved.grid import Grid, grid_of_rows
-from bench.records.saved.header import Wanted, fold
+from bench.records.saved.header import Wanted
+from bench.utils.names import normalise_name
 
 _ROW_NUMBERS = re.compile(r"(unnamed:\d+|indexlevel\d+)?")
 """The folded name of a column that nobody named, such as the index that pandas saves."""
@@ -68,9 +69,9 @@ class Table:
 
     def batches(self, names: Sequence[str], most_rows: int | None = None) -> Iterator[Cells]:
         names = [name for name in names if name in self]
-        uses = Counter(map(fold, self.grid.header))
+        uses = Counter(map(normalise_name, self.grid.header))
         for name in names:
-            if uses[fold(self.title(name))] > 1:
+            if uses[normalise_name(self.title(name))] > 1:
                 raise UserError(f"{self.name} has two columns named '{self.title(name)}'.", "Rename or remove one.")
         count, most_rows = 0, most_rows or limits.ROWS
         for rows, columns in self.grid.batches([self.places[name] for name in names]):
@@ -138,7 +139,7 @@ def open_table(path: Path, wanted: Wanted) -> Table:
     others = {
         ("_" if restyled else " ").join((title.lower() if restyled else title).split()): place
         for place, title in enumerate(grid.header)
-        if place not in places.values() and not _ROW_NUMBERS.fullmatch(fold(title))
+        if place not in places.values() and not _ROW_NUMBERS.fullmatch(normalise_name(title))
     }
     others = {name: place for name, place in others.items() if name not in (*wanted.required, *wanted.optional)}
     return Table(grid, places | others, tuple(others))

@@ -19,7 +19,8 @@ from bench.core.errors import UserError
 from bench.records.saved import limits
 from bench.records.saved.files import unreadable_workbook
 from bench.records.saved.grid import Grid, Row, as_text, grid_of_rows
-from bench.records.saved.header import Wanted, fold
+from bench.records.saved.header import Wanted
+from bench.utils.names import normalise_name
 
 
 @contextmanager
@@ -56,7 +57,7 @@ def _rows(sheet: Any) -> Iterator[Row]:
 def workbook_grid(path: Path, wanted: Wanted) -> Grid:
     """The sheet that is named after the table, or else the only visible one that has its columns."""
     with _sheets(path) as sheets:
-        named = [sheet for sheet in sheets if fold(sheet.title) == wanted.table]
+        named = [sheet for sheet in sheets if normalise_name(sheet.title) == wanted.table]
         candidates = named or [sheet for sheet in sheets if sheet.sheet_state == "visible"]
         heads = {sheet.title: list(islice(_rows(sheet), limits.TITLE_ROWS)) for sheet in candidates}
     headers = {title: next((row for row in head if not wanted.lacking(row[1])), None) for title, head in heads.items()}

@@ -13,12 +13,12 @@ import pyarrow.csv
 from isal import igzip, isal_zlib
 
 from bench.core.errors import UserError
-from bench.core.progress import progress
 from bench.records.saved.delimited import SEPARATORS, allow_fields_of
-from bench.records.saved.header import fold
 from bench.records.saved.limits import TITLE_ROWS
 from bench.records.stream.files import is_gzip
 from bench.records.stream.layout import BadRow, Layout
+from bench.utils.names import normalise_name
+from bench.utils.progress import progress
 
 BLOCK = 16 << 20
 """Characters in a block."""
@@ -50,12 +50,12 @@ def _errors_named(path: Path, encoding: str) -> Iterator[None]:
 
 def _find_header(file: TextIO, path: Path, layout: Layout) -> Header:
     wanted = list(layout.columns)
-    nearest, ours = wanted, {fold(name): name for name in wanted}
+    nearest, ours = wanted, {normalise_name(name): name for name in wanted}
     for _ in range(TITLE_ROWS):
         line = file.readline(1 << 16).lstrip("\ufeff")
         for separator in SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            names = [ours.get(name, name) for name in map(fold, cells)]
+            names = [ours.get(name, name) for name in map(normalise_name, cells)]
             if layout.by_position and not set(wanted) <= set(names) and sum(map(bool, names)) == len(wanted):
                 if any(name.isdigit() for name in names):
                     raise UserError(f"{path} has no header.", f"Add a first line such as {','.join(wanted)}.")

@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
-from bench.core.cache import Cache, digest, to_json
 from bench.core.errors import UserError
 from bench.core.records import DROPPED, ReadOptions, Source, connect
 from bench.records.stream.blocks import Header, parse, read_blocks
 from bench.records.stream.layout import BadRow, Layout
 from bench.records.stream.values import Values
 from bench.records.threads import in_order
+from bench.utils.cache import Cache, digest, to_json
 
 ITEM = "itemid"
 PARQUET = "table.parquet"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from bench.core.cache import Cache, digest, read_json, to_json
 from bench.core.records import DROPPED, Records, Source, connect
 from bench.records.stream.layout import Layout
+from bench.utils.cache import Cache, digest, read_json, to_json
 
 ROW_GROUP = 8192
 """Rows written at a time: few enough that long notes fit in memory."""

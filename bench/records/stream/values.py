@@ -8,11 +8,11 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.core.cache import Cache
 from bench.core.records import ReadOptions, connect
 from bench.records.saved.cells import plain
 from bench.records.saved.times import ASK_FOR_ORDER, add_time_macros
 from bench.records.stream.layout import BadRow, Layout
+from bench.utils.cache import Cache
 
 
 def _refuse(bad: pa.Array, cause: str, remedy: str) -> None:

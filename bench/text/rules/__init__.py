@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from bench.core import versions
-from bench.core.cache import digest
 from bench.core.errors import UserError, unknown_name
+from bench.utils.cache import digest
 
 VARIABLE = "NOTERISK_RULES"
 MOST_ALTERNATIVES = 100_000

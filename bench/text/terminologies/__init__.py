@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from bench.core.cache import Cache, digest
 from bench.core.errors import UserError
+from bench.utils.cache import Cache, digest
 
 from ..rules import rules_key
 from ..terminology import Terminology

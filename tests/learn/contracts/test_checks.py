@@ -5,10 +5,10 @@ import pickle
 import numpy as np
 import pytest
 
-from bench.core.cache import Cache
 from bench.core.model import Explanation, ModelCard
 from bench.learn.contracts import Breach, Subject, checks
 from bench.models.lr import LogisticRegression
+from bench.utils.cache import Cache
 
 
 class Deaf(LogisticRegression):

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
-from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.features import FeatureOptions
 from bench.core.model import FitContext
@@ -19,6 +18,7 @@ from bench.learn.encoders.reading import Reading
 from bench.learn.features import examples_of, featuriser
 from bench.learn.features.lists import Lists
 from bench.learn.neural.device import Device
+from bench.utils.cache import Cache
 from tests.learn.encoders.families import FAMILIES
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise, folder_in, spelled
 from tests.learn.neural.made import Vectors, fitted

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from bench.core.cache import Cache
 from bench.core.cohort import MIN_PATIENTS
 from bench.core.errors import UserError
 from bench.learn.features import examples_of, note_lists, notes
 from bench.text import Flag
+from bench.utils.cache import Cache
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise, spelled
 
 

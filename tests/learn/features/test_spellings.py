@@ -8,10 +8,10 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.core.cache import Cache
 from bench.learn.features import note_lists, shared
 from bench.learn.features.affixes import affixes_of
 from bench.text import batches
+from bench.utils.cache import Cache
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise, spelled
 
 WORDS = {"Rash": "rash", "rash,": "rash", "naïve": "naive", "naive": "naive", "1.5": "1.5", "nephroma": "nephroma"}

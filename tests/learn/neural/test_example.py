@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from bench.core.cache import Cache
 from bench.core.registry import MODELS
 from bench.learn.contracts import CHECKS, Subject
+from bench.utils.cache import Cache
 
 ROOT = Path(__file__).parents[3]
 EXAMPLE = ROOT / "examples" / "gru_of_words.py"

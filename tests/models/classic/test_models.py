@@ -7,7 +7,6 @@ from scipy.special import expit
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import roc_auc_score
 
-from bench.core.cache import Cache
 from bench.core.model import FitContext
 from bench.core.registry import MODELS
 from bench.learn.contracts import Planted, planted
@@ -15,6 +14,7 @@ from bench.learn.features import examples_of
 from bench.models import tfidf_lr
 from bench.models.classic import bags
 from bench.models.classic.linear import named
+from bench.utils.cache import Cache
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise
 
 NAMES = ["prevalence", "timing-only", "lr", "svm", "tfidf-lr", "w2v-svm", "w2v-xgboost", "history-xgboost"]

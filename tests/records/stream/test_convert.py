@@ -12,11 +12,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.core.cache import Cache
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Source
 from bench.records import mimic3
 from bench.records.stream import blocks
+from bench.utils.cache import Cache
 
 LABS = """ROW_ID,SUBJECT_ID,HADM_ID,ITEMID,CHARTTIME,VALUENUM
 1,7,100000,50912,2150-03-05 08:00:00,1.1

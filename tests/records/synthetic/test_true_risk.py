@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from bench.core.cache import Cache
 from bench.core.registry import TASKS
 from bench.core.task import TaskOptions
 from bench.records import read, recognise
@@ -10,6 +9,7 @@ from bench.records.synthetic import true_risk, write
 from bench.records.synthetic.course import NEVER
 from bench.records.synthetic.diseases import DISEASES
 from bench.records.synthetic.hospital import simulate
+from bench.utils.cache import Cache
 
 PATIENTS = 300
 

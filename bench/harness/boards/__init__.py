@@ -1,0 +1,1 @@
+"""Names a leaderboard, adds rows to it, and loads it for the reports."""

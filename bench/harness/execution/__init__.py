@@ -1,0 +1,1 @@
+"""Runs jobs in this process, in local workers or on Slurm."""

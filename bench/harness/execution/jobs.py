@@ -1,0 +1,182 @@
+"""The units of work. Each carries keys and paths, never data, and reads and writes the store by key."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from bench.core.model import Input, Settings
+from bench.harness.store import overlap
+from bench.harness.store.ground_truth import check_trainable, write_ground_truth
+from bench.harness.training.experiment import Experiment, ModelRun
+from bench.utils.cache import digest
+
+
+@dataclass(frozen=True)
+class Job(ABC):
+    experiment: Experiment
+    needs: tuple[str, ...] = field(default=(), kw_only=True)
+    """The keys of the jobs that must end first."""
+
+    @property
+    @abstractmethod
+    def key(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def action(self) -> str: ...
+
+    @property
+    def label(self) -> str:
+        return f"{self.experiment.task.card.name}: {self.action}"
+
+    @property
+    def alone(self) -> bool:
+        """Whether it needs this machine to itself."""
+        return False
+
+    def after(self, failures: Mapping[str, str]) -> "Job | None":
+        """The job to run once these of its needs have failed, or None if it fails with them."""
+        return None if failures else self
+
+    @abstractmethod
+    def done(self) -> bool: ...
+
+    @abstractmethod
+    def run(self) -> None: ...
+
+
+class Prepare(Job):
+    action = "prepare the cohort"
+
+    @property
+    def key(self) -> str:
+        return self.experiment.key
+
+    def done(self) -> bool:
+        return all(self.experiment.store.results.has(kind, self.key) for kind in ("answers", overlap.KIND))
+
+    def run(self) -> None:
+        from bench.harness.training.featurise import cohort_of
+
+        experiment, name = self.experiment, self.experiment.task.card.name
+        cohort = cohort_of(experiment)
+        check_trainable(cohort, name)
+        results, cache = experiment.store.results, experiment.store.cache
+        results.build("answers", self.key, partial(write_ground_truth, cohort, name, experiment.source, cache))
+        results.build(overlap.KIND, self.key, partial(overlap.write_hashes, cohort, cache))
+
+
+@dataclass(frozen=True)
+class Encode(Job):
+    input: Input
+
+    @property
+    def key(self) -> str:
+        return self.experiment.input_key(self.input)
+
+    @property
+    def action(self) -> str:
+        return "run the encoder" if self.input == "encoder" else f"extract {self.input}"
+
+    @property
+    def alone(self) -> bool:
+        return self.input == "encoder" and self.experiment.features.device == "cpu"
+
+    def done(self) -> bool:
+        store = self.experiment.store
+        return store.results.has("featurisers", self.key) and store.cache.has("features", self.key)
+
+    def run(self) -> None:
+        from bench.harness.training.featurise import cohort_of, encode
+
+        encode(self.experiment, cohort_of(self.experiment), self.input)
+
+
+@dataclass(frozen=True)
+class Study(Job):
+    model_run: ModelRun
+
+    @property
+    def key(self) -> str:
+        return self.model_run.study_key
+
+    @property
+    def action(self) -> str:
+        return f"tune {self.model_run.model.card.name}"
+
+    def done(self) -> bool:
+        return self.experiment.store.results.has("studies", self.key)
+
+    def run(self) -> None:
+        from bench.harness.training.tuning import tune
+
+        def make(folder: Path) -> None:
+            tune(self.model_run, folder)
+            if code := self.model_run.model.code:  # the run stays usable after the user's files are changed or moved
+                code.save(folder)
+
+        self.experiment.store.results.build("studies", self.key, make)
+
+
+@dataclass(frozen=True)
+class Fit(Job):
+    """One seed with the study's settings, which are known only once it has ended."""
+
+    model_run: ModelRun
+    seed: int = 0
+    ablation: str | None = None
+
+    @property
+    def key(self) -> str:
+        return digest(self.model_run.study_key, self.ablation, self.seed)
+
+    @property
+    def action(self) -> str:
+        return f"fit {self.ablation or self.model_run.model.card.name}, seed {self.seed}"
+
+    def settings(self) -> Settings:
+        return self.model_run.settings(self.ablation)
+
+    def result_key(self) -> str:
+        return self.model_run.fit_key(self.settings(), self.seed)
+
+    def done(self) -> bool:
+        results = self.experiment.store.results
+        return results.has("studies", self.model_run.study_key) and results.has("fits", self.result_key())
+
+    def run(self) -> None:
+        from bench.harness.training.featurise import splits_of
+        from bench.harness.training.fit import train
+
+        def make(folder: Path) -> None:
+            splits = splits_of(self.experiment, self.model_run.model.card.inputs)
+            train(self.model_run, splits, self.settings(), self.seed).save(folder)
+
+        self.experiment.store.results.build("fits", self.result_key(), make)
+
+
+class Time(Fit):
+    """A fit with nothing beside it, at the batch size and epochs that all models share."""
+
+    alone = True
+
+    @property
+    def key(self) -> str:
+        return digest(self.model_run.key, self.experiment.profile, "timing")
+
+    @property
+    def action(self) -> str:
+        return f"time {self.model_run.model.card.name}"
+
+    def settings(self) -> Settings:
+        from bench.harness.training.fit import timing_settings
+
+        return timing_settings(self.model_run)
+
+    def result_key(self) -> str:
+        return self.key
+
+    def done(self) -> bool:
+        return self.experiment.store.results.has("fits", self.key)

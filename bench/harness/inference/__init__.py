@@ -1,0 +1,1 @@
+"""Uses a trained row on new data: predictions, explanations, exports and external validation."""

@@ -1,0 +1,82 @@
+"""A folder from which `run_all.sh` installs and runs with no network."""
+
+import logging
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+import bench
+from bench.core.errors import UserError
+from bench.harness.options import PROFILES
+from bench.learn.encoders import locate
+from bench.utils.atomic import new_folder
+
+CHECKOUT = Path(bench.__file__).parents[1]
+PROJECT = (
+    "bench",
+    "models",
+    "tasks",
+    "tests",
+    "docs",
+    "examples",
+    "leaderboards",
+    "run_all.sh",
+    "pyproject.toml",
+    "constraints.txt",
+    "README.md",
+    "CHANGELOG.md",
+    "CITATION.cff",
+    "LICENSE",
+)
+
+log = logging.getLogger(__name__)
+
+
+def _copy_project(folder: Path) -> None:
+    for name in PROJECT:
+        if (CHECKOUT / name).is_dir():
+            shutil.copytree(CHECKOUT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copy(CHECKOUT / name, folder)
+
+
+def _gather_encoders(names: Sequence[str], folder: Path) -> None:
+    """Each in the layout of Hugging Face's cache, so that it is found by its name. Default: the profiles'."""
+    folder.mkdir()
+    for name in names or [budget.encoder for budget in PROFILES.values()]:
+        if Path(name).expanduser().is_dir():
+            raise UserError(f"{name} is a folder already.", "Copy it yourself, and give its path to `run --encoder`.")
+        try:
+            snapshot = locate(name)
+        except UserError as error:
+            if names:
+                raise
+            log.warning("%s The bundle goes without it.", error.cause)
+            continue
+        repository = folder / snapshot.parents[1].name
+        shutil.copytree(snapshot, repository / "snapshots" / snapshot.name)
+        (repository / "refs").mkdir()
+        (repository / "refs" / "main").write_text(snapshot.name)
+
+
+def _gather_wheels(folder: Path) -> None:
+    build = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["build-system"]["requires"]
+    pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--wheel-dir", str(folder / "wheels")]
+    with tempfile.TemporaryDirectory() as project:  # pip writes into what it builds, so it is given a copy
+        _copy_project(Path(project))
+        done = subprocess.run([*pip, "--constraint", str(folder / "constraints.txt"), f"{project}[test]", *build])
+    if done.returncode:
+        raise UserError("pip could not gather the wheels.", "Run `bundle` where pip reaches your package index.")
+
+
+def write_bundle(folder: Path, encoders: Sequence[str]) -> None:
+    if not (CHECKOUT / "run_all.sh").is_file():
+        raise UserError("`bundle` needs NoteRisk's repository.", "Run it in a clone.")
+    with new_folder(folder) as draft:
+        _copy_project(draft)
+        _gather_encoders(encoders, draft / "encoders")
+        _gather_wheels(draft)

@@ -1,0 +1,1 @@
+"""The private folder that `--out` names, and what it holds."""

@@ -1,0 +1,1 @@
+"""From a task and a model to stored fits: cohort, features, tuning, fitting and the ensemble."""

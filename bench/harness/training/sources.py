@@ -1,0 +1,51 @@
+"""Pairs tasks with the data that they run on."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from bench.core import versions
+from bench.core.errors import UserError
+from bench.core.records import ReadOptions, Source
+from bench.core.registry import TASKS, Entry
+from bench.core.task import TaskCard
+from bench.records import recognise
+from bench.utils.cache import Cache, digest
+
+SYNTHETIC_FORMATS = ("mimic3", "mimic4", "n2c2", "tables")
+DEFAULT_FORMATS = ("mimic3", "n2c2")
+"""What `--task all` runs on without `--data`."""
+
+
+def _synthetic(kind: str, cache: Cache) -> Source:
+    def write(folder: Path) -> None:
+        import_module("bench.records.synthetic").write(folder / kind, kind)
+
+    return recognise([cache.build("synthetic", digest(versions.SYNTHETIC, kind), write) / kind])[0]
+
+
+def source_for(task: TaskCard, data: Sequence[Path] | None, options: ReadOptions, cache: Cache) -> Source:
+    """The given source that the task reads; without any, the synthetic hospital."""
+    if not data:
+        if task.sources[0] not in SYNTHETIC_FORMATS:
+            raise UserError(f"The task '{task.name}' has no synthetic data.", "Give its data with --data.")
+        return _synthetic(task.sources[0], cache)
+    sources = recognise(data, options)
+    fitting = [source for source in sources if source.kind in task.sources]
+    if not fitting:
+        held = " and ".join(source.kind for source in sources)
+        others = ", ".join(entry.card.name for entry in supported_tasks(data, options))
+        raise UserError(
+            f"The task '{task.name}' reads {' or '.join(task.sources)} data, and --data holds {held}.",
+            f"Give other data, or choose among the tasks {others}.",
+        )
+    if len(fitting) > 1:
+        held = " and ".join(source.kind for source in fitting)
+        raise UserError(f"The task '{task.name}' could read both {held}.", "Give --data one of them in each run.")
+    return fitting[0]
+
+
+def supported_tasks(data: Sequence[Path] | None, options: ReadOptions) -> list[Entry[TaskCard]]:
+    """Every main task that reads the data."""
+    kinds = {source.kind for source in recognise(data, options)} if data else set(DEFAULT_FORMATS)
+    return [entry for entry in TASKS.all().values() if entry.card.main and kinds & set(entry.card.sources)]

@@ -1,0 +1,118 @@
+"""Folders named by key, each built once and atomically, whichever processes ask for it."""
+
+import hashlib
+import json
+import logging
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from bench.utils.atomic import new_file
+
+INDEX = "entry.json"
+ALWAYS_CHECKED_BYTES = 64 << 20
+"""A larger file is hashed again only when its size or time of change differs from the index."""
+
+log = logging.getLogger(__name__)
+
+
+def _plain(value: object) -> object:
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    if isinstance(value, Path):
+        return str(value)
+    raise TypeError(f"{type(value).__name__} has no JSON form")
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, default=_plain, indent=1)
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def digest(*parts: object) -> str:
+    """A key for JSON-like values and dataclasses of them."""
+    return hashlib.sha256(json.dumps(parts, default=_plain, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def write_atomically(path: Path, text: str) -> None:
+    with new_file(path) as file:
+        file.write(text.encode())
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _stamp(path: Path) -> list[int]:
+    stat = path.stat()
+    return [stat.st_size, stat.st_mtime_ns]
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Entries at `root/kind/key`. An entry is whole or absent, and a damaged one counts as absent."""
+
+    root: Path
+
+    def path(self, kind: str, key: str) -> Path:
+        return self.root / kind / key
+
+    def has(self, kind: str, key: str) -> bool:
+        folder = self.path(kind, key)
+        try:
+            return all(
+                (stamp[0] > ALWAYS_CHECKED_BYTES and _stamp(folder / name) == stamp) or _sha256(folder / name) == sha
+                for name, (stamp, sha) in read_json(folder / INDEX).items()
+            )
+        except (FileNotFoundError, ValueError, TypeError, AttributeError):
+            return False
+
+    def build(self, kind: str, key: str, make: Callable[[Path], object]) -> Path:
+        """The entry's folder. If it is absent, `make` fills an empty folder that then becomes it."""
+        folder = self.path(kind, key)
+        if self.has(kind, key):
+            return folder
+        with self.lock(kind, key):
+            if self.has(kind, key):
+                return folder
+            if folder.exists():
+                log.warning("A stored file of '%s' is damaged, so it is made again.", kind)
+                shutil.rmtree(folder)
+            draft = folder.with_name(f".{key}.draft")
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir(parents=True)
+            try:
+                make(draft)
+                index = {path.relative_to(draft).as_posix(): (_stamp(path), _sha256(path)) for path in _files(draft)}
+                (draft / INDEX).write_text(to_json(index))
+                draft.rename(folder)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+        return folder
+
+    def lock(self, kind: str, key: str) -> FileLock:
+        """A lock across processes, which the system releases when its holder dies."""
+        return FileLock(self.root / ".locks" / f"{kind}-{key}")
+
+    def content(self, path: Path) -> str:
+        """A hash of a file's or folder's bytes. A large file is read again only after it changes."""
+        if path.is_dir():
+            return digest([(file.relative_to(path).as_posix(), self.content(file)) for file in _files(path)])
+        stat = path.stat()
+        if stat.st_size < 1 << 20:
+            return _sha256(path)
+        key = digest(path.resolve(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        folder = self.build("hashes", key, lambda draft: (draft / "sha256").write_text(_sha256(path)))
+        return (folder / "sha256").read_text()

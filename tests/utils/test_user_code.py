@@ -1,0 +1,60 @@
+import json
+import pickle
+import shutil
+import sys
+
+import pytest
+
+from bench.utils.user_code import UserCode
+
+HELPERS = {
+    "flat.py": "VALUE = 1",
+    "kit/__init__.py": "from .inner import VALUE",
+    "kit/inner.py": "import flat\nVALUE = flat.VALUE",
+    "kit/deep/last.py": "from ..inner import VALUE",
+    "unused.py": "SECRET = 1",
+}
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "import flat; return flat.VALUE",
+        "import flat as other; return other.VALUE",
+        "from flat import VALUE; return VALUE",
+        "from .flat import VALUE; return VALUE",
+        "from . import flat; return flat.VALUE",
+        "from kit import VALUE; return VALUE",
+        "from kit import inner; return inner.VALUE",
+        "import kit.deep.last; return kit.deep.last.VALUE",
+        "import kit.deep.last as last; return last.VALUE",
+        "from kit.deep import last; return last.VALUE",
+    ],
+)
+def test_each_version_keeps_its_own_helpers_through_an_edit_a_pickle_and_a_copy(body, tmp_path):
+    folder = write(tmp_path / "project", HELPERS | {"mine.py": f"def value():\n    {body}"})
+    first = pickle.dumps(UserCode.read(folder / "mine.py"))
+    write(folder, {"flat.py": "VALUE = 2"})
+    UserCode.read(folder / "mine.py").save(tmp_path / "saved")
+    shutil.rmtree(folder)
+    assert [code.member("value")() for code in (pickle.loads(first), UserCode.saved(tmp_path / "saved"))] == [1, 2]
+    assert not list(tmp_path.rglob("unused*")) and not {"flat", "kit"} & sys.modules.keys()
+
+
+def test_helpers_are_found_in_the_current_folder(tmp_path, monkeypatch):
+    files = {"tools.py": "A = 1", "nets/layers.py": "B = 2", "nets/mine.py": "import tools, nets.layers"}
+    monkeypatch.chdir(write(tmp_path, files))
+    assert UserCode.read(tmp_path / "nets/mine.py").helpers == ["nets.layers", "tools"]
+
+
+def test_a_neighbour_never_stands_in_for_a_library_or_the_engine(tmp_path):
+    files = {"json.py": "import json, numpy, bench", "numpy.py": "1 / 0", "bench/__init__.py": "1 / 0"}
+    code = UserCode.read(write(tmp_path, files) / "json.py")
+    assert code.helpers == [] and code.member("json") is json
