@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core.traits import TrainingLayout, Traits
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -18,26 +20,6 @@ SUBGROUP = "subgroup:"
 SENSITIVITY = "sensitivity:"
 MIN_PATIENTS = 11
 """Fewer patients than this never stand behind a term of a vocabulary or a published figure."""
-
-
-@dataclass(frozen=True)
-class Traits:
-    """How the task and its protocol want the cohort to be learned from and described."""
-
-    protocol: str = "strict"
-    forecast: bool = False
-    """Whether the labels lie after the inputs. Otherwise the task is recognition."""
-    daily: bool = False
-    """Whether a step is a calendar day's snapshot, so that new notes must be grouped by day to be scored."""
-    positive_vocabulary: bool = False
-    """Choose observations from the positive training examples alone."""
-    class_weights: bool = False
-    """Weigh the minority class by the ratio of the classes."""
-    max_observations: int | None = None
-    """Keep a step's first so many distinct observations."""
-    letters_only: bool = False
-    """Remove stop words and non-letters before words and encoder tokens are taken."""
-    max_tokens: int | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +34,8 @@ class Cohort:
         start and stop int64 (the example reads `steps[start:stop]`, at least one, of one timeline),
         window float64 (hours ahead; 0 for recognition), patient_id string, visit_id string, time timestamp[us]
         (of the prediction), split string (one of `SPLITS`), labels fixed_size_list<int8>,
+        optionally person string (the same for ids that are evidently one person; by default patient_id),
+        optionally weights fixed_size_list<float32> (the label weights: 0 is unknown; by default 1),
         a string column `subgroup:NAME` for each way to group them, and a boolean column `sensitivity:NAME` for
         each rescoring (true: the example stays in).
     `visits`:
@@ -75,6 +59,8 @@ class Cohort:
     """Files that the labels need and the source lacks. `cohort` names them, and `run` refuses."""
     labels_file: str = ""
     """The name of the user's file whose columns the labels are, for messages about them. It is never published."""
+    folds: int = 1
+    """How many folds the split has. The `split` column is that of fold `TaskOptions.fold`."""
 
     def rows(self, split: str) -> NDArray[np.int64]:
         """The positions in `examples` of one split."""
@@ -84,3 +70,25 @@ class Cohort:
         """[examples, labels] of 0 and 1."""
         flat = self.examples["labels"].combine_chunks().flatten().to_numpy()
         return np.asarray(flat, dtype=np.int8).reshape(len(self.examples), len(self.label_names))
+
+    def label_weights(self) -> NDArray[np.float32] | None:
+        """[examples, labels]: 0 where a label is unknown. None if every weight is 1."""
+        if "weights" not in self.examples.column_names:
+            return None
+        flat = self.examples["weights"].combine_chunks().flatten().to_numpy()
+        return np.asarray(flat, np.float32).reshape(len(self.examples), len(self.label_names))
+
+    def people(self) -> pa.ChunkedArray:
+        """The person of each example: the unit of splitting, resampling and counting."""
+        return self.examples["person" if "person" in self.examples.column_names else "patient_id"]
+
+    def layout(self) -> TrainingLayout:
+        start, stop, windows = (self.examples[column].to_numpy() for column in ("start", "stop", "window"))
+        train = self.rows("train")
+        return TrainingLayout(
+            label_names=self.label_names,
+            traits=self.traits,
+            has_text=self.notes is not None,
+            window=float(np.median(windows[train] if len(train) else windows)),
+            longest=int((stop - start).max()),
+        )

@@ -132,6 +132,8 @@ class Examples:
     labels: NDArray[np.int8] | None = None
     """[examples, labels]; removed before `predict`."""
     class_weights: bool = False
+    label_weights: Floats | None = None
+    """[examples, labels]: 0 where a label is unknown. None if every weight is 1; removed with the labels."""
 
     def __len__(self) -> int:
         return len(self.start)
@@ -173,7 +175,8 @@ class Examples:
             window=self.window[rows],
             patient=self.patient[rows],
             labels=None if self.labels is None else self.labels[rows],
+            label_weights=None if self.label_weights is None else self.label_weights[rows],
         )
 
     def unlabelled(self) -> Examples:
-        return replace(self, labels=None)
+        return replace(self, labels=None, label_weights=None)

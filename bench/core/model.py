@@ -37,6 +37,8 @@ class ModelCard:
     """Whether it reads steps before the last."""
     seeded: bool = True
     """False if the seed changes nothing, so that one fit serves for all seeds."""
+    weighted: bool = False
+    """Whether `fit` weighs its loss by `train.weights()`. If not, it is skipped on unknown or censored labels."""
     ablations: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
     """Row names, each with its overrides of the tuned settings."""
 

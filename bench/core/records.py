@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from bench.core import versions
 from bench.utils.cache import Cache, digest, read_json
@@ -14,7 +14,7 @@ from bench.utils.choices import check_choices
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-DROPPED = "dropped.json"
+DROPPED, REMARKS, UNUSED_TIMES = "dropped.json", "remarks.json", "unused-times.json"
 _IDS = "patient_id VARCHAR, visit_id VARCHAR"
 SCHEMA = {
     # `note_id` is unique and means nothing else. A note with `date_only` has midnight as its `chart_time`.
@@ -33,6 +33,8 @@ SCHEMA = {
     "labs": f"{_IDS}, item INTEGER, time TIMESTAMP, number DOUBLE",
     "charts": f"{_IDS}, stay_id VARCHAR, item INTEGER, time TIMESTAMP, number DOUBLE, text VARCHAR",
     "outputs": f"{_IDS}, stay_id VARCHAR, item INTEGER, time TIMESTAMP, number DOUBLE",
+    # Anything coded, as in MEDS. `store_time` is when it became known, if later than `time`. No time is baseline.
+    "events": f"{_IDS}, time TIMESTAMP, store_time TIMESTAMP, date_only BOOLEAN, code VARCHAR, number DOUBLE",
     # Labels that the source itself gives: one row for each example and label. `split` is train, valid, test or null.
     "labels": f"{_IDS}, time TIMESTAMP, split VARCHAR, label VARCHAR, value BOOLEAN",
     "subgroups": "patient_id VARCHAR, name VARCHAR, value VARCHAR",
@@ -48,6 +50,7 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: Literal["day-first", "month-first"] | None = None
     encoding: str = "utf-8"
+    time_zone: str | None = None
 
     def __post_init__(self) -> None:
         check_choices(self)
@@ -107,8 +110,20 @@ class Records:
 
     def dropped(self, table: str, items: Collection[int] | None = None) -> dict[str, int]:
         """The rows that the reader left out of a table, by cause: the file `DROPPED` beside its Parquet file."""
-        file = self.parquet(table, items).with_name(DROPPED) if table in self.tables else None
-        return dict(read_json(file)) if file and file.is_file() else {}
+        return dict(self._beside(table, DROPPED, items))
+
+    def remarks(self, table: str) -> list[str]:
+        """What the reader has to say of a table, for every run and its board. It quotes no cell."""
+        return list(self._beside(table, REMARKS))
+
+    def unused_times(self, table: str) -> list[str]:
+        """The columns that seem to hold times, in a user's table that was read without any."""
+        return list(self._beside(table, UNUSED_TIMES))
+
+    def _beside(self, table: str, name: str, items: Collection[int] | None = None) -> Any:
+        """A JSON file that the reader wrote beside a table's Parquet file."""
+        file = self.parquet(table, items).with_name(name) if table in self.tables else None
+        return read_json(file) if file and file.is_file() else ()
 
     def connect(self, *tables: str, **items: Collection[int]) -> DuckDBPyConnection:
         """A database with a view of each table, as in `connect("visits", labs=[50912])`. An absent one is empty."""

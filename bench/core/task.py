@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from bench.core.errors import UserError
+from bench.core.traits import TrainingLayout
 from bench.utils.choices import check_choices
 
 if TYPE_CHECKING:
@@ -41,6 +42,10 @@ class TaskOptions:
     """The most steps that an example reads. None leaves it to the task."""
     gap: float = 0.0
     exclude_categories: tuple[str, ...] = ()
+    fold: int = 0
+    """Which of the split's folds to build. The harness sets it."""
+    trained_on: TrainingLayout | None = None
+    """Set by `predict`: labels are then optional, and every example is a test example."""
 
     def __post_init__(self) -> None:
         check_choices(self)

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from bench.core.cohort import SENSITIVITY, SUBGROUP, Cohort, Traits
+from bench.core.cohort import SENSITIVITY, SUBGROUP, Cohort
 from bench.core.errors import UserError
 from bench.core.records import Records, connect
 from bench.core.task import TaskOptions
+from bench.core.traits import Traits
 from bench.utils.columns import with_column
 
 from .categories import category_remarks

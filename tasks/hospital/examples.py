@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from bench.core.cohort import Traits
+from bench.core.traits import Traits
 from bench.utils.columns import with_column
 
 from .ward import Ward

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from bench.core.cohort import Cohort, Traits
+from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.records import Records, Source
 from bench.core.registry import TASKS, Entry, names_a_file
 from bench.core.task import TaskCard, TaskOptions
+from bench.core.traits import Traits
 from bench.harness.inference.stored_run import TrainedRow
 from bench.harness.store.folder import Store
 from bench.harness.training.cohorts import prepare

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bench.core import versions
-from bench.core.cohort import Cohort, Traits
+from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.records import Source
 from bench.core.registry import Entry
 from bench.core.task import TaskCard, TaskOptions
+from bench.core.traits import Traits
 from bench.harness.store.folder import Store
 from bench.records import read
 from bench.text import rules_key

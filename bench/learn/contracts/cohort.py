@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from bench.core.cohort import Cohort, Traits
+from bench.core.cohort import Cohort
+from bench.core.traits import Traits
 from bench.utils.cache import Cache, digest
 
 Signal = Literal["last", "first", "none"]

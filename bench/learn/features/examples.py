@@ -40,7 +40,7 @@ def step_characters(cohort: Cohort, cache: Cache | None = None) -> Ints:
 
 def patient_numbers(cohort: Cohort) -> Ints:
     """A number for the patient of each example."""
-    numbers = cohort.examples["patient_id"].combine_chunks().dictionary_encode().indices
+    numbers = cohort.people().combine_chunks().dictionary_encode().indices
     return np.asarray(numbers.to_numpy(), np.int64)
 
 
@@ -56,4 +56,5 @@ def examples_of(cohort: Cohort, inputs: dict[str, Terms | Encoded], cache: Cache
         patient=patient_numbers(cohort),
         labels=cohort.labels(),
         class_weights=cohort.traits.class_weights,
+        label_weights=cohort.label_weights(),
     )

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from bench.core.cohort import Cohort, Traits
+from bench.core.cohort import Cohort
 from bench.core.features import FeatureOptions
+from bench.core.traits import Traits
 from bench.learn.features import featuriser
 
 
