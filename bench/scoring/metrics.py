@@ -36,28 +36,45 @@ def decision_scores(tp: Reals, fp: Reals, positives: Reals, negatives: Reals) ->
     }
 
 
-def confusion(decisions: Mask, labels: Labels) -> tuple[Reals, Reals, Reals, Reals]:
-    """True positives, false positives, positives and negatives of each label."""
-    truth, alerts = labels.astype(bool), decisions.astype(bool)
-    tp, fp, positives, negatives = (np.sum(x, 0, float) for x in (alerts & truth, alerts & ~truth, truth, ~truth))
-    return tp, fp, positives, negatives
+def class_weights(labels: Labels, weights: Reals | None = None) -> tuple[Reals, Reals]:
+    """What each example counts for as a positive and as a negative. An unknown label, of weight 0, is neither."""
+    known = np.ones(labels.shape) if weights is None else weights.astype(float)
+    return known * (labels > 0), known * (labels <= 0)
 
 
-def two_classes(labels: Labels) -> Mask:
-    """Which labels have both a positive and a negative example."""
-    return np.asarray(labels.any(0) & ~labels.all(0))
+def confusion(decisions: Mask, labels: Labels, weights: Reals | None = None) -> tuple[Reals, Reals, Reals, Reals]:
+    """The weighted true positives, false positives, positives and negatives of each label."""
+    positive, negative = class_weights(labels, weights)
+    return (positive * decisions).sum(0), (negative * decisions).sum(0), positive.sum(0), negative.sum(0)
 
 
-def averaged(labels: Labels) -> Mask:
+def two_classes(labels: Labels, weights: Reals | None = None) -> Mask:
+    """Which labels have both a known positive and a known negative example."""
+    positive, negative = class_weights(labels, weights)
+    return np.asarray(positive.any(0) & negative.any(0))
+
+
+def averaged(labels: Labels, weights: Reals | None = None) -> Mask:
     """The labels of a macro average: those with two classes or, if there is none, all."""
-    defined = two_classes(labels)
+    defined = two_classes(labels, weights)
     return defined if defined.any() else ~defined
 
 
-def macro_mcc(decisions: Mask, labels: Labels) -> float:
+def macro_mcc(decisions: Mask, labels: Labels, weights: Reals | None = None) -> float:
     """The aim of tuning: mean MCC over the labels with two classes, and 0 if there is none."""
-    scores = mcc(*confusion(decisions, labels))[two_classes(labels)]
+    scores = mcc(*confusion(decisions, labels, weights))[two_classes(labels, weights)]
     return float(scores.mean()) if scores.size else 0.0
+
+
+def macro_auroc(scores: Reals, labels: Labels, weights: Reals | None = None) -> float:
+    """Mean AUROC over the labels with two classes, and 0.5 if there is none. Tied scores count half."""
+    positive, negative = class_weights(labels, weights)
+    areas = []
+    for label in np.flatnonzero(two_classes(labels, weights)):
+        level = np.unique(scores[:, label], return_inverse=True)[1]
+        hits, misses = np.bincount(level, positive[:, label]), np.bincount(level, negative[:, label])
+        areas.append(hits @ (np.cumsum(misses) - misses / 2) / (hits.sum() * misses.sum()))
+    return float(np.mean(areas)) if areas else 0.5
 
 
 def calibration_error(probabilities: Reals, labels: Labels) -> float:

@@ -103,3 +103,20 @@ def test_any_finite_logits_give_a_usable_calibration(protocol, logits, labels):
 def test_a_nan_logit_fails_the_fit():
     with pytest.raises(TrainingError, match="finite"):
         calibrate(np.array([[np.nan], [0]], np.float32), np.array([[0], [1]], np.int8), "strict")
+
+
+@pytest.mark.parametrize("protocol", ["strict", "paper"])
+@given(st.integers(0, 1000))
+def test_an_unknown_label_and_the_scale_of_the_weights_change_nothing(protocol, seed):
+    logits, labels = sample(2, 1, 120, seed)
+    known = np.arange(120) < 80
+    alone = calibrate(logits[known], labels[known], protocol)
+    assert calibrate(logits, labels, protocol, 4.0 * known[:, None]) == alone
+
+
+def test_weights_undo_the_loss_of_negatives():
+    logits, labels = sample(1, 0)
+    kept = np.random.default_rng(1).random(labels.shape) < 0.25
+    found = calibrate(logits, labels, "strict", np.where(labels, 1.0, 4.0 * kept))
+    assert found.intercept == pytest.approx([0], abs=0.08)
+    assert calibrate(logits, labels, "strict", np.where(labels, 1.0, kept)).intercept[0] > 1.2

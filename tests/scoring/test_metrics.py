@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from bench.scoring.bootstrap import Predictions, Scorer, group_scores
-from bench.scoring.metrics import calibration_error, macro_mcc
+from bench.scoring.metrics import calibration_error, macro_auroc, macro_mcc
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -121,3 +121,13 @@ def test_a_group_is_scored_as_if_it_were_alone(seed):
 def test_calibration_error_weighs_each_bin_by_its_size():
     probabilities, labels = np.array([0.1, 0.1, 0.1, 0.1, 1.0]), np.array([0, 0, 1, 1, 0], np.int8)
     assert calibration_error(probabilities, labels) == pytest.approx(0.8 * 0.4 + 0.2 * 1.0)
+
+
+@given(seeds)
+def test_weighted_mcc_and_auroc_equal_scikit_learns(seed):
+    truth, predictions = example(seed)
+    weights = np.random.default_rng(seed).choice([0, 1, 2.5], truth.shape)
+    weights[:2] = 1
+    expected = reference(truth, predictions, weights=weights[:, 0])
+    assert macro_mcc(predictions.decisions, truth, weights) == pytest.approx(expected["mcc"], abs=1e-9)
+    assert macro_auroc(predictions.ranks, truth, weights) == pytest.approx(expected["auroc"])
