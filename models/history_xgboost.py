@@ -24,7 +24,7 @@ C_VALUES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 """The linear model's `c`, tried in this order until the validation loss clearly rises."""
 SHARES = (0.0, 0.2, 0.4, 0.6, 0.8)
 """Of the strongest findings in the logit."""
-DOUBT = 3.0
+SOFTMAX_TEMPERATURE = 3.0
 """Candidates are averaged, since a small validation set cannot choose. This much more loss divides a weight by e."""
 SLACK = 1 + 2**-21
 """A tree's cut is exactly some training value, and processors round a logarithm differently. Raised by this factor,
@@ -36,7 +36,9 @@ def _loss(logits: Vector, valid: Examples, label: int) -> float:
 
 
 def _averaged(candidates: ArrayLike, losses: list[float]) -> Vector:
-    return np.asarray(np.average(np.asarray(candidates), axis=0, weights=softmax(-np.array(losses) / DOUBT)))
+    return np.asarray(
+        np.average(np.asarray(candidates), axis=0, weights=softmax(-np.array(losses) / SOFTMAX_TEMPERATURE))
+    )
 
 
 class HistoryXgboost(Boosted):
@@ -130,7 +132,7 @@ class HistoryXgboost(Boosted):
             w, bias = elastic_net(scaled, y, weights, c, self.settings["l1_ratio"])
             fits.append(np.append(w * scale, bias))
             losses.append(_loss(valid_x @ (w * scale) + bias, valid, label))
-            if losses[-1] > 1.03 * min(losses) + 3 * DOUBT:
+            if losses[-1] > 1.03 * min(losses) + 3 * SOFTMAX_TEMPERATURE:
                 break
         mean = _averaged(fits, losses)
         return mean[:-1], mean[-1]

@@ -6,10 +6,10 @@ from bench.core.examples import Examples
 from bench.core.model import Explanation, ModelCard
 
 from .classic.bags import last_step
-from .classic.margin import MarginModel, svm_space
+from .classic.svm import SvmModel, svm_space
 
 
-class SupportVectorMachine(MarginModel):
+class SupportVectorMachine(SvmModel):
     """The input is s [observations], which is 1 for each observation of the last step."""
 
     card = ModelCard(

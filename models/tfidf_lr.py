@@ -6,7 +6,7 @@ from scipy import sparse
 
 from bench.core.examples import Examples, Ints, Steps, Terms
 from bench.core.model import Explanation, ModelCard, Setting
-from bench.learn.features.lists import Lists
+from bench.learn.features.ragged import RaggedArray
 
 from .classic.bags import counts, lists_of, parts, shared_keys, timelines, z_scores
 from .classic.linear import LinearModel, explanation, named
@@ -17,11 +17,11 @@ MAX_VALUES = 80_000_000
 """In the training matrix, which then takes about 1 GB."""
 
 
-def _pairs(words: Terms, steps: Ints) -> Lists:
+def _pairs(words: Terms, steps: Ints) -> RaggedArray:
     """Each step's pairs of neighbouring words, as first * vocabulary + second."""
     lists = lists_of(words, steps)
     keys = lists.values.astype(np.int64) * len(words.vocabulary) + np.roll(lists.values, -1)
-    return Lists(keys, lists.offsets).keep(np.diff(lists.owners, append=-1) == 0)
+    return RaggedArray(keys, lists.offsets).keep(np.diff(lists.owners, append=-1) == 0)
 
 
 class TfidfLogisticRegression(LinearModel):
@@ -50,7 +50,7 @@ class TfidfLogisticRegression(LinearModel):
         """[steps, terms]: words, affixes, then pairs."""
         known, pairs = self.state["pairs"], _pairs(given.words, steps)
         ids = np.searchsorted(known, pairs.values)
-        found = Lists(ids, pairs.offsets).keep(np.append(known, -1)[ids] == pairs.values)
+        found = RaggedArray(ids, pairs.offsets).keep(np.append(known, -1)[ids] == pairs.values)
         single = [counts(lists_of(terms, steps), len(terms.vocabulary)) for terms in (given.words, given.affixes)]
         return sparse.hstack([*single, counts(found, len(known))], "csr")
 

@@ -10,7 +10,7 @@ from bench.core.model import ModelCard, Setting, Settings
 
 from .classic.arrays import Arrays
 from .classic.bags import in_parts, last_step
-from .classic.margin import MarginModel, svm_space
+from .classic.svm import SvmModel, svm_space
 from .classic.trees import TreeModel, tree_space
 
 WORD2VEC = {"dimensions": Setting(100), "context": Setting(5), "words_read": Setting(250_000_000, quick=7_000_000)}
@@ -59,7 +59,7 @@ def _mean_vectors(examples: Examples, vectors: Floats) -> Floats:
     return in_parts(examples, means)
 
 
-class Word2VecSvm(MarginModel):
+class Word2VecSvm(SvmModel):
     card = ModelCard(
         name="w2v-svm",
         summary="A support vector machine on the last step's mean word2vec vector",

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from bench.utils.cache import Cache, digest
 
 from .arrays import concept_ids
-from .batches import Batch, map_notes
+from .batches import NoteBatch, map_notes
 from .mentions import read_mentions
 from .rules import Rules, load_rules, rules_key
 from .terminologies import load_terminology, terminology_key
@@ -55,7 +55,7 @@ class Annotations:
                 yield from map(file.read_row_group, range(file.num_row_groups))
 
 
-def _annotate(terminology: Terminology | None, rules: Rules, batch: Batch) -> tuple[pa.Table, pa.Table]:
+def _annotate(terminology: Terminology | None, rules: Rules, batch: NoteBatch) -> tuple[pa.Table, pa.Table]:
     """The batch's notes, and the names of its concepts."""
     mentions = read_mentions(batch.texts, terminology, rules)
     concept, names = mentions.spans.entry, mentions.names
@@ -95,7 +95,7 @@ def stream_mentions(notes: Path, terminology: Terminology | None) -> pa.RecordBa
     """The table of `find_mentions` for a Parquet file of any size, with `note_id` as `row`."""
     rules = load_rules()
 
-    def work(batch: Batch) -> pa.Table:
+    def work(batch: NoteBatch) -> pa.Table:
         table = read_mentions(batch.texts, terminology, rules).table()
         return table.set_column(0, "row", batch.note_ids.take(table["row"]))
 

@@ -20,7 +20,7 @@ _ROWS_READ = 4096
 Result = TypeVar("Result")
 
 
-class Batch(NamedTuple):
+class NoteBatch(NamedTuple):
     note_ids: pa.Array
     texts: pa.Array
 
@@ -32,7 +32,7 @@ def cut(texts: pa.Array) -> Iterator[tuple[int, pa.Array]]:
     return ((start, texts[start:end]) for start, end in pairwise(edges))
 
 
-def _batches(file: pq.ParquetFile) -> Iterator[Batch]:
+def _batches(file: pq.ParquetFile) -> Iterator[NoteBatch]:
     """Short notes are gathered, so that no batch but the last is small."""
     held = pa.table({"note_id": pa.array([], pa.int64()), "text": strings([])})
     size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
@@ -41,12 +41,12 @@ def _batches(file: pq.ParquetFile) -> Iterator[Batch]:
         held = pa.concat_tables([held, pa.table(read).select(held.column_names).cast(held.schema)])
         *full, (rest, _) = cut(strings(held["text"]))
         for row, texts in full:
-            yield Batch(held["note_id"][row : row + len(texts)].combine_chunks(), texts)
+            yield NoteBatch(held["note_id"][row : row + len(texts)].combine_chunks(), texts)
         held = held[rest:]
-    yield Batch(held["note_id"].combine_chunks(), strings(held["text"]))
+    yield NoteBatch(held["note_id"].combine_chunks(), strings(held["text"]))
 
 
-def map_notes(work: Callable[[Batch], Result], notes: Path, sought: str = "concepts") -> Iterator[Result]:
+def map_notes(work: Callable[[NoteBatch], Result], notes: Path, sought: str = "concepts") -> Iterator[Result]:
     """The results for a Parquet file of `note_id` and `text`, in its order. Memory holds one batch for each core.
 
     Threads suffice, as NumPy and Arrow release the interpreter lock; they cost nothing to start in any process.

@@ -10,7 +10,7 @@ from .arrays import Bools, Ints, Spans, strings
 from .flags import ATTRIBUTES
 from .phrases import Phrases
 from .rules import Rules
-from .tokens import Tokens
+from .tokens import TokenisedNotes
 
 _PHRASE_TABLES = (*ATTRIBUTES, "scope", "sentences", "headings", "minor_headings", "subheadings")
 
@@ -37,7 +37,7 @@ def _lexicon(rules: Rules, tables: tuple[str, ...]) -> Lexicon:
 
 @dataclass(frozen=True)
 class Cues:
-    tokens: Tokens
+    tokens: TokenisedNotes
     rules: Rules
 
     @cached_property

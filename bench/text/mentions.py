@@ -23,7 +23,7 @@ _NUMBER = r"^(?P<number>\d{1,9}(?:\.\d+)?)\pL*$"
 
 
 @dataclass(frozen=True)
-class Mentions:
+class FoundMentions:
     """In reading order. The entry of a span is its concept's place in `names`."""
 
     cues: Cues
@@ -66,7 +66,7 @@ def _section_flags(rules: Rules, sections: Sections) -> tuple[Bytes, Bools]:
     return flags, ~np.isin(sections.names, rules.lists["sections.dropped"])
 
 
-def read_mentions(texts: Texts, terminology: Terminology | None, rules: Rules) -> Mentions:
+def read_mentions(texts: Texts, terminology: Terminology | None, rules: Rules) -> FoundMentions:
     cues = Cues(tokenise(texts), rules)
     tokens, sentences = cues.tokens, split_sentences(cues)
     sections = split_sections(cues, sentences)
@@ -90,7 +90,7 @@ def read_mentions(texts: Texts, terminology: Terminology | None, rules: Rules) -
     given, allowed = _section_flags(rules, sections)
     flags = flags[first] | flags[last] | given[section]
     flags[(flags == 0) & clinical & allowed[section] & ~(in_heading & sections.at(spans.end - 1)[1])] = Flag.KEPT
-    return Mentions(cues, spans, names, flags, section, sections.names, starts)
+    return FoundMentions(cues, spans, names, flags, section, sections.names, starts)
 
 
 def find_mentions(texts: Texts, terminology: Terminology | None = None) -> pa.Table:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from .arrays import Bools, Bytes, Hashes, Ints, Spans, mix
-from .tokens import Tokens, tokenise
+from .tokens import TokenisedNotes, tokenise
 
 _BEGINS, _WHOLE = 1, 2
 _SLOTS_PER_HASH = 8
@@ -26,7 +26,7 @@ def _slots(hashes: Hashes, sieve: Bytes) -> Ints:
     return hashes.view(np.int64) & (len(sieve) - 1)
 
 
-def _chain(tokens: Tokens) -> tuple[Hashes, Hashes]:
+def _chain(tokens: TokenisedNotes) -> tuple[Hashes, Hashes]:
     """The hash of each whole text (0 for one without tokens), and of all their shorter beginnings."""
     first, lengths = tokens.first[:-1], np.diff(tokens.first) - 1
     whole = np.where(lengths > 0, tokens.hashes[first], np.uint64(0))
@@ -64,7 +64,7 @@ class Phrases:
         found = self.keys.take(entries, mode="clip") == hashes[likely]
         return likely[found], entries[found]
 
-    def find(self, tokens: Tokens, barriers: Bools) -> Spans:
+    def find(self, tokens: TokenisedNotes, barriers: Bools) -> Spans:
         """All matches, overlapping ones too, by their start. None continues on a token that is a barrier."""
         start, hashes, length, found = np.arange(len(tokens)), tokens.hashes, 1, []
         while True:

@@ -12,7 +12,7 @@ from bench.core.examples import ranges
 from .arrays import Bools, Ints, any_between, following, preceding
 from .cues import Cues
 from .flags import ATTRIBUTES
-from .tokens import Tokens
+from .tokens import TokenisedNotes
 
 LINKS = ":-=?"
 """Marks that tie an answer to its question."""
@@ -56,7 +56,7 @@ def _full_stops(cues: Cues) -> Ints:
     return np.flatnonzero(stops)
 
 
-def _label_starts(tokens: Tokens, answered: Bools) -> Ints:
+def _label_starts(tokens: TokenisedNotes, answered: Bools) -> Ints:
     """The first of the capitalised words that stand shortly before each colon."""
     colons = np.flatnonzero(tokens.is_mark(":"))
     at, label, going = colons, np.full(len(colons), -1), np.ones(len(colons), bool)
@@ -68,7 +68,7 @@ def _label_starts(tokens: Tokens, answered: Bools) -> Ints:
     return label[label >= 0]
 
 
-def _had_room(tokens: Tokens, line: Ints) -> Bools:
+def _had_room(tokens: TokenisedNotes, line: Ints) -> Bools:
     """Would the first word of each line have fitted on the line before? Then no wrapping program put it there."""
     lines, characters = tokens.lines, tokens.characters
     width = characters.count(lines.end) - characters.count(lines.start)
@@ -81,7 +81,7 @@ def _had_room(tokens: Tokens, line: Ints) -> Bools:
     return np.asarray(needed <= np.maximum(widest[line], NARROWEST_WRAP))
 
 
-def _written_lines(tokens: Tokens, full_stops: Ints, answered: Bools, labels: Ints) -> tuple[Bools, Bools]:
+def _written_lines(tokens: TokenisedNotes, full_stops: Ints, answered: Bools, labels: Ints) -> tuple[Bools, Bools]:
     """The first tokens of lines that the writer began: the items of a list, and the fields of a form."""
     first = np.append(tokens.lines.token, len(tokens))
     line = np.flatnonzero(~tokens.starts_paragraph[first[:-1]])
@@ -100,7 +100,7 @@ def _written_lines(tokens: Tokens, full_stops: Ints, answered: Bools, labels: In
     return tokens.mask(at[item]), tokens.mask(at[field])
 
 
-def _list_numbers(tokens: Tokens) -> Ints:
+def _list_numbers(tokens: TokenisedNotes) -> Ints:
     """The 2 of '2)', and of '2.' at the start of a line."""
     brackets, stops = np.flatnonzero(tokens.is_mark("()")), np.flatnonzero(tokens.is_mark("."))
     closers = brackets[tokens.mark[brackets] == ord(")")]

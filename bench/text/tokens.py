@@ -26,7 +26,7 @@ class Lines:
 
 
 @dataclass(frozen=True)
-class Tokens:
+class TokenisedNotes:
     """Each note ends with an empty token, so a look at the token before or after any real one is safe."""
 
     characters: Characters
@@ -117,7 +117,7 @@ def _fold(spellings: pa.Array) -> pa.Array:
     return pc.replace_with_mask(folded, odd, pc.replace_substring_regex(plain, r"'+s$|['\p{Mn}\x{ad}]", ""))
 
 
-def tokenise(texts: Texts) -> Tokens:
+def tokenise(texts: Texts) -> TokenisedNotes:
     characters = read_characters(texts)
     data, kind, closers = characters.data, characters.kind, characters.offsets[1:] - 1
     kind[closers] = MARK
@@ -130,4 +130,4 @@ def tokenise(texts: Texts) -> Tokens:
     buffers = [None, pa.py_buffer(offsets_of(end - start)), pa.py_buffer(np.compress(solid, data))]
     encoded = pa.Array.from_buffers(pa.large_string(), len(start), buffers).dictionary_encode()
     spelling = encoded.indices.to_numpy().astype(np.int64)
-    return Tokens(characters, start, end, first, mark, spelling, encoded.dictionary, _fold(encoded.dictionary))
+    return TokenisedNotes(characters, start, end, first, mark, spelling, encoded.dictionary, _fold(encoded.dictionary))

@@ -9,10 +9,10 @@ from .batches import cut
 from .characters import DEIDENTIFIED
 from .cues import Cues
 from .rules import load_rules
-from .tokens import Tokens, tokenise
+from .tokens import TokenisedNotes, tokenise
 
 
-def _lists(tokens: Tokens, chosen: Bools, spellings: pa.Array) -> pa.ListArray:
+def _lists(tokens: TokenisedNotes, chosen: Bools, spellings: pa.Array) -> pa.ListArray:
     at = np.flatnonzero(chosen)
     words = pa.DictionaryArray.from_arrays(tokens.spelling[at], spellings, safe=False)
     return pa.ListArray.from_arrays(pa.array(np.searchsorted(at, tokens.first), pa.int32()), words)

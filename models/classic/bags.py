@@ -9,16 +9,16 @@ from scipy import sparse
 
 from bench.core.cohort import MIN_PATIENTS
 from bench.core.examples import Examples, Floats, Ints, Terms, offsets_of, ranges
-from bench.learn.features.lists import Lists, runs
+from bench.learn.features.ragged import RaggedArray, runs
 
 STEPS_AT_ONCE = 4096
 
 
-def lists_of(terms: Terms, steps: Ints) -> Lists:
-    return Lists(terms.ids, terms.offsets).take(steps)
+def lists_of(terms: Terms, steps: Ints) -> RaggedArray:
+    return RaggedArray(terms.ids, terms.offsets).take(steps)
 
 
-def counts(rows: Lists, width: int, weights: Floats | None = None) -> sparse.csr_array:
+def counts(rows: RaggedArray, width: int, weights: Floats | None = None) -> sparse.csr_array:
     """[lists, width]: how often each list holds each id, or the sum of those values' weights."""
     data = np.ones(len(rows.values), np.float32) if weights is None else weights.astype(np.float32)
     matrix = sparse.csr_array((data, rows.values.astype(np.int32), rows.offsets.astype(np.int32)), (len(rows), width))
@@ -30,10 +30,10 @@ def last_step(terms: Terms, examples: Examples) -> sparse.csr_array:
     return counts(lists_of(terms, examples.last), len(terms.vocabulary))
 
 
-def timelines(examples: Examples) -> tuple[Ints, Lists]:
+def timelines(examples: Examples) -> tuple[Ints, RaggedArray]:
     """The distinct steps that the examples read, and each example's places among them."""
     steps, places = np.unique(ranges(examples.start, examples.stop), return_inverse=True)
-    return steps, Lists.of(places, examples.stop - examples.start)
+    return steps, RaggedArray.of(places, examples.stop - examples.start)
 
 
 def parts(examples: Examples) -> Iterator[Examples]:
@@ -45,12 +45,12 @@ def in_parts(examples: Examples, compute: Callable[[Examples], NDArray[Any]]) ->
     return np.concatenate([compute(part) for part in parts(examples)]).astype(np.float32)
 
 
-def shared_keys(examples: Examples, keys_of: Callable[[Ints], Lists], limit: int) -> Ints:
+def shared_keys(examples: Examples, keys_of: Callable[[Ints], RaggedArray], limit: int) -> Ints:
     """Of the keys (below 2^40) of these examples' steps, those that `MIN_PATIENTS` have: the commonest, sorted."""
     steps, first = np.unique(ranges(examples.start, examples.stop), return_index=True)
     patients = np.repeat(examples.patient, examples.stop - examples.start)[first]
     order = np.argsort(patients, kind="stable")
-    steps_of = Lists(steps[order], offsets_of(np.unique(patients, return_counts=True)[1]))
+    steps_of = RaggedArray(steps[order], offsets_of(np.unique(patients, return_counts=True)[1]))
     keys, totals = np.zeros(0, np.int64), np.zeros(0, np.int64)
     for run in runs(steps_of.lengths, STEPS_AT_ONCE):
         group = steps_of.take(run)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from bench.core.cohort import MIN_PATIENTS
 from bench.core.examples import Examples, Floats, Ints, Mentions, Steps
-from bench.learn.features.lists import Lists
+from bench.learn.features.ragged import RaggedArray
 from bench.text.flags import Flag
 
 from .arrays import Arrays
@@ -26,10 +26,10 @@ MAX_MEASURED = 300
 SAMPLED_STEPS = 20_000
 
 
-def _numbered(mentions: Mentions, steps: Ints) -> Lists:
+def _numbered(mentions: Mentions, steps: Ints) -> RaggedArray:
     """For each step, the positions of the mentions that a number follows."""
     positions = mentions.positions(steps)
-    return Lists.of(positions, mentions.lengths(steps)).keep(np.isfinite(mentions.numbers[positions]))
+    return RaggedArray.of(positions, mentions.lengths(steps)).keep(np.isfinite(mentions.numbers[positions]))
 
 
 def learn_levels(train: Examples) -> Arrays:
@@ -45,7 +45,7 @@ def learn_levels(train: Examples) -> Arrays:
     return {"measured": measured, "levels": np.array(levels, np.float32).reshape(-1, len(QUANTILES))}
 
 
-def span_weights(places: Lists) -> Floats:
+def span_weights(places: RaggedArray) -> Floats:
     """[spans, steps read]: the last step alone; earlier steps, halving with each; all steps alike."""
     age = np.repeat(places.offsets[1:], places.lengths) - 1 - np.arange(len(places.values))
     return np.array([age == 0, np.where((age > 0) & (age <= 10), 0.5 ** (age - 1.0), 0), age >= 0], np.float32)
@@ -90,7 +90,7 @@ class Findings:
         which, level = np.nonzero(
             np.where(BELOW, number[:, None] < self.levels[term], number[:, None] > self.levels[term])
         )
-        passed = Lists.of(term[which] * len(QUANTILES) + level, np.bincount(owners[which], minlength=len(steps)))
+        passed = RaggedArray.of(term[which] * len(QUANTILES) + level, np.bincount(owners[which], minlength=len(steps)))
         blocks = [counts(context, len(mentions.vocabulary)) for context in (terms, *contexts)]
         blocks += [counts(lists_of(affixes, steps), len(affixes.vocabulary)), counts(passed, self.levels.size)]
         return sparse.hstack(blocks, "csr")
@@ -120,14 +120,14 @@ class Findings:
         """[examples, measured terms * changes], from the first of a term's numbers to the last."""
         steps, places = timelines(examples)
         owners, term, number = self._numbers(steps)
-        read = Lists.of(np.arange(len(term)), np.bincount(owners, minlength=len(steps))).take(places.values)
+        read = RaggedArray.of(np.arange(len(term)), np.bincount(owners, minlength=len(steps))).take(places.values)
         keys, number = places.owners[read.owners] << 32 | term[read.values], number[read.values]
         series, first = np.unique(keys, return_index=True)
         change = number[::-1][np.unique(keys[::-1], return_index=True)[1]] - number[first]
         example, term = np.divmod(series, 1 << 32)
         bounds = (self.levels[term, -2] - self.levels[term, 1])[:, None] * CHANGES
         which, size = np.nonzero(np.where(CHANGES < 0, change[:, None] < bounds, change[:, None] > bounds))
-        moved = Lists.of(term[which] * len(CHANGES) + size, np.bincount(example[which], minlength=len(examples)))
+        moved = RaggedArray.of(term[which] * len(CHANGES) + size, np.bincount(example[which], minlength=len(examples)))
         return counts(moved, self.trends)
 
     def divide(self, example: Examples, columns: Ints, weights: Floats) -> list[dict[str, float]]:

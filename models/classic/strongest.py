@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bench.core.examples import Examples, Ints, patient_folds
-from bench.learn.features.lists import Lists
+from bench.learn.features.ragged import RaggedArray
 
 from .logistic import Vector, elastic_net
 
@@ -39,7 +39,7 @@ def _ranked(x: sparse.csc_array, strength: Vector) -> tuple[Ints, Ints, Ints]:
     """The example, column and rank of each example's strongest findings."""
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
     rows = x[:, order].tocsr().sorted_indices()
-    example = Lists(rows.indices, rows.indptr).owners
+    example = RaggedArray(rows.indices, rows.indptr).owners
     rank = np.arange(rows.nnz) - rows.indptr[example]
     kept = rank < len(MEANS)
     return example[kept], order[rows.indices[kept]], rank[kept]

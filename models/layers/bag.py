@@ -23,7 +23,7 @@ class BagOfWords(nn.Module):
         self.table = small_embedding(shape, size)
 
     def forward(self, tokens: Tokens) -> Tensor:
-        if not tokens.portable and tokens.presence is None:
+        if not tokens.static_shapes and tokens.presence is None:
             vectors: Tensor = _UnitBags.apply(self.table.weight, tokens)  # type: ignore[no-untyped-call]
             return vectors
         pairs, order = (tokens.step << 32 | tokens.ids).sort(stable=True)

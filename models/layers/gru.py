@@ -24,7 +24,7 @@ def side_by_side(grus: Sequence[Recurrence], inputs: Sequence[Tensor], batch: Ba
 
     With a `batch`, the timelines are its examples', one or a few in a row for each, and states at padding mean nothing.
     """
-    if not inputs[0].is_cpu or (batch and batch.tokens.portable):
+    if not inputs[0].is_cpu or (batch and batch.tokens.static_shapes):
         return [gru(x) for gru, x in zip(grus, inputs, strict=True)]
     count, times = inputs[0].shape[:2]
     lengths = batch.lengths.numpy() if batch else np.array([times])

@@ -36,7 +36,7 @@ class AttentivePooling(nn.Module):
 
 def best_partners(a: Tensor, b: Tensor, tokens: Tokens) -> Tensor:
     """[N] for each token i, the token j of its own step with the largest a_i . b_j."""
-    if not tokens.portable:
+    if not tokens.static_shapes:
         # Step by step the products stay in the processor's cache, and NumPy's argmax is vectorised.
         rows, columns, partner = a.numpy(), b.numpy(), np.empty(len(a), np.int64)
         for start, stop in pairwise(tokens.offsets.tolist()):

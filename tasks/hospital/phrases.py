@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.text import Terminology, clean, find_mentions, split_words
-from bench.text.batches import Batch
+from bench.text.batches import NoteBatch
 
 from .definition import Wording
 
@@ -64,7 +64,7 @@ def _is_chronic(wording: Wording, before: pa.Array, after: pa.Array) -> pa.Array
     return pc.and_not(pc.or_(leading, trailing), has(before, _ACUTE))
 
 
-def find_phrases(wordings: Sequence[Wording], terminology: Terminology, notes: Batch) -> pa.Table:
+def find_phrases(wordings: Sequence[Wording], terminology: Terminology, notes: NoteBatch) -> pa.Table:
     """A row for each phrase in these notes, with the columns of `find_mentions`, and `colon` and `chronic`."""
     found = find_mentions(notes.texts, terminology)
     texts = notes.texts.to_pylist()

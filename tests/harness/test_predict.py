@@ -79,7 +79,7 @@ def test_labels_of_another_site_give_an_external_board(run, counter, ward, out, 
 def test_each_member_of_a_blend_reads_its_own_vocabulary(run, counter, ward, out, tmp_path, monkeypatch):
     run(counter)
     monkeypatch.setattr(versions, "FEATURES", versions.FEATURES + 1)
-    monkeypatch.setattr("bench.learn.features.shared.MAX_TERMS", 16)
+    monkeypatch.setattr("bench.learn.features.fit_vocabulary.MAX_TERMS", 16)
     run([write_counter(tmp_path, "second"), "ensemble"])
     stored = api.predictions("custom", "ensemble", out).set_index(["patient_id", "time"])
     scored = api.predict(ward, "custom", "ensemble", out).set_index(["patient_id", "time"])

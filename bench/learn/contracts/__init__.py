@@ -2,6 +2,6 @@
 
 from bench.learn.contracts.checks import CHECKS, Breach, Subject
 from bench.learn.contracts.cohort import Planted
-from bench.learn.contracts.data import Splits, planted, tiny_encoder
+from bench.learn.contracts.data import PlantedSplits, planted, tiny_encoder
 
-__all__ = ["CHECKS", "Breach", "Planted", "Splits", "Subject", "planted", "tiny_encoder"]
+__all__ = ["CHECKS", "Breach", "Planted", "PlantedSplits", "Subject", "planted", "tiny_encoder"]

@@ -13,7 +13,7 @@ from scipy.special import expit
 from bench.core.examples import Examples, Floats
 from bench.core.model import FitContext, Model, Settings
 from bench.learn.contracts.cohort import Planted
-from bench.learn.contracts.data import Splits, planted
+from bench.learn.contracts.data import PlantedSplits, planted
 from bench.learn.contracts.rewrite import with_other_steps_rewritten
 from bench.utils.cache import Cache
 
@@ -51,20 +51,20 @@ class Subject:
     encoder: Path | None = None
     """None: a tiny one, built here."""
 
-    def data(self, design: Planted) -> Splits:
+    def data(self, design: Planted) -> PlantedSplits:
         return planted(self.model_class.card.inputs, self.cache, design, self.encoder)
 
     def new(self, seed: int | None = None) -> Model:
         context = self.context if seed is None else replace(self.context, seed=seed)
         return self.model_class({**self.model_class.defaults("quick"), **self.settings}, context)
 
-    def fit(self, data: Splits, seed: int | None = None) -> Model:
+    def fit(self, data: PlantedSplits, seed: int | None = None) -> Model:
         model = self.new(seed)
         model.fit(data.train, data.valid)
         return model
 
     @cached_property
-    def irregular(self) -> Splits:
+    def irregular(self) -> PlantedSplits:
         return self.data(IRREGULAR)
 
     @cached_property

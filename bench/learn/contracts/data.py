@@ -15,7 +15,7 @@ from bench.utils.cache import Cache, digest
 
 
 @dataclass(frozen=True)
-class Splits:
+class PlantedSplits:
     """All three have their labels. Give `predict` the `unlabelled()` form."""
 
     train: Examples
@@ -59,8 +59,8 @@ def planted(
     design: Planted | None = None,
     encoder: Path | None = None,
     encoder_mode: EncoderMode = "frozen",
-) -> Splits:
+) -> PlantedSplits:
     """Examples with these inputs, as in `planted(["words"], cache, Planted(signals=("first",)))`."""
     cohort = (design or Planted()).cohort(cache)
     examples = examples_of(cohort, {name: _features(name, cohort, cache, encoder, encoder_mode) for name in inputs})
-    return Splits(*(examples.take(cohort.rows(split)) for split in SPLITS))
+    return PlantedSplits(*(examples.take(cohort.rows(split)) for split in SPLITS))

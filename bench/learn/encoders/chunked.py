@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from bench.learn.encoders.network import ATTENTION_DROPOUT, first_position
 
 
-class Chunked(nn.Module):
+class ChunkedEncoder(nn.Module):
     """(ids, mask) [steps, length] -> [steps, length, width], each chunk read on its own."""
 
     def __init__(self, network: Any, chunk: int) -> None:
@@ -31,11 +31,11 @@ class Chunked(nn.Module):
         return torch.cat(parts, 1)
 
     def packed(self, compiled: bool) -> nn.Module | None:
-        """The same weights as a `Packed`, or None if that would compute something else."""
-        from bench.learn.encoders.packed import FAMILIES, Packed
+        """The same weights as a `PackedEncoder`, or None if that would compute something else."""
+        from bench.learn.encoders.packed import FAMILIES, PackedEncoder
 
         config = self.network.config
         odd = any(getattr(config, name, False) for name in ("is_decoder", *ATTENTION_DROPOUT))
         if odd or config.model_type not in FAMILIES:
             return None
-        return Packed(self.network, self.chunk, first_position(self.network), compiled)
+        return PackedEncoder(self.network, self.chunk, first_position(self.network), compiled)

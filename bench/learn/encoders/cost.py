@@ -31,18 +31,18 @@ def staged_epochs(examples: int) -> int:
 
 
 @dataclass(frozen=True)
-class Shape:
+class EncoderSize:
     layers: int
     width: int
 
     @staticmethod
-    def of(encoder: Path) -> "Shape":
+    def of(encoder: Path) -> "EncoderSize":
         try:
             config = read_json(encoder / "config.json")
         except (OSError, ValueError):
             raise unusable(encoder, "its config.json cannot be read") from None
         # DistilBERT has its own names. A family with yet others is taken to be as large as BERT-base.
-        return Shape(
+        return EncoderSize(
             config.get("num_hidden_layers", config.get("n_layers", 12)),
             config.get("hidden_size", config.get("dim", 768)),
         )
@@ -56,12 +56,12 @@ class Shape:
 def check_cost(cohort: Cohort, options: FeatureOptions) -> None:
     if options.encoder is None or options.device != "cpu":
         return
-    shape = Shape.of(options.encoder)
+    size = EncoderSize.of(options.encoder)
     tokens = np.minimum(step_characters(cohort) / CHARACTERS_A_TOKEN + 2, token_limit(cohort, options))
     train = cohort.rows("train")
     start, stop = (cohort.examples[name].to_numpy()[train] for name in ("start", "stop"))
     epoch = tokens[np.unique(ranges(start, stop))].sum()
-    gigabytes = tokens.sum() * shape.width * 2 / 1e9
+    gigabytes = tokens.sum() * size.width * 2 / 1e9
 
     # Tokens for each thread. The one pass that fills the cache has every core; the rest has the threads of a fit.
     work, alternatives = tokens.sum() / max(cores(), options.threads), ["use a GPU (--device cuda)"]
@@ -75,7 +75,7 @@ def check_cost(cohort: Cohort, options: FeatureOptions) -> None:
         work += (1 - options.cache_gigabytes / gigabytes) * epoch * EPOCHS_OF_A_MODEL / options.threads
         alternatives.append(f"let the cache keep all {gigabytes:,.0f} GB of token vectors (--cache-gigabytes)")
 
-    hours = work * shape.operations / OPERATIONS_A_SECOND / 3600
+    hours = work * size.operations / OPERATIONS_A_SECOND / 3600
     if hours > LIMIT_HOURS:
         raise UserError(
             f"The text encoder ({options.encoder_mode}, about {tokens.sum() / 1e6:,.1f} million tokens) would take"

@@ -8,9 +8,9 @@ from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.features import Featuriser
 from bench.core.model import FitContext
+from bench.learn.encoders.checkpoint import StagedCheckpoint
+from bench.learn.encoders.chunking import ChunkingConfig, write_tokens
 from bench.learn.encoders.hub import unusable
-from bench.learn.encoders.reading import Reading, write_tokens
-from bench.learn.encoders.stamp import Staged
 from bench.learn.encoders.vectors import TokenVectors, write_vectors
 from bench.learn.features.notes import notes_file
 from bench.learn.features.vocabulary import write_vocabulary
@@ -31,7 +31,7 @@ class EncoderFeaturiser(Featuriser):
         probe = tokenizer.encode("a")
         text = [place for place, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         limit = token_limit(cohort, self.options)
-        reading = Reading(
+        config = ChunkingConfig(
             chunk=min(reach, limit),
             limit=limit,
             opening=probe.ids[: text[0]],
@@ -40,11 +40,11 @@ class EncoderFeaturiser(Featuriser):
             letters_only=cohort.traits.letters_only,
             trainable=self.options.encoder_mode != "frozen",
         )
-        if not reading.marks:
+        if not config.marks:
             raise unusable(source, "it puts no token such as [CLS] around a text, as encoders do")
-        if reading.chunk <= reading.marks:
+        if config.chunk <= config.marks:
             raise UserError(f"{limit} tokens leave no room for text.", "Raise --max-tokens.")
-        reading.save(folder)
+        config.save(folder)
         save_network(network, folder)
         tokenizer.save(str(folder / "tokenizer.json"))
         write_vocabulary(folder, (tokenizer.id_to_token(id) or "" for id in range(network.config.vocab_size)))
@@ -57,7 +57,7 @@ class EncoderFeaturiser(Featuriser):
         from bench.learn.neural.device import Device
 
         remarks = write_tokens(learned, cohort, folder)
-        if staged := Staged.load(learned):
+        if staged := StagedCheckpoint.load(learned):
             staged.save(folder)
             remarks += staged.remarks
         with Device.of(FitContext(0, self.options.device, self.options.threads)).working():

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from bench.learn.encoders.chunked import Chunked
+from bench.learn.encoders.chunked import ChunkedEncoder
+from bench.learn.encoders.chunking import split
 from bench.learn.encoders.network import load_network
-from bench.learn.encoders.reading import split
-from bench.learn.features.lists import Lists
+from bench.learn.features.ragged import RaggedArray
 
 PAD_TO = 16
 TOKENS_IN_BATCH = {"cpu": 1 << 11, "cuda": 1 << 15}
@@ -26,14 +26,14 @@ def precision(device: str, width: int) -> torch.dtype:
     return torch.bfloat16 if native and width >= BF16_FROM_WIDTH else torch.float32
 
 
-class Frozen:
+class FrozenEncoder:
     """Token vectors without gradients. A chunk is padded by its own length alone, and batched with its like."""
 
     def __init__(self, folder: Path, chunk: int, width: int, device: str) -> None:
-        self.chunked = Chunked(load_network(folder, precision(device, width)), chunk).to(device).eval()
+        self.chunked = ChunkedEncoder(load_network(folder, precision(device, width)), chunk).to(device).eval()
         self.width, self.device = width, torch.device(device)
 
-    def __call__(self, steps: Lists) -> NDArray[np.float16]:
+    def __call__(self, steps: RaggedArray) -> NDArray[np.float16]:
         """[tokens, width], in the order of `steps.values`."""
         chunks, _ = split(steps, self.chunked.chunk)
         lengths = chunks.lengths

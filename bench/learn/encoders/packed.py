@@ -32,7 +32,7 @@ def _attend(
 AttentionInterface.register(ATTENTION, _attend)
 
 
-class Packed(nn.Module):
+class PackedEncoder(nn.Module):
     """A twin of the network that shares its weights, so the network itself stays as it is stored and predicts."""
 
     def __init__(self, network: Any, chunk: int, first_position: int, compiled: bool) -> None:

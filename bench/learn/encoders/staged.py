@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from bench.core.cohort import Cohort
 from bench.core.features import FeatureOptions
 from bench.core.model import FitContext, ModelCard
-from bench.learn.encoders.chunked import Chunked
+from bench.learn.encoders.checkpoint import StagedCheckpoint
+from bench.learn.encoders.chunked import ChunkedEncoder
+from bench.learn.encoders.chunking import ChunkingConfig, write_tokens
 from bench.learn.encoders.cost import staged_epochs
 from bench.learn.encoders.network import save_network
-from bench.learn.encoders.reading import Reading, write_tokens
-from bench.learn.encoders.stamp import Staged
 from bench.learn.encoders.vectors import TokenVectors, write_vectors
 from bench.learn.features import examples_of
 from bench.learn.features.notes import scratch
@@ -49,7 +49,7 @@ class _FineTuning(NeuralModel[_Head]):
 
 def fine_tune(learned: Path, cohort: Cohort, options: FeatureOptions) -> None:
     """Replace the encoder's weights in `learned`, and freeze it. Validation and test examples play no part."""
-    reading = Reading.load(learned)
+    config = ChunkingConfig.load(learned)
     with scratch(learned) as folder:
         write_tokens(learned, cohort, folder)
         write_vectors(learned, folder, 0, options.device)
@@ -59,14 +59,16 @@ def fine_tune(learned: Path, cohort: Cohort, options: FeatureOptions) -> None:
             "epochs": staged_epochs(len(train)),
             "batch_size": BATCH_SIZE,
             "learning_rate": 1e-3,
-            "encoder_learning_rate": min(BASE_RATE * (BASE_WIDTH / reading.width) ** 2, 5e-4),
+            "encoder_learning_rate": min(BASE_RATE * (BASE_WIDTH / config.width) ** 2, 5e-4),
         }
         model = _FineTuning(settings, FitContext(0, options.device, options.threads))
         model.fit(train, train.take(np.zeros(0, np.int64)))
-        assert isinstance(model.encoder, Chunked)
+        assert isinstance(model.encoder, ChunkedEncoder)
         save_network(model.encoder.network.cpu(), learned)
     weights = sha256()
     for weight in model.encoder.parameters():
         weights.update(weight.detach().contiguous().numpy().data)
-    Staged(weights.hexdigest(), [f"Fine-tuning the encoder: {remark}" for remark in model.remarks]).save(learned)
-    replace(reading, trainable=False).save(learned)
+    StagedCheckpoint(weights.hexdigest(), [f"Fine-tuning the encoder: {remark}" for remark in model.remarks]).save(
+        learned
+    )
+    replace(config, trainable=False).save(learned)

@@ -14,16 +14,16 @@ from numpy.typing import NDArray
 
 from bench.core.errors import UserError
 from bench.core.examples import Ints, Terms, offsets_of, ranges
-from bench.learn.encoders.reading import Reading
-from bench.learn.encoders.stamp import Staged
-from bench.learn.features.lists import Lists, mapped, runs
+from bench.learn.encoders.checkpoint import StagedCheckpoint
+from bench.learn.encoders.chunking import ChunkingConfig
+from bench.learn.features.ragged import RaggedArray, mapped, runs
 from bench.learn.features.vocabulary import open_terms
 from bench.utils.progress import progress
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from bench.learn.encoders.frozen import Frozen
+    from bench.learn.encoders.frozen import FrozenEncoder
 
 NOT_STORED = -1
 NUMBERS_AT_ONCE = 1 << 26
@@ -45,8 +45,8 @@ class TokenVectors:
 
     @staticmethod
     def open(learned: Path, applied: Path, device: str) -> TokenVectors:
-        table = mapped(applied / "vectors.bin", np.float16).reshape(-1, Reading.load(learned).width)
-        now, then = Staged.load(learned), Staged.load(applied)
+        table = mapped(applied / "vectors.bin", np.float16).reshape(-1, ChunkingConfig.load(learned).width)
+        now, then = StagedCheckpoint.load(learned), StagedCheckpoint.load(applied)
         if now and then and now.digest != then.digest:
             raise UserError(
                 "The encoder was fine-tuned again after its vectors were cached.", "Use `cache --clear`, and run again."
@@ -59,7 +59,7 @@ class TokenVectors:
         return int(self.table.shape[1])
 
     @cached_property
-    def _frozen(self) -> Frozen:
+    def _frozen(self) -> FrozenEncoder:
         return _frozen(self.learned, self.device)
 
     def vectors(self, steps: Ints) -> NDArray[np.float16]:
@@ -69,27 +69,27 @@ class TokenVectors:
             return self.table.take(rows, axis=0)
         vectors, on_disk = np.empty((len(rows), self.width), np.float16), np.repeat(stored, lengths)
         vectors[on_disk] = self.table[rows[on_disk]]
-        vectors[~on_disk] = self._frozen(Lists(self.tokens.ids, self.tokens.offsets).take(steps[~stored]))
+        vectors[~on_disk] = self._frozen(RaggedArray(self.tokens.ids, self.tokens.offsets).take(steps[~stored]))
         return vectors
 
     def trainable(self) -> nn.Module | None:
-        reading = Reading.load(self.learned)
-        if not reading.trainable:
+        config = ChunkingConfig.load(self.learned)
+        if not config.trainable:
             return None
-        from bench.learn.encoders.chunked import Chunked
+        from bench.learn.encoders.chunked import ChunkedEncoder
         from bench.learn.encoders.network import load_network
 
-        return Chunked(load_network(self.learned), reading.chunk).train()
+        return ChunkedEncoder(load_network(self.learned), config.chunk).train()
 
 
-def _frozen(learned: Path, device: str) -> Frozen:
-    from bench.learn.encoders.frozen import Frozen
+def _frozen(learned: Path, device: str) -> FrozenEncoder:
+    from bench.learn.encoders.frozen import FrozenEncoder
 
-    reading = Reading.load(learned)
-    return Frozen(learned, reading.chunk, reading.width, device)
+    config = ChunkingConfig.load(learned)
+    return FrozenEncoder(learned, config.chunk, config.width, device)
 
 
-def _originals(tokens: Lists) -> Ints:
+def _originals(tokens: RaggedArray) -> Ints:
     """For each step, the first step that has the same tokens."""
     seen: dict[bytes, int] = {}
     texts = (sha256(tokens.values[start:stop].data).digest() for start, stop in pairwise(tokens.offsets))
@@ -98,7 +98,7 @@ def _originals(tokens: Lists) -> Ints:
 
 def write_vectors(learned: Path, folder: Path, gigabytes: float, device: str) -> list[str]:
     """Encode the tokens in `folder`, and return a remark if the budget leaves some to be encoded as needed."""
-    tokens, width = Lists.open(folder, np.int32), Reading.load(learned).width
+    tokens, width = RaggedArray.open(folder, np.int32), ChunkingConfig.load(learned).width
     originals, lengths = _originals(tokens), tokens.lengths
     distinct = np.unique(originals)
     distinct = distinct[np.argsort(lengths[distinct], kind="stable")]

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from bench.core.cohort import Cohort
 from bench.core.examples import Terms
 from bench.core.features import Featuriser
-from bench.learn.features.lists import Lists, write_lists
+from bench.learn.features.fit_vocabulary import TrainingNotes, shared_numbered
+from bench.learn.features.note_words import NoteWords
 from bench.learn.features.notes import step_notes
-from bench.learn.features.shared import TrainingNotes, shared_numbered
-from bench.learn.features.spellings import Spelled
+from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.learn.features.vocabulary import (
     known_terms,
     open_terms,
@@ -49,29 +49,29 @@ def _affixes(spellings: pa.Array) -> pa.Array:
     return pa.chunked_array(([*map(affixes_of, part)] for part in parts), pa.list_(pa.string())).combine_chunks()
 
 
-def _of_words(words: Lists, affixes: Lists) -> Lists:
+def _of_words(words: RaggedArray, affixes: RaggedArray) -> RaggedArray:
     """For each list of words, the affixes of its distinct ones."""
     words = words.distinct()
     each = affixes.take(words.values)
-    return Lists(each.values, each.offsets[words.offsets])
+    return RaggedArray(each.values, each.offsets[words.offsets])
 
 
 class AffixFeaturiser(Featuriser):
     def learn(self, cohort: Cohort, folder: Path) -> None:
-        words = Spelled.of(cohort, False, self.cache)
+        words = NoteWords.of(cohort, False, self.cache)
         spelled = _affixes(words.spellings)
         names = spelled.flatten().dictionary_encode()
-        affixes = Lists.like(spelled, names.indices.to_numpy())
+        affixes = RaggedArray.like(spelled, names.indices.to_numpy())
         patients = (_of_words(some, affixes) for some in words.notes.joined(TrainingNotes.of(cohort).by_patient()))
         write_vocabulary(folder, shared_numbered(names.dictionary, patients, self.cache))
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
         from bench.records.threads import in_order
 
-        words = Spelled.of(cohort, False, self.cache)
+        words = NoteWords.of(cohort, False, self.cache)
         affixes = known_terms(_affixes(words.spellings), vocabulary_array(learned))
         steps = words.notes.joined(step_notes(cohort))
-        write_lists(folder, in_order(lambda some: _of_words(some, affixes).distinct(), steps, self.options.threads))
+        write_ragged(folder, in_order(lambda some: _of_words(some, affixes).distinct(), steps, self.options.threads))
         return []
 
     def open(self, learned: Path, applied: Path) -> Terms:

@@ -11,9 +11,9 @@ import numpy as np
 from bench.core.cohort import Cohort
 from bench.core.examples import Ints, Mentions, Terms
 from bench.core.features import Featuriser
-from bench.learn.features.lists import Lists, write_lists
-from bench.learn.features.notes import Cut, by_step, chosen, notes_file, step_notes
-from bench.learn.features.shared import TrainingNotes
+from bench.learn.features.fit_vocabulary import TrainingNotes
+from bench.learn.features.notes import Truncation, by_step, chosen, notes_file, step_notes
+from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.learn.features.vocabulary import (
     empty_vocabulary_remarks,
     known_terms,
@@ -69,7 +69,7 @@ class ObservationFeaturiser(_ConceptFeaturiser):
         from bench.text import Flag
 
         for batch in chosen(self.annotations(cohort).batches(), wanted):
-            concepts = Lists.like(batch["concept"], batch["concept"].flatten().to_numpy())
+            concepts = RaggedArray.like(batch["concept"], batch["concept"].flatten().to_numpy())
             kept = concepts.keep(batch["flags"].flatten().to_numpy() & np.uint8(Flag.KEPT) > 0)
             yield batch["note_id"].to_numpy(), pa.LargeListArray.from_arrays(kept.offsets, kept.values)
 
@@ -86,22 +86,22 @@ class ObservationFeaturiser(_ConceptFeaturiser):
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
         vocabulary = vocabulary_array(learned) if cohort.notes is None else self.hashed_vocabulary(learned)
-        steps, cut = step_notes(cohort), Cut(read_json(learned / "reading.json")["limit"] or len(vocabulary))
+        steps, cut = step_notes(cohort), Truncation(read_json(learned / "reading.json")["limit"] or len(vocabulary))
         notes = ((ids, known_terms(terms, vocabulary)) for ids, terms in self._observed(cohort, steps.values))
-        write_lists(folder, (cut(part.distinct()) for part in by_step(steps, notes, np.int32, folder)))
+        write_ragged(folder, (cut(part.distinct()) for part in by_step(steps, notes, np.int32, folder)))
         return cut.remarks(cut.limit, "observations") + empty_vocabulary_remarks(learned, "observations")
 
     def open(self, learned: Path, applied: Path) -> Terms:
         return open_terms(learned, applied)
 
 
-def _known_mentions(batch: pa.RecordBatch, vocabulary: pa.Array) -> Lists:
+def _known_mentions(batch: pa.RecordBatch, vocabulary: pa.Array) -> RaggedArray:
     ids = term_ids(batch["concept"].flatten(), vocabulary)
     mentions = np.empty(len(ids), MENTION)
     mentions["id"] = ids
     for name in ("number", "flags"):
         mentions[name] = batch[name].flatten().to_numpy()
-    return Lists.like(batch["concept"], mentions).keep(ids >= 0)
+    return RaggedArray.like(batch["concept"], mentions).keep(ids >= 0)
 
 
 class MentionFeaturiser(_ConceptFeaturiser):
@@ -115,10 +115,10 @@ class MentionFeaturiser(_ConceptFeaturiser):
         steps, vocabulary = step_notes(cohort), self.hashed_vocabulary(learned)
         batches = chosen(self.annotations(cohort).batches(), steps.values)
         notes = ((batch["note_id"].to_numpy(), _known_mentions(batch, vocabulary)) for batch in batches)
-        write_lists(folder, by_step(steps, notes, MENTION, folder))
+        write_ragged(folder, by_step(steps, notes, MENTION, folder))
         return empty_vocabulary_remarks(learned, "mentions")
 
     def open(self, learned: Path, applied: Path) -> Mentions:
-        lists = Lists.open(applied, MENTION)
+        lists = RaggedArray.open(applied, MENTION)
         values = lists.values
         return Mentions(values["id"], lists.offsets, read_vocabulary(learned), values["flags"], values["number"])

@@ -10,9 +10,9 @@ import numpy as np
 from bench.core import versions
 from bench.core.cohort import Cohort
 from bench.core.examples import Encoded, Examples, Ints, Steps, Terms
-from bench.learn.features.lists import Lists
 from bench.learn.features.note_lists import places
 from bench.learn.features.notes import note_texts, step_notes
+from bench.learn.features.ragged import RaggedArray
 from bench.utils.cache import Cache, digest
 
 
@@ -35,7 +35,7 @@ def step_characters(cohort: Cohort, cache: Cache | None = None) -> Ints:
         key = digest(versions.FEATURES, cache.content(path), sha256(steps.values.tobytes()).hexdigest())
         folder = cache.build("lengths", key, lambda to: np.save(to / "lengths.npy", _note_lengths(path, steps.values)))
         ids, lengths = np.load(folder / "lengths.npy")
-    return Lists(places(steps.values, ids), steps.offsets).sums(lengths)
+    return RaggedArray(places(steps.values, ids), steps.offsets).sums(lengths)
 
 
 def patient_numbers(cohort: Cohort) -> Ints:

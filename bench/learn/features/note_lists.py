@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bench.core.examples import Ints
-from bench.learn.features.lists import Lists, runs, write_lists
+from bench.learn.features.ragged import RaggedArray, runs, write_ragged
 
 VALUES_AT_ONCE = 1 << 18
 """Few enough for the work on them to stay in the processor's cache."""
@@ -25,21 +25,23 @@ class NoteLists:
     folder: Path
     dtype: DTypeLike
 
-    def write(self, notes: Iterable[tuple[Ints, Lists]]) -> None:
+    def write(self, notes: Iterable[tuple[Ints, RaggedArray]]) -> None:
         ids = [np.zeros(0, np.int64)]
 
-        def noting_ids() -> Iterator[Lists]:
+        def noting_ids() -> Iterator[RaggedArray]:
             for batch_ids, lists in notes:
                 ids.append(batch_ids)
                 yield lists
 
-        write_lists(self.folder, noting_ids())
+        write_ragged(self.folder, noting_ids())
         np.save(self.folder / "ids.npy", np.concatenate(ids))
 
-    def joined(self, groups: Lists) -> Iterator[Lists]:
+    def joined(self, groups: RaggedArray) -> Iterator[RaggedArray]:
         """For each list of ids, those notes' lists end to end; some at a time."""
-        rows = Lists(places(groups.values, np.load(self.folder / "ids.npy")), groups.offsets)
-        sizes = rows.sums(Lists.open(self.folder, self.dtype).lengths)
+        rows = RaggedArray(places(groups.values, np.load(self.folder / "ids.npy")), groups.offsets)
+        sizes = rows.sums(RaggedArray.open(self.folder, self.dtype).lengths)
         for run in runs(sizes, VALUES_AT_ONCE):
             # Mapping the file anew for each run lets go of the pages of the last.
-            yield Lists.of(Lists.open(self.folder, self.dtype).take(rows.take(run).values).values, sizes[run])
+            yield RaggedArray.of(
+                RaggedArray.open(self.folder, self.dtype).take(rows.take(run).values).values, sizes[run]
+            )

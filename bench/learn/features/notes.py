@@ -14,8 +14,8 @@ from numpy.typing import DTypeLike
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.examples import Ints
-from bench.learn.features.lists import Lists
 from bench.learn.features.note_lists import NoteLists
+from bench.learn.features.ragged import RaggedArray
 from bench.utils.progress import progress
 
 if TYPE_CHECKING:
@@ -40,12 +40,12 @@ def notes_file(cohort: Cohort) -> Path:
     return cohort.notes
 
 
-def step_notes(cohort: Cohort) -> Lists:
+def step_notes(cohort: Cohort) -> RaggedArray:
     """The ids of each step's notes. Without text, a step is its own note."""
     if cohort.notes is None:
-        return Lists(np.arange(len(cohort.steps)), np.arange(len(cohort.steps) + 1))
+        return RaggedArray(np.arange(len(cohort.steps)), np.arange(len(cohort.steps) + 1))
     notes = cohort.steps["notes"].combine_chunks()
-    return Lists.like(notes, notes.flatten().to_numpy())
+    return RaggedArray.like(notes, notes.flatten().to_numpy())
 
 
 def chosen(batches: Iterable[pa.RecordBatch], wanted: Ints) -> Iterator[pa.RecordBatch]:
@@ -69,7 +69,9 @@ def note_texts(path: Path, wanted: Ints) -> Iterator[tuple[Ints, pa.Array]]:
             yield batch["note_id"].to_numpy(), batch["text"].fill_null("")
 
 
-def by_step(steps: Lists, notes: Iterable[tuple[Ints, Lists]], dtype: DTypeLike, folder: Path) -> Iterator[Lists]:
+def by_step(
+    steps: RaggedArray, notes: Iterable[tuple[Ints, RaggedArray]], dtype: DTypeLike, folder: Path
+) -> Iterator[RaggedArray]:
     """Each step's notes' lists joined in reading order, some steps at a time. The notes wait on disk."""
     with scratch(folder) as spool:
         waiting = NoteLists(spool, dtype)
@@ -77,13 +79,13 @@ def by_step(steps: Lists, notes: Iterable[tuple[Ints, Lists]], dtype: DTypeLike,
         yield from waiting.joined(steps)
 
 
-class Cut:
+class Truncation:
     """Keeps the start of each step, and counts what that leaves unread."""
 
     def __init__(self, limit: int) -> None:
         self.limit, self.read, self.total = limit, 0, 0
 
-    def __call__(self, steps: Lists) -> Lists:
+    def __call__(self, steps: RaggedArray) -> RaggedArray:
         head = steps.head(self.limit)
         self.read, self.total = self.read + len(head.values), self.total + len(steps.values)
         return head

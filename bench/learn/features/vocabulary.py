@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bench.core.cohort import MIN_PATIENTS
 from bench.core.examples import Terms
-from bench.learn.features.lists import Lists
+from bench.learn.features.ragged import RaggedArray
 from bench.utils.cache import read_json, to_json
 
 if TYPE_CHECKING:
@@ -25,13 +25,13 @@ def term_ids(terms: pa.Array, vocabulary: pa.Array) -> NDArray[np.int32]:
     return np.asarray(pc.index_in(terms, vocabulary).fill_null(-1).to_numpy(), np.int32)
 
 
-def known(ids: Lists) -> Lists:
+def known(ids: RaggedArray) -> RaggedArray:
     return ids.keep(ids.values >= 0)
 
 
-def known_terms(terms: pa.Array, vocabulary: pa.Array) -> Lists:
+def known_terms(terms: pa.Array, vocabulary: pa.Array) -> RaggedArray:
     """An array of lists of terms, as the ids of those in the vocabulary."""
-    return known(Lists.like(terms, term_ids(terms.flatten(), vocabulary)))
+    return known(RaggedArray.like(terms, term_ids(terms.flatten(), vocabulary)))
 
 
 def write_vocabulary(folder: Path, terms: Iterable[str]) -> None:
@@ -49,7 +49,7 @@ def vocabulary_array(folder: Path) -> pa.Array:
 
 
 def open_terms(learned: Path, applied: Path) -> Terms:
-    lists = Lists.open(applied, np.int32)
+    lists = RaggedArray.open(applied, np.int32)
     return Terms(lists.values, lists.offsets, read_vocabulary(learned))
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from bench.core.cohort import Cohort
 from bench.core.examples import Terms
 from bench.core.features import FeatureOptions, Featuriser
-from bench.learn.features.lists import Lists, write_lists
-from bench.learn.features.notes import Cut, step_notes
-from bench.learn.features.shared import TrainingNotes, shared_numbered
-from bench.learn.features.spellings import Spelled
+from bench.learn.features.fit_vocabulary import TrainingNotes, shared_numbered
+from bench.learn.features.note_words import NoteWords
+from bench.learn.features.notes import Truncation, step_notes
+from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.learn.features.vocabulary import (
     empty_vocabulary_remarks,
     known,
@@ -26,7 +26,7 @@ def token_limit(cohort: Cohort, options: FeatureOptions) -> int:
 
 class WordFeaturiser(Featuriser):
     def learn(self, cohort: Cohort, folder: Path) -> None:
-        words = Spelled.of(cohort, cohort.traits.letters_only, self.cache)
+        words = NoteWords.of(cohort, cohort.traits.letters_only, self.cache)
         patients = words.notes.joined(TrainingNotes.of(cohort).by_patient())
         write_vocabulary(folder, shared_numbered(words.spellings, patients, self.cache))
         reading = {"letters_only": cohort.traits.letters_only, "limit": token_limit(cohort, self.options)}
@@ -34,10 +34,10 @@ class WordFeaturiser(Featuriser):
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
         reading = read_json(learned / "reading.json")
-        words, cut = Spelled.of(cohort, reading["letters_only"], self.cache), Cut(reading["limit"])
+        words, cut = NoteWords.of(cohort, reading["letters_only"], self.cache), Truncation(reading["limit"])
         ids = term_ids(words.spellings, vocabulary_array(learned))
         steps = words.notes.joined(step_notes(cohort))
-        write_lists(folder, (cut(known(Lists(ids.take(some.values), some.offsets))) for some in steps))
+        write_ragged(folder, (cut(known(RaggedArray(ids.take(some.values), some.offsets))) for some in steps))
         return cut.remarks(cut.limit, "words") + empty_vocabulary_remarks(learned, "words")
 
     def open(self, learned: Path, applied: Path) -> Terms:

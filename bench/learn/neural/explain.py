@@ -17,7 +17,7 @@ from bench.core.examples import Floats
 from bench.core.model import Explanation
 
 from .batch import Batch
-from .feed import Feed
+from .loader import BatchLoader
 from .order import reading_batches
 
 POINTS = 24
@@ -27,15 +27,15 @@ _WORD_START = ("\u0120", "\u2581")
 _SPECIAL = re.compile(r"\[[A-Z]+\]|</?[a-z]+>")
 
 
-def explain(network: nn.Module, feed: Feed, label: int) -> list[Explanation] | None:
+def explain(network: nn.Module, loader: BatchLoader, label: int) -> list[Explanation] | None:
     """None for a network whose logits have no gradient with respect to its tokens."""
-    vocabulary = feed.terms.vocabulary
-    pieces = feed.source is not None
+    vocabulary = loader.terms.vocabulary
+    pieces = loader.source is not None
     marks_starts = pieces and sum(term.startswith(_WORD_START) for term in vocabulary) > len(vocabulary) // 10
     found = {}
-    for rows in reading_batches(feed.examples, feed.terms.offsets, shared=False):
-        arrays = feed.arrays(rows, shared=False)
-        weights = _token_weights(network, feed.batch(feed.put(arrays)), label)
+    for rows in reading_batches(loader.examples, loader.terms.offsets, shared=False):
+        arrays = loader.arrays(rows, shared=False)
+        weights = _token_weights(network, loader.batch(loader.put(arrays)), label)
         if weights is None:
             return None
         ids, step_weights = (np.split(values, arrays["offsets"][1:-1]) for values in (arrays["ids"], weights))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .device import Device
-from .feed import Arrays
+from .loader import Arrays
 
 MOST_GRAPHS = 96
 """Of one phase. Further shapes run eagerly."""
@@ -25,7 +25,7 @@ Recording = tuple[Tensor, Callable[[], object]]
 
 
 @dataclass
-class Waits(Exception):
+class HostSync(Exception):
     """The work has been done, with this loss, but it waits for the GPU, which a graph cannot."""
 
     loss: Tensor
@@ -102,7 +102,7 @@ class Graphs:
             return loss
         self.waits[shape] += 1
         if self.waits[shape] == REHEARSALS:
-            raise Waits(loss)
+            raise HostSync(loss)
         return loss
 
     def _load(self, name: str, array: NDArray[Any]) -> Tensor:

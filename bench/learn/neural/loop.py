@@ -12,12 +12,12 @@ from bench.core.errors import TrainingError
 from bench.core.model import Settings
 from bench.utils.progress import progress
 
-from .feed import Feed
-from .optimiser import Group, Optimiser
+from .loader import BatchLoader
+from .optimiser import Optimiser, ParameterGroup
 from .order import training_batches
 from .packing import pack
 from .spec import Phase
-from .stepper import Stepper
+from .train_step import TrainStep
 from .validation import validate
 
 CHECK_EVERY = 200
@@ -27,20 +27,20 @@ CHECK_EVERY = 200
 @dataclass
 class Loop:
     network: nn.Module
-    train: Feed
-    valid: Feed
+    train: BatchLoader
+    valid: BatchLoader
     settings: Settings
     random: np.random.Generator
     curve: list[dict[str, float]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.tuned = self.train.tuned
-        if self.tuned and self.train.device.bucketed:
-            self.remarks += pack(self.tuned, self.train)
+        self.trainable = self.train.trainable
+        if self.trainable and self.train.device.bucketed:
+            self.remarks += pack(self.trainable, self.train)
 
     def run(self, phase: Phase, number: int) -> None:
-        self._rest()
+        self.set_eval()
         if phase.set_up:
             with torch.no_grad():
                 phase.set_up(self.train.collect)
@@ -48,17 +48,20 @@ class Loop:
             return
         optimisers = [self._optimiser([p for p in u.parameters if p.requires_grad]) for u in phase.updates]
         updates = list(zip(phase.updates, optimisers, strict=True))
-        step = Stepper(updates, self.train, self.settings["batch_size"], self._remark)
+        step = TrainStep(updates, self.train, self.settings["batch_size"], self._remark)
         if self.train.device.bucketed:
             step.use_graphs(self.network)
         epochs = self.settings["epochs"] if phase.epochs is None else phase.epochs
-        weights = [*self.network.state_dict().values(), *(self.tuned.encoder.parameters() if self.tuned else ())]
+        weights = [
+            *self.network.state_dict().values(),
+            *(self.trainable.encoder.parameters() if self.trainable else ()),
+        ]
         best, kept, waited = (-math.inf, -math.inf), None, 0
         with progress("Training", epochs) as advance:
             for _ in range(epochs):
-                self._wake({id(p) for optimiser in optimisers for p in optimiser.parameters})
+                self.set_train({id(p) for optimiser in optimisers for p in optimiser.parameters})
                 entry = {"epoch": len(self.curve) + 1, "phase": number, "train_loss": self._epoch(step, advance)}
-                self._rest()
+                self.set_eval()
                 self.curve.append(entry)
                 if not len(self.valid.examples):
                     continue
@@ -74,7 +77,7 @@ class Loop:
             for weight, value in zip(weights, kept, strict=True):
                 weight.detach().copy_(value)
 
-    def _epoch(self, step: Stepper, advance: Callable[[float], None]) -> float:
+    def _epoch(self, step: TrainStep, advance: Callable[[float], None]) -> float:
         batches = training_batches(self.train.examples, self.settings["batch_size"], self.random)
         total = torch.zeros((), device=self.train.device.place)
         for count, rows in enumerate(batches, 1):
@@ -87,16 +90,16 @@ class Loop:
     def _optimiser(self, parameters: list[nn.Parameter]) -> Optimiser:
         """Weight decay spares biases and scales."""
         rate, decay = self.settings["learning_rate"], self.settings["weight_decay"]
-        groups = [Group(parameters, rate)]
+        groups = [ParameterGroup(parameters, rate)]
         if decay:
             matrices, others = [p for p in parameters if p.ndim > 1], [p for p in parameters if p.ndim <= 1]
-            groups = [Group(matrices, rate, decay), Group(others, rate)]
-        if self.tuned:
-            encoder = [p for p in self.tuned.encoder.parameters() if p.requires_grad]
-            groups.append(Group(encoder, self.settings["encoder_learning_rate"]))
+            groups = [ParameterGroup(matrices, rate, decay), ParameterGroup(others, rate)]
+        if self.trainable:
+            encoder = [p for p in self.trainable.encoder.parameters() if p.requires_grad]
+            groups.append(ParameterGroup(encoder, self.settings["encoder_learning_rate"]))
         return Optimiser(groups)
 
-    def _wake(self, trained: set[int]) -> None:
+    def set_train(self, trained: set[int]) -> None:
         """Training mode, except for parts that the phase leaves alone: their dropout and statistics rest too."""
         self.network.train()
         for module in self.network.modules():
@@ -105,13 +108,13 @@ class Loop:
                 module.train()  # Otherwise cuDNN lets no gradient through.
             elif own and not own & trained:
                 module.eval()
-        if self.tuned:
-            self.tuned.learning = True
+        if self.trainable:
+            self.trainable.learning = True
 
-    def _rest(self) -> None:
+    def set_eval(self) -> None:
         self.network.eval()
-        if self.tuned:
-            self.tuned.learning = False
+        if self.trainable:
+            self.trainable.learning = False
 
     def _remark(self, remark: str) -> None:
         if remark not in self.remarks:

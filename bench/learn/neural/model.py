@@ -20,11 +20,11 @@ from bench.utils.cache import read_json
 
 from .device import Device
 from .explain import explain
-from .feed import Feed
+from .loader import BatchLoader
 from .loop import Loop
-from .spec import OfBatch, Phase, Shape, Update, training_space
-from .tuned import Tuned
-from .vectors import Resident, Source, Streamed
+from .spec import BatchFunction, Phase, Shape, Update, training_space
+from .trainable import TrainableEncoder
+from .vectors import ResidentVectors, StreamedVectors, VectorSource
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -63,16 +63,18 @@ class NeuralModel(Model, Generic[Network]):
         with self.device.working(), torch.random.fork_rng([self.device.place] if self.device.cuda else []):
             torch.manual_seed(self.context.seed)
             self._make(train, train.log_odds().tolist())
-            train_feed, valid_feed = (self._feed(examples, often=True) for examples in (train, valid))
-            loop = Loop(self.network, train_feed, valid_feed, self.settings, np.random.default_rng(self.context.seed))
+            train_loader, valid_loader = (self._loader(examples, often=True) for examples in (train, valid))
+            loop = Loop(
+                self.network, train_loader, valid_loader, self.settings, np.random.default_rng(self.context.seed)
+            )
             for number, phase in enumerate(self.phases(self.network), 1):
                 loop.run(phase, number)
         self.curve, self.remarks = loop.curve, loop.remarks + self.device.remarks
 
-    def collect(self, function: OfBatch, examples: Examples) -> Tensor:
+    def collect(self, function: BatchFunction, examples: Examples) -> Tensor:
         """A function's [B, ...] values for these examples, on the CPU, without dropout or gradients."""
         with self.device.working():
-            return self._feed(examples).collect(function).cpu()
+            return self._loader(examples).collect(function).cpu()
 
     def predict(self, examples: Examples) -> Floats:
         if not len(examples):
@@ -81,7 +83,7 @@ class NeuralModel(Model, Generic[Network]):
 
     def explain(self, examples: Examples, label: int) -> list[Explanation] | None:
         with self.device.working():
-            found = explain(self.network, self._feed(examples), label)
+            found = explain(self.network, self._loader(examples), label)
         if found is None:
             return None
         unread = (self._cut(examples).start - examples.start).tolist()
@@ -126,17 +128,17 @@ class NeuralModel(Model, Generic[Network]):
     def _cut(self, examples: Examples) -> Examples:
         return examples if self.reads_history() else replace(examples, start=examples.last)
 
-    def _feed(self, examples: Examples, often: bool = False) -> Feed:
+    def _loader(self, examples: Examples, often: bool = False) -> BatchLoader:
         """Frozen vectors that will be read `often` move to the device, if they fit."""
         examples, terms = self._cut(examples), self._terms(examples)
-        source: Source | None = None
+        source: VectorSource | None = None
         if self.encoder is not None:
-            source = Tuned(self.encoder, self.device)
+            source = TrainableEncoder(self.encoder, self.device)
         elif self.shape.width:
-            source = Streamed(examples.steps.encoded)
+            source = StreamedVectors(examples.steps.encoded)
             if often and (spare := self.device.spare_bytes()):
                 steps = examples.step_rows()
                 if 2 * self.shape.width * terms.lengths(steps).sum() <= spare:
                     with suppress(torch.OutOfMemoryError):  # Another worker may have taken the memory since.
-                        source = Resident(examples.steps.encoded, steps, self.device)
-        return Feed(examples, terms, source, self.device)
+                        source = ResidentVectors(examples.steps.encoded, steps, self.device)
+        return BatchLoader(examples, terms, source, self.device)

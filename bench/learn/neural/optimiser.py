@@ -13,15 +13,15 @@ CLIP = 1.0
 
 
 @dataclass(frozen=True)
-class Group:
+class ParameterGroup:
     parameters: Sequence[nn.Parameter]
     rate: float
     decay: float = 0.0
 
 
-def _divisor(gradients: list[Tensor], portable: bool) -> Tensor | None:
+def _divisor(gradients: list[Tensor], static_shapes: bool) -> Tensor | None:
     """What clips the gradients. A CPU can look at their norm without waiting, and divide only if it must."""
-    if portable:
+    if static_shapes:
         return (nn.utils.get_total_norm(gradients) / CLIP).clamp(min=1)
     norm = sum(float(np.vdot(each, each)) for each in map(Tensor.numpy, gradients)) ** 0.5
     return None if norm <= CLIP else torch.tensor(norm / CLIP)
@@ -30,27 +30,27 @@ def _divisor(gradients: list[Tensor], portable: bool) -> Tensor | None:
 class Optimiser:
     """All its state is made at once and lies on the parameters' device, so a CUDA graph can hold a step."""
 
-    def __init__(self, groups: Sequence[Group]) -> None:
+    def __init__(self, groups: Sequence[ParameterGroup]) -> None:
         self.groups = groups
         self.parameters = [parameter for group in groups for parameter in group.parameters]
         self.state = {id(p): (torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(())) for p in self.parameters}
 
-    def descend(self, loss: Tensor, l1: Sequence[tuple[nn.Parameter, float]] = (), portable: bool = True) -> None:
-        """One step. A parameter that the loss does not reach is left as it is. `portable` is `Tokens.portable`."""
+    def step(self, loss: Tensor, l1: Sequence[tuple[nn.Parameter, float]] = (), static_shapes: bool = True) -> None:
+        """One step. A parameter that the loss does not reach is left as it is."""
         try:
             torch.autograd.backward(loss, inputs=self.parameters)
             with torch.no_grad():
                 for parameter, weight in l1:
                     if parameter.grad is not None:
                         parameter.grad.add_(parameter.sign(), alpha=weight)
-                divisor = _divisor([p.grad for p in self.parameters if p.grad is not None], portable)
+                divisor = _divisor([p.grad for p in self.parameters if p.grad is not None], static_shapes)
                 for group in self.groups:
                     self._move(group, divisor)
         finally:  # Also after a failed capture, whose gradients hold nothing.
             for parameter in self.parameters:
                 parameter.grad = None
 
-    def _move(self, group: Group, divisor: Tensor | None) -> None:
+    def _move(self, group: ParameterGroup, divisor: Tensor | None) -> None:
         rows = [(p, p.grad, *self.state[id(p)]) for p in group.parameters if p.grad is not None]
         if not rows:
             return

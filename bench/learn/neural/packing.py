@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .feed import Feed
+from .loader import BatchLoader
 from .tokens import Tokens
-from .tuned import Tuned
+from .trainable import TrainableEncoder
 
 SAMPLE_TOKENS = 1 << 12
 """About a batch's worth, since the compiler tunes its kernels to the first size that it sees."""
@@ -16,40 +16,40 @@ ROUNDING_TIMES, ROUNDING_FLOOR = 3, 1e-4
 """A packed form may stray from fp32 so many times as far as the padded one does, and this much more."""
 
 
-def pack(tuned: Tuned, feed: Feed) -> list[str]:
-    """Set `tuned.packed`, and return a remark if it is not the compiled form. No weight or random state changes."""
-    form = getattr(tuned.encoder, "packed", None)
+def pack(trainable: TrainableEncoder, loader: BatchLoader) -> list[str]:
+    """Set `trainable.packed`, and return a remark if it is not the compiled form. No weight or random state changes."""
+    form = getattr(trainable.encoder, "packed", None)
     outcome = "on padded batches: its packed form"
     try:
         if form is None or (uncompiled := form(compiled=False)) is None:
             return ["The encoder was trained on padded batches: its kind cannot be packed."]
-        sample = _sample(feed)
-        exact = _results(Tuned(tuned.encoder, replace(tuned.device, mixed=False)), sample, None)
-        allowed = ROUNDING_TIMES * _errors(_results(tuned, sample, None), exact) + ROUNDING_FLOOR
+        sample = _sample(loader)
+        exact = _results(TrainableEncoder(trainable.encoder, replace(trainable.device, mixed=False)), sample, None)
+        allowed = ROUNDING_TIMES * _errors(_results(trainable, sample, None), exact) + ROUNDING_FLOOR
         for packed in (uncompiled, form(compiled=True)):
-            if not (_errors(_results(tuned, sample, packed), exact) <= allowed).all():
+            if not (_errors(_results(trainable, sample, packed), exact) <= allowed).all():
                 return [f"The encoder was trained {outcome} gave other results."]
-            tuned.packed, outcome = packed, "without compiling: its compiled form"
+            trainable.packed, outcome = packed, "without compiling: its compiled form"
     except Exception as error:  # a missing kernel, a missing compiler and a lack of memory each raise their own kind
         return [f"The encoder was trained {outcome} failed ({type(error).__name__})."]
     return []
 
 
-def _sample(feed: Feed) -> Tokens:
+def _sample(loader: BatchLoader) -> Tokens:
     """Steps of the fit's own, from its longest to its shortest."""
-    steps = feed.examples.step_rows()
-    lengths = feed.terms.lengths(steps)
+    steps = loader.examples.step_rows()
+    lengths = loader.terms.lengths(steps)
     count = min(len(steps), max(2, int(SAMPLE_TOKENS / lengths.mean())))
     chosen = np.argsort(-lengths, kind="stable")[np.linspace(0, len(steps) - 1, count).astype(int)]
-    return feed.tokens(feed.put(feed.token_arrays(steps[chosen])))
+    return loader.tokens(loader.put(loader.token_arrays(steps[chosen])))
 
 
 @torch.enable_grad()
-def _results(tuned: Tuned, sample: Tokens, packed: nn.Module | None) -> tuple[Tensor, Tensor]:
+def _results(trainable: TrainableEncoder, sample: Tokens, packed: nn.Module | None) -> tuple[Tensor, Tensor]:
     """Without dropout: the vectors, and the gradient of a fixed random sum of them."""
-    vectors = tuned.encode(sample, packed, dropout=False)
+    vectors = trainable.encode(sample, packed, dropout=False)
     slopes = torch.randn(vectors.shape, generator=torch.Generator().manual_seed(0)).to(vectors.device)
-    weights = [weight for weight in tuned.encoder.parameters() if weight.requires_grad]
+    weights = [weight for weight in trainable.encoder.parameters() if weight.requires_grad]
     gradients = torch.autograd.grad(vectors, weights, slopes, materialize_grads=True)
     return vectors.detach(), torch.cat([gradient.flatten() for gradient in gradients])
 

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
     from .batch import Batch
 
-OfBatch = Callable[["Batch"], "Tensor"]
-Collect = Callable[[OfBatch], "Tensor"]
+BatchFunction = Callable[["Batch"], "Tensor"]
+Collect = Callable[[BatchFunction], "Tensor"]
 """Applies a function, batch -> [B, ...], to every training example, without dropout or gradients."""
 
 
@@ -39,7 +39,7 @@ class Update:
     """One step of Adam that moves these parameters, and no others of the network, down this loss."""
 
     parameters: Iterable[nn.Parameter]
-    loss: OfBatch
+    loss: BatchFunction
     l1: Sequence[tuple[nn.Parameter, float]] = ()
     """Adds each parameter's L1 norm, times its number, to the loss: straight to the gradient, which is far cheaper."""
 
@@ -53,9 +53,9 @@ class Phase:
     """Runs first, without gradients. A phase with no updates does nothing else."""
     epochs: int | None = None
     """None: the `epochs` setting."""
-    logits: OfBatch | None = None
+    logits: BatchFunction | None = None
     """This phase's predictions, if they are not yet the network's own."""
-    stop_on: OfBatch | None = None
+    stop_on: BatchFunction | None = None
     """A loss to stop on, for a phase that does not learn the labels. Otherwise it stops on macro AUROC."""
 
 

@@ -43,7 +43,7 @@ class Tokens:
         return self.offsets.diff()
 
     @property
-    def portable(self) -> bool:
+    def static_shapes(self) -> bool:
         """Whether work must keep to fixed shapes and never wait for the device. Otherwise a CPU's short cuts apply."""
         return self.real is not None or not self.ids.is_cpu
 
@@ -62,14 +62,14 @@ class Tokens:
 
     def bag(self, table: nn.Embedding, weights: Tensor | None = None) -> Tensor:
         """[S, D] the sum of each step's rows of the table, each times its weight [N]."""
-        if self.portable or self.presence is not None:
+        if self.static_shapes or self.presence is not None:
             return self.sum(self.embed(table), weights)
         return self._bag(self.ids, table.weight, weights)
 
     def sum(self, values: Tensor, weights: Tensor | None = None) -> Tensor:
         """[N, ...] -> [S, ...] the sum over each step's tokens. Weights [N] go with values [N, D]."""
         values = values.float()
-        if values.ndim == 2 and not self.portable:
+        if values.ndim == 2 and not self.static_shapes:
             return self._bag(torch.arange(len(values)), values, weights)
         if weights is not None:
             values = values * weights[:, None]

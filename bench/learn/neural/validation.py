@@ -6,23 +6,25 @@ import torch
 from bench.core.examples import Floats
 from bench.scoring.metrics import Labels, averaged, confusion, decision_scores, two_classes
 
-from .feed import Feed
-from .spec import OfBatch
+from .loader import BatchLoader
+from .spec import BatchFunction
 
 
-def validate(feed: Feed, logits: OfBatch, stop_on: OfBatch | None) -> tuple[dict[str, float], tuple[float, float]]:
+def validate(
+    loader: BatchLoader, logits: BatchFunction, stop_on: BatchFunction | None
+) -> tuple[dict[str, float], tuple[float, float]]:
     """The learning curve's entries, and a merit of which more is better: macro AUROC, then a lower loss.
 
     Not the loss first: it also punishes a wrong base rate or overconfidence, which calibration mends afterwards.
     """
-    labels = feed.examples.y
-    scores = feed.collect(logits).float().cpu().numpy()
+    labels = loader.examples.y
+    scores = loader.collect(logits).float().cpu().numpy()
     with np.errstate(invalid="ignore"):
-        loss = float((feed.targets["weights"] * np.logaddexp(0, np.where(labels, -scores, scores))).mean())
+        loss = float((loader.targets["weights"] * np.logaddexp(0, np.where(labels, -scores, scores))).mean())
     f1 = np.nan_to_num(decision_scores(*confusion(scores > 0, labels))["f1"])[averaged(labels)].mean()
     entries = {"valid_loss": loss, "valid_f1": float(f1)}
     if stop_on:
-        own = feed.collect(lambda batch: stop_on(batch).expand_as(batch.share)).mean(dtype=torch.float64)
+        own = loader.collect(lambda batch: stop_on(batch).expand_as(batch.share)).mean(dtype=torch.float64)
         return entries, (0.0, -own.item())
     return entries, (macro_auroc(scores, labels), -loss)
 

@@ -11,12 +11,12 @@ from bench.core.examples import Encoded, Ints, ranges
 
 from .device import Device
 from .tokens import Tokens
-from .tuned import Tuned
+from .trainable import TrainableEncoder
 
 UPLOAD_STEPS = 256
 
 
-class Streamed:
+class StreamedVectors:
     """Frozen vectors, which travel with each batch. `fetch` runs on the host, and `read` on the device."""
 
     def __init__(self, encoded: Encoded) -> None:
@@ -29,7 +29,7 @@ class Streamed:
         return fetched.float()
 
 
-class Resident:
+class ResidentVectors:
     """Frozen vectors of the given sorted steps, copied to the device once."""
 
     def __init__(self, encoded: Encoded, steps: Ints, device: Device) -> None:
@@ -48,4 +48,4 @@ class Resident:
         return self.vectors.index_select(0, fetched).float()
 
 
-Source = Streamed | Resident | Tuned
+VectorSource = StreamedVectors | ResidentVectors | TrainableEncoder

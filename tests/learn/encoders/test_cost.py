@@ -5,7 +5,7 @@ import pytest
 from bench.core.errors import UserError
 from bench.core.features import FeatureOptions
 from bench.learn.encoders import check_cost
-from bench.learn.encoders.cost import Shape
+from bench.learn.encoders.cost import EncoderSize
 from tests.learn.features.cohorts import Timeline, cohort_of
 
 
@@ -37,4 +37,4 @@ def test_vectors_past_the_budget_count_for_every_epoch(cohort, options):
 
 def test_distilbert_names_its_sizes_otherwise(tmp_path):
     (tmp_path / "config.json").write_text('{"n_layers": 6, "dim": 512}')
-    assert Shape.of(tmp_path) == Shape(6, 512)
+    assert EncoderSize.of(tmp_path) == EncoderSize(6, 512)

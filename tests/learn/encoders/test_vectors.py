@@ -14,9 +14,9 @@ from bench.core.features import FeatureOptions
 from bench.core.model import FitContext
 from bench.learn.contracts import Planted, planted, tiny_encoder
 from bench.learn.encoders import frozen, staged
-from bench.learn.encoders.reading import Reading
+from bench.learn.encoders.chunking import ChunkingConfig
 from bench.learn.features import examples_of, featuriser
-from bench.learn.features.lists import Lists
+from bench.learn.features.ragged import RaggedArray
 from bench.learn.neural.device import Device
 from bench.utils.cache import Cache
 from tests.learn.encoders.families import FAMILIES
@@ -67,9 +67,9 @@ def test_vectors_are_those_of_transformers_on_each_chunk_alone(family, tiny, cac
 
 @given(st.lists(st.integers(0, 30), max_size=5), st.integers(3, 9), st.integers(3, 30))
 def test_chunks_are_marked_and_lose_nothing_within_the_limit(lengths, chunk, limit):
-    reading = Reading(chunk, limit, [-1], [-2], 0, False, False)
-    steps = Lists.of(np.arange(sum(lengths), dtype=np.int32), np.array(lengths, int)).head(reading.room)
-    chunked = reading.in_chunks(steps)
+    config = ChunkingConfig(chunk, limit, [-1], [-2], 0, False, False)
+    steps = RaggedArray.of(np.arange(sum(lengths), dtype=np.int32), np.array(lengths, int)).head(config.room)
+    chunked = config.in_chunks(steps)
     assert np.array_equal(chunked.values[chunked.values >= 0], steps.values)
     for step in np.split(chunked.values, chunked.offsets[1:-1])[: len(lengths)]:
         assert 2 <= len(step) <= limit
@@ -102,11 +102,11 @@ def test_bfloat16_keeps_to_its_tolerance_in_any_batch(tiny, tmp_path, monkeypatc
     folder = encoder_of("bert", tiny, tmp_path, hidden_size=256)
     random = np.random.default_rng(0)
     lengths = random.integers(2, 60, 40)
-    steps = Lists.of(random.integers(5, 90, lengths.sum()), lengths)
+    steps = RaggedArray.of(random.integers(5, 90, lengths.sum()), lengths)
     encoders = {}
     for dtype in (torch.float32, torch.bfloat16):
         monkeypatch.setattr(frozen, "precision", lambda *args, dtype=dtype: dtype)
-        encoders[dtype] = frozen.Frozen(folder, 40, 256, "cpu")
+        encoders[dtype] = frozen.FrozenEncoder(folder, 40, 256, "cpu")
     exact, together = (encode(steps).astype(float) for encode in encoders.values())
     alone = np.concatenate([encoders[torch.bfloat16](steps.take(row)) for row in np.arange(40)[:, None]])
     for other in (exact, alone):

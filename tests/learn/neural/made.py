@@ -10,8 +10,8 @@ from bench.core.examples import Examples, Steps, Terms, ranges
 from bench.core.model import FitContext, ModelCard
 from bench.learn.neural import NeuralModel, Shape
 from bench.learn.neural.device import Device
-from bench.learn.neural.feed import Feed, bucket
-from bench.learn.neural.vectors import Streamed
+from bench.learn.neural.loader import BatchLoader, bucket
+from bench.learn.neural.vectors import StreamedVectors
 
 VOCABULARY, WIDTH = 30, 8
 CPU = Device(torch.device("cpu"))
@@ -72,17 +72,17 @@ def made(patients=12, seed=0, steps=5, tokens=9, vocabulary=VOCABULARY, width=WI
     return Examples(Steps(hours, gaps, sizes, inputs), first, np.arange(total) + 1, window, first, labels)
 
 
-def feed_of(examples, name="encoder"):
+def loader_of(examples, name="encoder"):
     given = examples.steps.inputs[name]
     if name == "encoder":
-        return Feed(examples, given.tokens, Streamed(given), CPU)
-    return Feed(examples, given, None, CPU)
+        return BatchLoader(examples, given.tokens, StreamedVectors(given), CPU)
+    return BatchLoader(examples, given, None, CPU)
 
 
 def batch_of(examples, name="encoder", bucketed=False):
-    feed = feed_of(examples, name)
-    arrays = feed.arrays(np.arange(len(examples)))
-    return feed.batch(feed.put(bucket(arrays, len(examples) + 3) if bucketed else arrays))
+    loader = loader_of(examples, name)
+    arrays = loader.arrays(np.arange(len(examples)))
+    return loader.batch(loader.put(bucket(arrays, len(examples) + 3) if bucketed else arrays))
 
 
 def steps_of(examples, row):

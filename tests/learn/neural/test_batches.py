@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from torch import nn
 
 from bench.learn.neural import order
-from bench.learn.neural.feed import Feed, bucket
-from bench.learn.neural.vectors import Resident
-from tests.learn.neural.made import CPU, VOCABULARY, batch_of, feed_of, made, numbers, softmax, steps_of
+from bench.learn.neural.loader import BatchLoader, bucket
+from bench.learn.neural.vectors import ResidentVectors
+from tests.learn.neural.made import CPU, VOCABULARY, batch_of, loader_of, made, numbers, softmax, steps_of
 
 SEEDS = st.integers(0, 1000)
 
@@ -36,9 +36,9 @@ def test_rows_in_any_order_and_repeated_come_back_in_their_order(monkeypatch):
     monkeypatch.setattr(order, "TOKENS", 40)
     examples = made(20, steps=20)
     examples = examples.take(np.random.default_rng(0).integers(len(examples), size=150))
-    feed = feed_of(examples, "words")
-    assert len(order.reading_batches(examples, feed.terms.offsets)) > 10
-    assert_array_equal(feed.collect(lambda batch: batch.latest(batch.hours)), examples.steps.hours[examples.last])
+    loader = loader_of(examples, "words")
+    assert len(order.reading_batches(examples, loader.terms.offsets)) > 10
+    assert_array_equal(loader.collect(lambda batch: batch.latest(batch.hours)), examples.steps.hours[examples.last])
 
 
 def test_a_step_is_in_a_batch_once():
@@ -102,9 +102,9 @@ def test_a_batch_of_empty_steps_works():
 
 def test_an_epoch_falls_into_few_buckets():
     examples = made(600, steps=7, tokens=100)
-    feed = feed_of(examples, "words")
+    loader = loader_of(examples, "words")
     batches = order.training_batches(examples, 32, np.random.default_rng(0))
-    shapes = {tuple(array.shape for array in bucket(feed.arrays(rows), 32).values()) for rows in batches}
+    shapes = {tuple(array.shape for array in bucket(loader.arrays(rows), 32).values()) for rows in batches}
     assert len(shapes) <= 12 < len(batches) / 5
 
 
@@ -113,7 +113,7 @@ def test_vectors_kept_on_the_device_are_those_of_the_disk(monkeypatch):
     examples = made()
     examples = examples.take(np.flatnonzero(examples.patient % 2))
     encoded = examples.steps.encoded
-    feed = Feed(examples, encoded.tokens, Resident(encoded, examples.step_rows(), CPU), CPU)
+    loader = BatchLoader(examples, encoded.tokens, ResidentVectors(encoded, examples.step_rows(), CPU), CPU)
     rows = np.arange(1, len(examples), 2)
     expected = batch_of(examples.take(rows)).tokens.vectors
-    assert torch.equal(feed.batch(feed.put(feed.arrays(rows))).tokens.vectors, expected)
+    assert torch.equal(loader.batch(loader.put(loader.arrays(rows))).tokens.vectors, expected)

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from bench.core.model import FitContext
 from bench.learn.contracts import Planted, planted
-from bench.learn.neural import Phase, Update, tuned
-from bench.learn.neural.feed import Feed
+from bench.learn.neural import Phase, Update, trainable
+from bench.learn.neural.loader import BatchLoader
 from bench.models.dspcr import Dspcr
 from tests.learn.neural.made import CPU, Vectors, fitted, made
 
@@ -63,13 +63,13 @@ def test_the_trained_encoder_is_saved(tmp_path):
 
 @pytest.mark.parametrize("kept_tokens", [0, 1 << 20])
 def test_groups_and_recomputation_give_the_vectors_and_gradients_of_single_steps(monkeypatch, kept_tokens):
-    monkeypatch.setattr(tuned, "KEPT_TOKENS", kept_tokens)
+    monkeypatch.setattr(trainable, "KEPT_TOKENS", kept_tokens)
     encoded = TRAIN.steps.encoded
     encoder = encoded.trainable()
-    source = tuned.Tuned(encoder, CPU)
+    source = trainable.TrainableEncoder(encoder, CPU)
     source.learning = True
-    feed = Feed(TRAIN, encoded.tokens, source, CPU)
-    tokens = feed.batch(feed.put(feed.arrays(np.arange(len(TRAIN))))).tokens
+    loader = BatchLoader(TRAIN, encoded.tokens, source, CPU)
+    tokens = loader.batch(loader.put(loader.arrays(np.arange(len(TRAIN))))).tokens
     steps = tokens.ids.split(tokens.lengths.tolist())
     alone = torch.cat([encoder(ids[None], torch.ones(1, len(ids), dtype=torch.bool))[0] for ids in steps])
     torch.testing.assert_close(tokens.vectors, alone)
@@ -80,11 +80,11 @@ def test_groups_and_recomputation_give_the_vectors_and_gradients_of_single_steps
 @given(st.lists(st.integers(1, 3000), min_size=1, max_size=60))
 def test_groups_hold_each_step_once_with_little_padding(lengths):
     lengths = np.array(lengths)
-    groups = tuned.length_groups(lengths, 0, tuned.GROUP_TOKENS)
+    groups = trainable.length_groups(lengths, 0, trainable.GROUP_TOKENS)
     assert sorted(np.concatenate(groups)) == list(range(len(lengths)))
     for group in groups:
         assert lengths[group].min() >= 0.75 * lengths[group[0]] == 0.75 * lengths[group].max()
-        assert len(group) * lengths[group[0]] <= tuned.GROUP_TOKENS
+        assert len(group) * lengths[group[0]] <= trainable.GROUP_TOKENS
 
 
 def test_dspcr_trains_a_real_encoder_without_knowing(cache):

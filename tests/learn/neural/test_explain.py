@@ -51,12 +51,12 @@ def test_a_trained_encoder_is_explained_too():
 
 
 def test_a_network_without_a_gradient_to_its_tokens_has_no_explanation():
-    class Cut(Bag):
+    class Truncation(Bag):
         def encode(self, batch):
             with torch.no_grad():
                 return super().encode(batch)
 
-    assert fitted(type("Cut", (Words,), {"build": staticmethod(Cut)})).explain(made(), 0) is None
+    assert fitted(type("Truncation", (Words,), {"build": staticmethod(Truncation)})).explain(made(), 0) is None
 
 
 @pytest.mark.parametrize(

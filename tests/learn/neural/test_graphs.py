@@ -14,12 +14,12 @@ from bench.core.model import FitContext
 from bench.learn.neural import NeuralModel, Phase, Update, graphs
 from bench.learn.neural import model as models
 from bench.learn.neural.device import Device
-from bench.learn.neural.feed import bucket
+from bench.learn.neural.loader import bucket
 from bench.models.bilstm import BiLstm
 from bench.models.cantrip import Cantrip
 from bench.models.dspcr import Dspcr
-from tests.learn.neural.card import BUCKETED, Recorder
-from tests.learn.neural.made import SHAPE, Bag, Vectors, Words, batch_of, feed_of, fitted, made
+from tests.learn.neural.fake_gpu import BUCKETED, Recorder
+from tests.learn.neural.made import SHAPE, Bag, Vectors, Words, batch_of, fitted, loader_of, made
 
 MODELS = [Cantrip, BiLstm, Dspcr]
 BUILT_IN = {name: entry.load() for name, entry in registry.MODELS.built_in().items()}
@@ -118,7 +118,7 @@ def test_without_memory_for_vectors_or_graphs_it_trains_all_the_same(monkeypatch
         raise torch.OutOfMemoryError
 
     monkeypatch.setattr(Device, "spare_bytes", lambda self: 1 << 20)
-    monkeypatch.setattr(models, "Resident", full)
+    monkeypatch.setattr(models, "ResidentVectors", full)
     monkeypatch.setattr(Recorder, "record", full)
     model = fitted(Vectors, device=BUCKETED, epochs=4)
     assert model.remarks == ["Trained without CUDA graphs: the GPU ran out of memory."]
@@ -154,7 +154,7 @@ def test_every_other_neural_model_can_be_captured(name, monkeypatch):
 
 @given(st.integers(1, 40), st.integers(0, 500))
 def test_a_fine_bucket_adds_under_an_eighth_to_the_tokens(patients, tokens):
-    feed = feed_of(made(patients, tokens=tokens))
-    arrays = feed.arrays(np.arange(len(feed.examples)))
-    padded = bucket(arrays, len(feed.examples), fine=True)
+    loader = loader_of(made(patients, tokens=tokens))
+    arrays = loader.arrays(np.arange(len(loader.examples)))
+    padded = bucket(arrays, len(loader.examples), fine=True)
     assert len(arrays["ids"]) <= len(padded["ids"]) == padded["offsets"][-1] < 1.125 * len(arrays["ids"])

@@ -14,7 +14,7 @@ from torch import nn
 from bench.core.errors import TrainingError, UserError
 from bench.core.model import FitContext, ModelCard
 from bench.learn.neural import Phase, Update, loop
-from bench.learn.neural.optimiser import Group, Optimiser
+from bench.learn.neural.optimiser import Optimiser, ParameterGroup
 from bench.learn.neural.validation import macro_auroc
 from tests.learn.neural.made import Bag, Words, fitted, made, sigmoid
 
@@ -41,8 +41,8 @@ def test_it_learns_and_the_curve_describes_the_kept_epoch():
 def test_it_stops_after_its_patience_and_keeps_the_best_epoch(monkeypatch, patience, epochs, best):
     merits, seen = iter([0.6, 0.7, 0.65, 0.69, 0.9, 0.1]), []
 
-    def validate(feed, logits, stop_on):
-        seen.append(feed.collect(logits).numpy())
+    def validate(loader, logits, stop_on):
+        seen.append(loader.collect(logits).numpy())
         return {"valid_loss": 1.0}, (next(merits), 0.0)
 
     monkeypatch.setattr(loop, "validate", validate)
@@ -62,12 +62,14 @@ def test_auroc_counts_ties_as_scikit_learn_does(seed):
 def test_the_optimiser_is_adamw_with_l1_and_clipping():
     ours, theirs = nn.Linear(4, 3), nn.Linear(4, 3)
     theirs.load_state_dict(ours.state_dict())
-    optimiser = Optimiser([Group([ours.weight], 0.1, 0.2), Group([ours.bias, nn.Parameter(torch.ones(1))], 0.01)])
+    optimiser = Optimiser(
+        [ParameterGroup([ours.weight], 0.1, 0.2), ParameterGroup([ours.bias, nn.Parameter(torch.ones(1))], 0.01)]
+    )
     groups = [{"params": [theirs.weight], "lr": 0.1, "weight_decay": 0.2}, {"params": [theirs.bias], "lr": 0.01}]
     peer = torch.optim.AdamW(groups, weight_decay=0)
     for scale in (10, 0.01, 3, 0.1):
         x = torch.randn(5, 4)
-        optimiser.descend(scale * ours(x).square().mean(), [(ours.weight, 0.05)])
+        optimiser.step(scale * ours(x).square().mean(), [(ours.weight, 0.05)])
         peer.zero_grad()
         (scale * theirs(x).square().mean() + 0.05 * theirs.weight.abs().sum()).backward()
         nn.utils.clip_grad_norm_(theirs.parameters(), 1.0)

@@ -3,15 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from bench.learn.neural.optimiser import Group, Optimiser
+from bench.learn.neural.optimiser import Optimiser, ParameterGroup
 
 
-def stepped(scales, portable):
+def stepped(scales, static_shapes):
     torch.manual_seed(0)
     layer, unreached = nn.Linear(4, 3), nn.Parameter(torch.ones(1))
-    optimiser = Optimiser([Group([layer.weight], 0.1, 0.2), Group([layer.bias, unreached], 0.01)])
+    optimiser = Optimiser([ParameterGroup([layer.weight], 0.1, 0.2), ParameterGroup([layer.bias, unreached], 0.01)])
     for scale in scales:
-        optimiser.descend(scale * layer(torch.randn(5, 4)).square().mean(), [(layer.weight, 0.05)], portable)
+        optimiser.step(scale * layer(torch.randn(5, 4)).square().mean(), [(layer.weight, 0.05)], static_shapes)
     return layer.state_dict(), unreached, list(optimiser.state.values())
 
 

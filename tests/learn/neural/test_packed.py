@@ -16,15 +16,15 @@ from bench.core.model import FitContext
 from bench.core.registry import MODELS
 from bench.learn.contracts import Planted, planted
 from bench.learn.encoders import packed
-from bench.learn.encoders.chunked import Chunked
+from bench.learn.encoders.chunked import ChunkedEncoder
 from bench.learn.encoders.network import ATTENTION_DROPOUT
-from bench.learn.neural import graphs, tuned
+from bench.learn.neural import graphs, trainable
 from bench.learn.neural.device import Device
-from bench.learn.neural.feed import Feed, bucket
+from bench.learn.neural.loader import BatchLoader, bucket
 from bench.learn.neural.packing import pack
-from bench.learn.neural.tuned import Tuned
+from bench.learn.neural.trainable import TrainableEncoder
 from tests.learn.encoders.families import FAMILIES, RELATIVES, UNPACKABLE
-from tests.learn.neural.card import BUCKETED, Recorder, flash_kernels
+from tests.learn.neural.fake_gpu import BUCKETED, Recorder, flash_kernels
 from tests.learn.neural.made import CPU, Encoded, Vectors, fitted, made
 
 COMPILE = nn.Module.compile
@@ -55,7 +55,7 @@ def encoder_of(family="bert", dropout=0.0, **changes):
     config.update(changes)
     network = transformers.AutoModel.from_config(config)
     network.pooler = None
-    return Chunked(network, 40)
+    return ChunkedEncoder(network, 40)
 
 
 def examples_for(encoder, patients=4, tokens=100, **sizes):
@@ -66,16 +66,16 @@ def examples_for(encoder, patients=4, tokens=100, **sizes):
     return replace(examples, steps=replace(examples.steps, inputs={"encoder": encoded}))
 
 
-def feed_for(encoder, device=CPU, **sizes):
+def loader_for(encoder, device=CPU, **sizes):
     examples = examples_for(encoder, **sizes)
-    return Feed(examples, examples.steps.encoded.tokens, Tuned(encoder, device), device)
+    return BatchLoader(examples, examples.steps.encoded.tokens, TrainableEncoder(encoder, device), device)
 
 
-def results(feed, form, bucketed=False, dropout=False):
-    arrays = feed.arrays(np.arange(len(feed.examples)))
-    tokens = feed.tokens(feed.put(bucket(arrays, len(feed.examples) + 3, fine=True) if bucketed else arrays))
-    vectors = feed.tuned.encode(tokens, form, dropout)[: len(arrays["ids"])]
-    return vectors, torch.autograd.grad(vectors.sin().mean(0).sum(), list(feed.tuned.encoder.parameters()))
+def results(loader, form, bucketed=False, dropout=False):
+    arrays = loader.arrays(np.arange(len(loader.examples)))
+    tokens = loader.tokens(loader.put(bucket(arrays, len(loader.examples) + 3, fine=True) if bucketed else arrays))
+    vectors = loader.trainable.encode(tokens, form, dropout)[: len(arrays["ids"])]
+    return vectors, torch.autograd.grad(vectors.sin().mean(0).sum(), list(loader.trainable.encoder.parameters()))
 
 
 def test_every_family_that_is_packed_is_tested():
@@ -86,21 +86,21 @@ def test_every_family_that_is_packed_is_tested():
 @settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(seed=st.integers(0, 99), tokens=st.sampled_from([100, 0, 40]), bucketed=st.booleans(), large=st.booleans())
 def test_packed_vectors_and_gradients_are_the_padded_ones(flash, family, seed, tokens, bucketed, large):
-    feed = feed_for(encoder_of(family), seed=seed, tokens=tokens)
-    expected = results(feed, None)
+    loader = loader_for(encoder_of(family), seed=seed, tokens=tokens)
+    expected = results(loader, None)
     if large:
-        feed.tuned.kept_tokens, feed.tuned.group_tokens = 0, 64
-    found = results(feed, feed.tuned.encoder.packed(compiled=False), bucketed and not large)
+        loader.trainable.kept_tokens, loader.trainable.group_tokens = 0, 64
+    found = results(loader, loader.trainable.encoder.packed(compiled=False), bucketed and not large)
     torch.testing.assert_close(found, expected, atol=5e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("mixed", [False, True])
 def test_the_check_passes_a_sound_form_and_changes_nothing(flash, family, mixed):
-    feed = feed_for(encoder_of(family, dropout=0.1), replace(CPU, mixed=mixed))
-    encoder, random = feed.tuned.encoder, torch.get_rng_state()
+    loader = loader_for(encoder_of(family, dropout=0.1), replace(CPU, mixed=mixed))
+    encoder, random = loader.trainable.encoder, torch.get_rng_state()
     before = deepcopy(encoder.state_dict()), encoder.network.config._attn_implementation
-    assert pack(feed.tuned, feed) == [] and feed.tuned.packed
+    assert pack(loader.trainable, loader) == [] and loader.trainable.packed
     torch.testing.assert_close(encoder.state_dict(), before[0], atol=0, rtol=0)
     assert encoder.network.config._attn_implementation == before[1] and torch.equal(torch.get_rng_state(), random)
     assert all(weight.grad is None for weight in encoder.parameters())
@@ -119,11 +119,11 @@ def test_layers_compile_whole_and_once_for_all_sizes_and_fits(flash, monkeypatch
     monkeypatch.setattr(nn.Module, "compile", lambda layer, **options: COMPILE(layer, backend=backend, **options))
     counts = []
     for seed, large in enumerate([False, False, True]):
-        feed = feed_for(encoder_of(family), patients=2 + seed, seed=seed)
+        loader = loader_for(encoder_of(family), patients=2 + seed, seed=seed)
         if large:
-            feed.tuned.kept_tokens, feed.tuned.group_tokens = 0, 200
-        found = results(feed, feed.tuned.encoder.packed(compiled=True))
-        torch.testing.assert_close(found, results(feed, None), atol=5e-5, rtol=1e-4)
+            loader.trainable.kept_tokens, loader.trainable.group_tokens = 0, 200
+        found = results(loader, loader.trainable.encoder.packed(compiled=True))
+        torch.testing.assert_close(found, results(loader, None), atol=5e-5, rtol=1e-4)
         counts.append(len(compiled))
     assert 0 < counts[0] == counts[2]
 
@@ -132,8 +132,8 @@ def test_layers_compile_whole_and_once_for_all_sizes_and_fits(flash, monkeypatch
 def test_recomputation_drops_the_same_units_after_a_read_without_gradients(flash, form):
     def gradients(kept_tokens):
         torch.manual_seed(0)
-        feed = feed_for(encoder_of(dropout=0.3))
-        source, tokens = feed.tuned, feed.tokens(feed.put(feed.token_arrays(np.arange(5))))
+        loader = loader_for(encoder_of(dropout=0.3))
+        source, tokens = loader.trainable, loader.tokens(loader.put(loader.token_arrays(np.arange(5))))
         source.learning, source.kept_tokens = True, kept_tokens
         source.packed = None if form is None else source.encoder.packed(compiled=form)
         loss = tokens.vectors.sin().sum()
@@ -202,18 +202,18 @@ def test_a_machine_without_a_compiler_still_packs_and_replays(flash, monkeypatch
 def test_the_check_refuses_a_form_that_disagrees_in_bfloat16(flash, monkeypatch, fault):
     attend = packed.varlen_attn
     faults = {
-        "positions": (packed.Packed, "_positions", lambda self, ids, places: places // 2),
+        "positions": (packed.PackedEncoder, "_positions", lambda self, ids, places: places // 2),
         "window": (packed, "varlen_attn", lambda *given, window_size, **more: attend(*given, **more)),
         "gradient": (packed, "varlen_attn", lambda q, *given, **more: attend(q.detach(), *given, **more)),
         "nan": (packed, "varlen_attn", lambda *given, **more: attend(*given, **more) * torch.nan),
     }
     monkeypatch.setattr(*faults[fault])
-    feed = feed_for(encoder_of("modernbert"), replace(CPU, mixed=True))
-    assert "gave other results" in pack(feed.tuned, feed)[0] and feed.tuned.packed is None
+    loader = loader_for(encoder_of("modernbert"), replace(CPU, mixed=True))
+    assert "gave other results" in pack(loader.trainable, loader)[0] and loader.trainable.packed is None
 
 
 def test_a_large_batch_is_recomputed_and_not_captured(flash, monkeypatch):
-    monkeypatch.setattr(tuned, "KEPT_TOKENS", 10)
+    monkeypatch.setattr(trainable, "KEPT_TOKENS", 10)
     (remark,) = agrees_with_plain(Vectors, examples_for(encoder_of())).remarks
     assert "recomputed ran without CUDA graphs" in remark and not Recorder.replays
 
@@ -222,15 +222,15 @@ def test_a_large_batch_is_recomputed_and_not_captured(flash, monkeypatch):
     ("error", "last"), [(torch.OutOfMemoryError, "read small groups"), (KeyError, "went on with padded")]
 )
 def test_a_failure_in_training_takes_a_slower_path_and_loses_no_batch(flash, monkeypatch, error, last):
-    forward = packed.Packed.forward
+    forward = packed.PackedEncoder.forward
 
     def failing(self, ids, places, steps):
         if self.training and (error is KeyError or len(ids) > 200):
             raise error()
         return forward(self, ids, places, steps)
 
-    monkeypatch.setattr(packed.Packed, "forward", failing)
-    monkeypatch.setattr(tuned, "FRUGAL_TOKENS", 64)
+    monkeypatch.setattr(packed.PackedEncoder, "forward", failing)
+    monkeypatch.setattr(trainable, "FRUGAL_TOKENS", 64)
     remarks = agrees_with_plain(Vectors, examples_for(encoder_of())).remarks
     assert len(remarks) == 2 and "without CUDA graphs" in remarks[0] and last in remarks[1]
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
 from bench.models.classic import logistic
-from bench.models.classic.margin import draw_sketch, rbf_features
+from bench.models.classic.svm import draw_sketch, rbf_features
 
 
 @given(st.integers(0, 99), st.sampled_from([0.03, 0.3, 1.0]), st.sampled_from([0.0, 0.5, 1.0]))

@@ -42,26 +42,26 @@ def test_skipping_a_batchs_padding_changes_no_real_state(seed, count, each, hidd
     assert_same(fast[:, real], plain[:, real], sources)
 
 
-def tokens_of(notes, portable=False):
+def tokens_of(notes, static_shapes=False):
     lengths = torch.tensor([len(note) for note in notes])
     ids = torch.tensor([word for note in notes for word in note], dtype=torch.long)
-    real = torch.ones(len(notes), dtype=torch.bool) if portable else None
+    real = torch.ones(len(notes), dtype=torch.bool) if static_shapes else None
     return Tokens(ids, torch.repeat_interleave(lengths), torch.cat([torch.tensor([0]), lengths.cumsum(0)]), 12, real)
 
 
 @given(st.lists(st.lists(st.integers(0, SHAPE.vocabulary - 1), max_size=12), min_size=1, max_size=5), st.booleans())
-def test_a_bag_is_the_unit_binary_vector_times_the_table(notes, portable):
+def test_a_bag_is_the_unit_binary_vector_times_the_table(notes, static_shapes):
     torch.manual_seed(0)
     bag = BagOfWords(SHAPE, 3)
     x = torch.tensor([[float(word in note) for word in range(SHAPE.vocabulary)] for note in notes])
     plain = torch.nn.functional.normalize(x) @ bag.table.weight
-    assert_same(bag(tokens_of(notes, portable)), plain, [bag.table.weight])
+    assert_same(bag(tokens_of(notes, static_shapes)), plain, [bag.table.weight])
 
 
 @pytest.mark.parametrize("steps", [2**15 - 1, 2**15, 2**15 + 1, 2**16 + 1])
 def test_bags_on_either_side_of_32_bits(steps):
     bag, notes = BagOfWords(Shape(2**16 - 1, 0, (0.0,)), 2), [[0]] + [[]] * (steps - 2) + [[2**16 - 2, 0, 2**16 - 2]]
-    assert_same(bag(tokens_of(notes)), bag(tokens_of(notes, portable=True)), [bag.table.weight])
+    assert_same(bag(tokens_of(notes)), bag(tokens_of(notes, static_shapes=True)), [bag.table.weight])
 
 
 @pytest.mark.parametrize("rate", [0, 0.2, 0.5, 1])

@@ -27,24 +27,24 @@ def mapped(path: Path, dtype: DTypeLike) -> NDArray[Any]:
 
 
 @dataclass(frozen=True)
-class Lists:
+class RaggedArray:
     """List i is `values[offsets[i]:offsets[i + 1]]`."""
 
     values: NDArray[Any]
     offsets: Ints
 
     @staticmethod
-    def of(values: NDArray[Any], lengths: Ints) -> Lists:
-        return Lists(values, offsets_of(lengths))
+    def of(values: NDArray[Any], lengths: Ints) -> RaggedArray:
+        return RaggedArray(values, offsets_of(lengths))
 
     @staticmethod
-    def like(lists: pa.Array, values: NDArray[Any]) -> Lists:
+    def like(lists: pa.Array, values: NDArray[Any]) -> RaggedArray:
         """`values` divided as the Arrow array of lists is."""
-        return Lists.of(values, lists.value_lengths().fill_null(0).to_numpy())
+        return RaggedArray.of(values, lists.value_lengths().fill_null(0).to_numpy())
 
     @staticmethod
-    def open(folder: Path, dtype: DTypeLike) -> Lists:
-        return Lists(mapped(folder / "values.bin", dtype), mapped(folder / "offsets.bin", np.int64))
+    def open(folder: Path, dtype: DTypeLike) -> RaggedArray:
+        return RaggedArray(mapped(folder / "values.bin", dtype), mapped(folder / "offsets.bin", np.int64))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -58,24 +58,24 @@ class Lists:
         """The list that each value is in."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
-    def take(self, rows: Ints) -> Lists:
+    def take(self, rows: Ints) -> RaggedArray:
         start, stop = self.offsets[rows], self.offsets[rows + 1]
-        return Lists.of(self.values[ranges(start, stop)], stop - start)
+        return RaggedArray.of(self.values[ranges(start, stop)], stop - start)
 
     def sums(self, table: Ints) -> Ints:
         """For each list of places in the table, the sum of what they hold."""
         return np.diff(offsets_of(table[self.values])[self.offsets])
 
-    def keep(self, mask: NDArray[np.bool_]) -> Lists:
+    def keep(self, mask: NDArray[np.bool_]) -> RaggedArray:
         kept = np.flatnonzero(mask)
-        return Lists(self.values[kept], np.searchsorted(kept, self.offsets))
+        return RaggedArray(self.values[kept], np.searchsorted(kept, self.offsets))
 
-    def head(self, limit: int) -> Lists:
+    def head(self, limit: int) -> RaggedArray:
         """The first `limit` values of each list."""
         start, lengths = self.offsets[:-1], np.minimum(self.lengths, limit)
-        return Lists.of(self.values[ranges(start, start + lengths)], lengths)
+        return RaggedArray.of(self.values[ranges(start, start + lengths)], lengths)
 
-    def distinct(self) -> Lists:
+    def distinct(self) -> RaggedArray:
         """Lists of ids without their repeats, in the order of first occurrence."""
         keys = self.values.astype(np.int64) << 32 | np.arange(len(self.values))
         keys.sort()
@@ -86,8 +86,8 @@ class Lists:
         return self.keep(first)
 
 
-def write_lists(folder: Path, parts: Iterable[Lists]) -> None:
-    """Write the parts one after another for `Lists.open`, holding one at a time."""
+def write_ragged(folder: Path, parts: Iterable[RaggedArray]) -> None:
+    """Write the parts one after another for `RaggedArray.open`, holding one at a time."""
     lengths = [np.zeros(0, np.int64)]
     with (folder / "values.bin").open("wb") as file:
         for part in parts:

@@ -22,7 +22,7 @@ FRUGAL_TOKENS = 1 << 11
 """The size of a group once memory has run out."""
 
 
-class Tuned:
+class TrainableEncoder:
     """It pads steps of like length together, unless it is learning and has a `packed` form of the encoder."""
 
     def __init__(self, encoder: nn.Module, device: Device) -> None:

@@ -8,7 +8,7 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.learn.features import note_lists, shared
+from bench.learn.features import fit_vocabulary, note_lists
 from bench.learn.features.affixes import affixes_of
 from bench.text import batches
 from bench.utils.cache import Cache
@@ -37,7 +37,7 @@ def test_terms_are_those_that_training_patients_share_the_commonest_first(timeli
     kept = sorted((term for term in patients if patients[term] >= 2), key=lambda term: (-patients[term], term))[:most]
     with (
         TemporaryDirectory() as folder,
-        patch.multiple(shared, MIN_PATIENTS=2, MAX_TERMS=most),
+        patch.multiple(fit_vocabulary, MIN_PATIENTS=2, MAX_TERMS=most),
         patch.object(note_lists, "VALUES_AT_ONCE", 7),
         patch.object(batches, "BATCH_BYTES", 100),
     ):

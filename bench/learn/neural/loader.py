@@ -14,19 +14,19 @@ from bench.core.examples import Examples, Ints, Terms, ranges
 from .batch import Batch
 from .device import Device
 from .order import reading_batches
-from .spec import OfBatch
+from .spec import BatchFunction
 from .tokens import Tokens
-from .tuned import Tuned
-from .vectors import Source
+from .trainable import TrainableEncoder
+from .vectors import VectorSource
 
 Arrays = dict[str, NDArray[Any]]
 _EXAMPLE_FIELDS = ("index", "lengths", "hours", "gaps", "window", "share", "labels", "weights")
 
 
-class Feed:
-    def __init__(self, examples: Examples, terms: Terms, source: Source | None, device: Device) -> None:
+class BatchLoader:
+    def __init__(self, examples: Examples, terms: Terms, source: VectorSource | None, device: Device) -> None:
         self.examples, self.terms, self.source, self.device = examples, terms, source, device
-        self.tuned = source if isinstance(source, Tuned) else None
+        self.trainable = source if isinstance(source, TrainableEncoder) else None
         self.targets: Arrays = {}
         if examples.labels is not None:
             self.targets = {"labels": examples.y.astype(np.float32), "weights": examples.weights()}
@@ -71,7 +71,7 @@ class Feed:
         return Batch(self.tokens(tensors), **{name: tensors[name] for name in _EXAMPLE_FIELDS if name in tensors})
 
     @torch.no_grad()
-    def collect(self, function: OfBatch) -> Tensor:
+    def collect(self, function: BatchFunction) -> Tensor:
         """The function's [B, ...] values for all examples, in their order."""
         batches = reading_batches(self.examples, self.terms.offsets, scale=8 if self.device.cuda else 1)
         values = torch.cat([function(self.batch(self.put(self.arrays(rows)))) for rows in batches])

@@ -11,20 +11,20 @@ import numpy as np
 
 from bench.core.cohort import Cohort
 from bench.core.examples import Ints, ranges
-from bench.learn.features.lists import Lists, write_lists
-from bench.learn.features.notes import Cut, by_step, note_texts, notes_file, step_notes
+from bench.learn.features.notes import Truncation, by_step, note_texts, notes_file, step_notes
+from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.utils.cache import read_json, to_json
 
 
-def split(lists: Lists, size: int) -> tuple[Lists, Ints]:
+def split(lists: RaggedArray, size: int) -> tuple[RaggedArray, Ints]:
     """The lists in pieces of `size` values, and each list's number of pieces. An empty list is one empty piece."""
     counts = np.maximum(-(-lists.lengths // size), 1)
     starts = np.repeat(lists.offsets[:-1], counts) + size * ranges(np.zeros_like(counts), counts)
-    return Lists(lists.values, np.append(starts, lists.offsets[-1])), counts
+    return RaggedArray(lists.values, np.append(starts, lists.offsets[-1])), counts
 
 
 @dataclass(frozen=True)
-class Reading:
+class ChunkingConfig:
     chunk: int
     """Tokens in every chunk but a step's last, counting `opening` and `closing`."""
     limit: int
@@ -40,8 +40,8 @@ class Reading:
         (folder / "reading.json").write_text(to_json(self))
 
     @staticmethod
-    def load(folder: Path) -> Reading:
-        return Reading(**read_json(folder / "reading.json"))
+    def load(folder: Path) -> ChunkingConfig:
+        return ChunkingConfig(**read_json(folder / "reading.json"))
 
     @property
     def marks(self) -> int:
@@ -53,17 +53,17 @@ class Reading:
         whole, rest = divmod(self.limit, self.chunk)
         return whole * (self.chunk - self.marks) + max(rest - self.marks, 0)
 
-    def in_chunks(self, steps: Lists) -> Lists:
+    def in_chunks(self, steps: RaggedArray) -> RaggedArray:
         """Each step's chunks end to end, each opened and closed."""
         pieces, counts = split(steps, self.chunk - self.marks)
-        marked = Lists.of(
+        marked = RaggedArray.of(
             np.empty(len(pieces.values) + len(pieces) * self.marks, np.int32), pieces.lengths + self.marks
         )
         start, stop = marked.offsets[:-1] + len(self.opening), marked.offsets[1:] - len(self.closing)
         marked.values[ranges(start, stop)] = pieces.values
         marked.values[ranges(marked.offsets[:-1], start)] = np.tile(self.opening, len(pieces))
         marked.values[ranges(stop, marked.offsets[1:])] = np.tile(self.closing, len(pieces))
-        return Lists.of(marked.values, steps.lengths + counts * self.marks)
+        return RaggedArray.of(marked.values, steps.lengths + counts * self.marks)
 
 
 def write_tokens(learned: Path, cohort: Cohort, folder: Path) -> list[str]:
@@ -72,16 +72,16 @@ def write_tokens(learned: Path, cohort: Cohort, folder: Path) -> list[str]:
 
     from bench import text
 
-    reading, steps = Reading.load(learned), step_notes(cohort)
+    config, steps = ChunkingConfig.load(learned), step_notes(cohort)
     tokenizer = Tokenizer.from_file(str(learned / "tokenizer.json"))
     tokenizer.encode_special_tokens = True  # "[SEP]" in a note is text
 
-    def notes() -> Iterator[tuple[Ints, Lists]]:
+    def notes() -> Iterator[tuple[Ints, RaggedArray]]:
         for ids, texts in note_texts(notes_file(cohort), steps.values):
-            cleaned = (text.letters_only if reading.letters_only else text.clean)(texts).to_pylist()
+            cleaned = (text.letters_only if config.letters_only else text.clean)(texts).to_pylist()
             tokens = [encoding.ids for encoding in tokenizer.encode_batch_fast(cleaned, add_special_tokens=False)]
-            yield ids, Lists.of(np.fromiter(chain(*tokens), np.int32), np.fromiter(map(len, tokens), np.int64))
+            yield ids, RaggedArray.of(np.fromiter(chain(*tokens), np.int32), np.fromiter(map(len, tokens), np.int64))
 
-    cut = Cut(reading.room)
-    write_lists(folder, (reading.in_chunks(cut(part)) for part in by_step(steps, notes(), np.int32, folder)))
-    return cut.remarks(reading.limit, "encoder tokens")
+    cut = Truncation(config.room)
+    write_ragged(folder, (config.in_chunks(cut(part)) for part in by_step(steps, notes(), np.int32, folder)))
+    return cut.remarks(config.limit, "encoder tokens")

@@ -2,13 +2,15 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.learn.features.lists import Lists, runs, write_lists
+from bench.learn.features.ragged import RaggedArray, runs, write_ragged
 
 nested = st.lists(st.lists(st.integers(0, 5), max_size=6), max_size=8)
 
 
 def packed(lists):
-    return Lists.of(np.array([value for one in lists for value in one], np.int32), np.array([*map(len, lists)], int))
+    return RaggedArray.of(
+        np.array([value for one in lists for value in one], np.int32), np.array([*map(len, lists)], int)
+    )
 
 
 def unpacked(lists):
@@ -33,7 +35,7 @@ def test_runs_cover_everything_in_order_and_overshoot_by_one_item_at_most(sizes,
 
 
 def test_written_parts_read_back_as_one(tmp_path):
-    write_lists(tmp_path, [packed([[1, 2], []]), packed([]), packed([[3]])])
-    assert unpacked(Lists.open(tmp_path, np.int32)) == [[1, 2], [], [3]]
-    write_lists(tmp_path, [])
-    assert unpacked(Lists.open(tmp_path, np.int32)) == []
+    write_ragged(tmp_path, [packed([[1, 2], []]), packed([]), packed([[3]])])
+    assert unpacked(RaggedArray.open(tmp_path, np.int32)) == [[1, 2], [], [3]]
+    write_ragged(tmp_path, [])
+    assert unpacked(RaggedArray.open(tmp_path, np.int32)) == []

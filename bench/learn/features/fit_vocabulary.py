@@ -14,8 +14,8 @@ from bench.core.cohort import MIN_PATIENTS, Cohort
 from bench.core.examples import Ints, ranges
 from bench.core.records import connect
 from bench.learn.features.examples import patient_numbers
-from bench.learn.features.lists import Lists
 from bench.learn.features.notes import scratch, step_notes
+from bench.learn.features.ragged import RaggedArray
 from bench.utils.cache import Cache
 
 if TYPE_CHECKING:
@@ -44,9 +44,9 @@ class TrainingNotes:
         ids, first = np.unique(notes.values, return_index=True)
         return TrainingNotes(ids, patients[notes.owners[first]])
 
-    def by_patient(self) -> Lists:
+    def by_patient(self) -> RaggedArray:
         order = np.argsort(self.patients, kind="stable")
-        return Lists.of(self.ids[order], np.bincount(self.patients))
+        return RaggedArray.of(self.ids[order], np.bincount(self.patients))
 
     def shared_terms(
         self, notes: Iterable[tuple[Ints, pa.Array]], kind: pa.DataType, cache: Cache, folder: Path
@@ -66,7 +66,7 @@ class TrainingNotes:
             return pa.array(_commonest(pairs.aggregate("term, count(*) AS patients")), kind)
 
 
-def shared_numbered(terms: pa.Array, patients: Iterable[Lists], cache: Cache) -> list[str]:
+def shared_numbered(terms: pa.Array, patients: Iterable[RaggedArray], cache: Cache) -> list[str]:
     """The vocabulary of each training patient's list of places in `terms`."""
     import pyarrow as pa
 

@@ -54,7 +54,7 @@ def rbf_features(x: sparse.csr_array, gamma: float, sketch: Arrays) -> sparse.cs
     return features
 
 
-class MarginModel(LinearModel):
+class SvmModel(LinearModel):
     """The setting `gamma` multiplies scikit-learn's "scale", 1 / (features * variance). Logits are margins."""
 
     def prepare(self, train: Examples) -> Arrays:
@@ -76,9 +76,9 @@ class MarginModel(LinearModel):
         spread = (x.power(2).sum() - x.sum() ** 2 / max(x.shape[0] * x.shape[1], 1)) / x.shape[0]
         self.state["gamma"] = np.array(self.settings["gamma"] / (spread if spread > 1e-9 else 1.0))
         self.state |= draw_sketch(x.shape[1], self.settings["sketch"], np.random.default_rng(self.context.seed))
-        self.state |= self._widest_margins(sparse.vstack([self.features(part) for part in parts(train)], "csr"), train)
+        self.state |= self._fit_svm(sparse.vstack([self.features(part) for part in parts(train)], "csr"), train)
 
-    def _widest_margins(self, x: sparse.csr_array, train: Examples) -> Arrays:
+    def _fit_svm(self, x: sparse.csr_array, train: Examples) -> Arrays:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.svm import LinearSVC
 

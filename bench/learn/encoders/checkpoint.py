@@ -11,7 +11,7 @@ FILE = "staged.json"
 
 
 @dataclass(frozen=True)
-class Staged:
+class StagedCheckpoint:
     """Kept beside the encoder, and beside the vectors that it gave."""
 
     digest: str
@@ -22,5 +22,5 @@ class Staged:
         (folder / FILE).write_text(to_json(self))
 
     @staticmethod
-    def load(folder: Path) -> Staged | None:
-        return Staged(**read_json(folder / FILE)) if (folder / FILE).exists() else None
+    def load(folder: Path) -> StagedCheckpoint | None:
+        return StagedCheckpoint(**read_json(folder / FILE)) if (folder / FILE).exists() else None
