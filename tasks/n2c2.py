@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from bench.core.cohort import Cohort
 from bench.core.records import Records
 from bench.core.task import Task, TaskCard, TaskOptions
-from bench.records.n2c2 import LABELS
+from bench.records.sources.n2c2 import LABELS
 
 from .common.labelled import source_labels
 from .longitudinal.protocol import visit_cohort

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from bench.core.registry import TASKS
 from bench.core.task import TaskOptions
-from bench.records import mimic3
+from bench.records.sources import mimic3
 from bench.utils.cache import Cache
 
 ADMITTED = datetime(2150, 3, 1, 8)

@@ -18,7 +18,7 @@ def concepts(
 ) -> None:
     """List the concepts in notes, with their sections and attributes such as negation."""
     from bench.harness.store.folder import Store
-    from bench.records.tables import read_notes
+    from bench.records.sources.custom import read_notes
     from bench.text import load_terminology, stream_mentions
     from bench.utils.csv_writer import write_csv
 

@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal
 from bench.core import versions
 from bench.utils.cache import Cache, digest, read_json
 from bench.utils.choices import check_choices
+from bench.utils.database import connect
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
-DROPPED, REMARKS, UNUSED_TIMES = "dropped.json", "remarks.json", "unused-times.json"
+DROPPED, REMARKS, UNUSED_TIMES = ".dropped.json", ".remarks.json", ".unused-times.json"
+"""The suffixes of the files, beside a table's Parquet file, that hold what its reader found."""
 _IDS = "patient_id VARCHAR, visit_id VARCHAR"
 SCHEMA = {
     # `note_id` is unique and means nothing else. A note with `date_only` has midnight as its `chart_time`.
@@ -37,10 +40,29 @@ SCHEMA = {
     "events": f"{_IDS}, time TIMESTAMP, store_time TIMESTAMP, date_only BOOLEAN, code VARCHAR, number DOUBLE",
     # Labels that the source itself gives: one row for each example and label. `split` is train, valid, test or null.
     "labels": f"{_IDS}, time TIMESTAMP, split VARCHAR, label VARCHAR, value BOOLEAN",
-    "subgroups": "patient_id VARCHAR, name VARCHAR, value VARCHAR",
+    # A row with a `visit_id` holds for that visit alone.
+    "subgroups": f"{_IDS}, name VARCHAR, value VARCHAR",
     # Observations that the source gives in place of text.
     "snapshots": f"{_IDS}, time TIMESTAMP, observations VARCHAR[]",
 }
+AGE_BANDS = {"under 45": 45, "45 to 64": 65, "65 to 79": 80, "80 or more": 1000}
+"""The subgroups by age: each band's name, and the age at which the next begins."""
+
+
+def arrow_schema(table: str) -> pa.Schema:
+    """The columns of a table of `SCHEMA`, with Arrow's types."""
+    import pyarrow as pa
+
+    types = {
+        "VARCHAR": pa.string(),
+        "VARCHAR[]": pa.list_(pa.string()),
+        "BIGINT": pa.int64(),
+        "INTEGER": pa.int32(),
+        "DOUBLE": pa.float64(),
+        "BOOLEAN": pa.bool_(),
+        "TIMESTAMP": pa.timestamp("us"),
+    }
+    return pa.schema({name: types[kind] for name, kind in map(str.split, SCHEMA[table].split(","))})
 
 
 @dataclass(frozen=True)
@@ -72,26 +94,8 @@ class Source:
         return digest(versions.RECORDS, self.kind, contents, self.options)
 
 
-Table = Callable[[Collection[int] | None], Path]
+TableLoader = Callable[[Collection[int] | None], Path]
 """Converts one table on first use and gives its Parquet file in the cache, keeping only the given items, if any."""
-
-
-def connect(cache: Cache) -> DuckDBPyConnection:
-    """A database that spills inside the private cache, and neither prints nor downloads."""
-    import tempfile
-
-    import duckdb
-
-    spill = cache.root / ".spill"
-    spill.mkdir(parents=True, exist_ok=True)
-    config: dict[str, str | bool | int | float | list[str]] = {
-        "temp_directory": str(spill / Path(tempfile.mktemp()).name),
-        "memory_limit": "3GB",
-        "autoinstall_known_extensions": False,
-    }
-    database = duckdb.connect(config=config)
-    database.execute("SET enable_progress_bar = false")
-    return database
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,7 @@ class Records:
 
     source: Source
     cache: Cache
-    tables: Mapping[str, Table]
+    tables: Mapping[str, TableLoader]
     missing: Mapping[str, str] = field(default_factory=dict)
     origins: Mapping[str, str] = field(default_factory=dict)
     """The name of the user's file that a table comes from, where messages need it."""
@@ -109,7 +113,7 @@ class Records:
         return self.tables[table](items)
 
     def dropped(self, table: str, items: Collection[int] | None = None) -> dict[str, int]:
-        """The rows that the reader left out of a table, by cause: the file `DROPPED` beside its Parquet file."""
+        """The rows that the reader left out of a table, by cause."""
         return dict(self._beside(table, DROPPED, items))
 
     def remarks(self, table: str) -> list[str]:
@@ -122,7 +126,7 @@ class Records:
 
     def _beside(self, table: str, name: str, items: Collection[int] | None = None) -> Any:
         """A JSON file that the reader wrote beside a table's Parquet file."""
-        file = self.parquet(table, items).with_name(name) if table in self.tables else None
+        file = self.parquet(table, items).with_suffix(name) if table in self.tables else None
         return read_json(file) if file and file.is_file() else ()
 
     def connect(self, *tables: str, **items: Collection[int]) -> DuckDBPyConnection:

@@ -1,22 +1,16 @@
-"""Files to records. Each format is a module with `recognise(path) -> Source | None` and `read(source, cache)`."""
+"""Files to records: `recognise` says what some paths hold, and `read` gives its tables under one schema."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from importlib import import_module
 from os.path import relpath
 from pathlib import Path
-from types import ModuleType
 
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Records, Source
+from bench.records.sources import FORMATS, reader_of
 from bench.utils.cache import Cache, read_json
 
-KINDS = ("mimic3", "mimic4", "chronologies", "meds", "tables", "codiesp", "n2c2")
 SYNTHETIC_MARK = "synthetic.json"
-
-
-def _format(kind: str) -> ModuleType:
-    return import_module(f"bench.records.{kind}")
 
 
 def file_sizes(folder: Path, places: Iterable[Path]) -> dict[str, int]:
@@ -36,17 +30,14 @@ def _untouched(folder: Path, source: Source) -> bool:
 def _recognise_one(path: Path) -> Source:
     if not path.exists():
         raise UserError(f"{path} does not exist.", "Check the path given to --data.")
-    for kind in KINDS:
-        source: Source | None = _format(kind).recognise(path)
+    for kind in FORMATS:
+        source = reader_of(kind).recognise(path)
         if source is not None:
             if _untouched(path, source):
                 return replace(source, name="synthetic", synthetic=True)
             return source
-    raise UserError(
-        f"{path} holds no data that NoteRisk knows.",
-        "Give a MIMIC-III or MIMIC-IV folder, n2c2 2014 folders or archives, CodiEsp, CANTRIP's nine CSV files,"
-        " a MEDS dataset, or a folder with the tables notes.csv and labels.csv.",
-    )
+    *others, last = (description for _, description in FORMATS.values())
+    raise UserError(f"{path} holds no data that NoteRisk knows.", f"Give one of: {'; '.join(others)}; or {last}.")
 
 
 def recognise(paths: Sequence[Path], options: ReadOptions | None = None) -> list[Source]:
@@ -69,5 +60,5 @@ def recognise(paths: Sequence[Path], options: ReadOptions | None = None) -> list
 
 
 def read(source: Source, cache: Cache) -> Records:
-    records: Records = _format(source.kind).read(source, cache)
-    return records
+    """The source's tables. Each is converted, into the cache, when it is first used."""
+    return reader_of(source.kind).read(source, cache)

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.records.threads import in_order
 from bench.utils.cores import cores
 from bench.utils.progress import progress
+from bench.utils.threads import in_order
 
 from .arrays import strings, unpack
 

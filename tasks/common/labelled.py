@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from bench.core.cohort import SENSITIVITY, SUBGROUP, Cohort
 from bench.core.errors import UserError
-from bench.core.records import Records, connect
+from bench.core.records import Records
 from bench.core.task import TaskOptions
 from bench.core.traits import Traits
 from bench.utils.columns import with_column
+from bench.utils.database import connect
 
 from .categories import category_remarks
 from .splits import EIGHT_ONE_ONE, assign_splits

@@ -13,8 +13,7 @@ import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from bench.core import versions
-from bench.core.records import Records
-from bench.records.own.notes import NOTES
+from bench.core.records import Records, arrow_schema
 from bench.text import find_sections, rules_key
 from bench.utils.cache import digest
 from bench.utils.progress import progress
@@ -83,7 +82,10 @@ def hospital_courses(records: Records, wanted: pa.Table) -> Path:
 
     def make(folder: Path) -> None:
         cuts = folder / "cuts.parquet"
-        with records.connect("notes") as database, pq.ParquetWriter(folder / "notes.parquet", NOTES) as writer:
+        with (
+            records.connect("notes") as database,
+            pq.ParquetWriter(folder / "notes.parquet", arrow_schema("notes")) as writer,
+        ):
             database.register("wanted", wanted)
             _write_cuts(database, cuts)
             ordered = (
@@ -91,7 +93,7 @@ def hospital_courses(records: Records, wanted: pa.Table) -> Path:
             )
             notes = _joined(ordered.to_arrow_reader(BATCH))
             while batch := list(islice(notes, BATCH)):
-                writer.write_table(pa.Table.from_pylist(batch, NOTES))
+                writer.write_table(pa.Table.from_pylist(batch, arrow_schema("notes")))
         cuts.unlink()
 
     source = records.cache.content(records.parquet("notes")) if "notes" in records.tables else None

@@ -8,7 +8,7 @@ import time
 import duckdb
 import pytest
 
-from bench.records import mimic3
+from bench.records.sources import mimic3
 from bench.records.synthetic import write
 
 PATIENTS = 500

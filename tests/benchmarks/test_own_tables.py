@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from bench import records
-from bench.records.saved import limits
+from bench.records.io import limits
 from bench.utils.cache import Cache
 
 NOTES = 100_000

@@ -40,9 +40,17 @@ def save(folder, **tables):
     return folder
 
 
-def build(paths, cache, read=None, **options):
+def records_of(paths, cache, read=None):
     [source] = records.recognise(paths if isinstance(paths, list) else [paths], read)
-    return Custom().build(records.read(source, cache), TaskOptions(**options))
+    return records.read(source, cache)
+
+
+def column(found, table, name):
+    return pq.read_table(found.parquet(table))[name].to_pylist()
+
+
+def build(paths, cache, read=None, **options):
+    return Custom().build(records_of(paths, cache, read), TaskOptions(**options))
 
 
 def texts_read(cohort):

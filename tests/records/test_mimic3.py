@@ -8,6 +8,7 @@ import pytest
 from bench.core.errors import UserError
 from bench.core.records import SCHEMA
 from bench.records import recognise
+from bench.records.sources import FORMATS
 from tests.handmade_mimic import Hospital, at
 
 
@@ -62,6 +63,6 @@ def test_a_users_own_patients_table_is_not_mimic(tmp_path, column):
 
 
 def test_recognising_loads_no_table_library():
-    readers = "bench.records.mimic3, bench.records.mimic4, bench.records.chronologies, bench.cli.cohort"
-    code = f"import sys, {readers}; assert not {{'pyarrow', 'duckdb', 'numpy'}} & set(sys.modules)"
+    readers = ", ".join(f"bench.records.sources.{module}" for module, _ in FORMATS.values())
+    code = f"import sys, bench.cli.cohort, {readers}; assert not {{'pyarrow', 'duckdb', 'numpy'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -4,7 +4,8 @@ from datetime import datetime
 import pytest
 
 from bench.core.errors import UserError
-from bench.records import n2c2, read, recognise
+from bench.records import read, recognise
+from bench.records.sources import n2c2
 
 SET1, TEST = "training-RiskFactors-Gold-Set1", "testing-RiskFactors-Gold"
 SMOKER = '<SMOKER id="DOC9" status="never"/>'

@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from bench import records
 from bench.core.records import ReadOptions
-from bench.records.tables import read_notes
+from bench.records.sources import custom
+from bench.records.sources.custom import read_notes
 from bench.utils.cache import Cache
 from tests.records.own_data import LABELS, NOTES, as_csv, build, result, save
 
@@ -182,16 +182,16 @@ def test_an_edited_file_is_read_again(tmp_path, cache):
 
 def test_a_lone_notes_txt_or_patients_table_is_no_dataset(tmp_path):
     save(tmp_path, patients="patient_id\n1\n")
-    assert records.tables.recognise(tmp_path) is None
+    assert custom.recognise(tmp_path) is None
     (tmp_path / "notes.txt").write_text("to do")
-    assert records.tables.recognise(tmp_path) is None
+    assert custom.recognise(tmp_path) is None
 
 
 def test_recognising_imports_no_heavy_library(tmp_path):
     save(tmp_path, notes=NOTES, labels=LABELS)
     code = (
-        "import sys, pathlib; from bench.records import meds, tables, codiesp\n"
-        "[kind.recognise(pathlib.Path(sys.argv[1])) for kind in (meds, tables, codiesp)]\n"
+        "import sys, pathlib; from bench.records.sources import meds, custom, codiesp\n"
+        "[kind.recognise(pathlib.Path(sys.argv[1])) for kind in (meds, custom, codiesp)]\n"
         "print({'pyarrow', 'duckdb', 'pandas', 'openpyxl'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True) == "set()\n"

@@ -12,7 +12,7 @@ import pytest
 
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions
-from bench.records.saved import limits
+from bench.records.io import limits
 from tests.records.own_data import build, refusal, save
 
 NOTES = "patient_id,time,text\nsecret1,2024-01-01,secret\nsecret2,2024-01-01,secret\n"

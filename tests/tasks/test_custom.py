@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.core.records import ReadOptions
 from bench.utils.cache import Cache
 from tests.records.own_data import build, refusal, save, texts_read
 
@@ -74,21 +73,6 @@ def test_a_note_with_no_time_is_withheld_from_a_label_with_one(tmp_path, cache):
     assert list(cohort.row_counts.values()) == [1]
 
 
-@pytest.mark.parametrize(
-    ("labels", "read", "warning"),
-    [
-        ("patient_id,index_date,aki\na,2024-01-01,1\n", {"labels": "aki"}, "add --column labels.time=index_date"),
-        ("patient_id,time,aki\na,2024-01-01,1\na,,0\n", {}, "column 'time', is empty in 1 of 2 rows, first in row 3"),
-        ("patient_id,time,aki\na,2024-01-01,1\n", {}, ""),
-        ("patient_id,time,aki\na,,1\n", {}, ""),
-        ("patient_id,timely_care\na,1\n", {}, ""),
-    ],
-)
-def test_labels_that_read_later_notes_by_oversight_get_a_warning(labels, read, warning, tmp_path, cache, caplog):
-    build(save(tmp_path / "data", notes=NOTES, labels=labels), cache, ReadOptions(read))
-    assert warning in caplog.text and bool(warning) == bool(caplog.text)
-
-
 def test_options_that_would_withhold_nothing_are_refused(tmp_path, cache):
     folder = save(tmp_path / "data", notes=NOTES, labels="patient_id,aki\na,1\n")
     assert "some labels have none" in refusal(folder, cache, gap=24)
@@ -131,14 +115,13 @@ def test_another_site_may_be_all_test(tmp_path, cache):
     assert patients_and_positives(build(many(tmp_path, lambda _: "test"), cache)) == [(0, 0), (0, 0), (200, 40)]
 
 
-def test_subgroups_are_coarse(tmp_path, cache, caplog):
+def test_subgroups_are_coarse(tmp_path, cache):
     patients = [["patient_id", "sex", "age", "name"], *([n, "Ff"[n % 2], n / 2, f"Name{n}"] for n in range(1, 200))]
     examples = build(many(tmp_path, patients=patients), cache).examples
     assert {name: set(examples[name].to_pylist()) for name in examples.column_names if ":" in name} == {
         "subgroup:sex": {"F", "unknown"},
-        "subgroup:age": {"<45", "45-64", "65-79", "80+", "unknown"},
+        "subgroup:age": {"under 45", "45 to 64", "65 to 79", "80 or more", "unknown"},
     }
-    assert "column 'name', is not used" in caplog.text
 
 
 def test_notes_alone_give_an_example_at_every_step(tmp_path, cache):

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.core.cohort import Cohort
-from bench.core.records import connect
 from bench.utils.cache import Cache, digest, read_json, to_json
+from bench.utils.database import connect
 
 KIND = "patients"
 HASHES, TEXTS = "hashes.parquet", "texts.json"

@@ -66,7 +66,7 @@ class AffixFeaturiser(Featuriser):
         write_vocabulary(folder, shared_numbered(names.dictionary, patients, self.cache))
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
-        from bench.records.threads import in_order
+        from bench.utils.threads import in_order
 
         words = NoteWords.of(cohort, False, self.cache)
         affixes = known_terms(_affixes(words.spellings), vocabulary_array(learned))

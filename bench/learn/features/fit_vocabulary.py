@@ -12,11 +12,11 @@ import numpy as np
 
 from bench.core.cohort import MIN_PATIENTS, Cohort
 from bench.core.examples import Ints, ranges
-from bench.core.records import connect
 from bench.learn.features.examples import patient_numbers
 from bench.learn.features.notes import scratch, step_notes
 from bench.learn.features.ragged import RaggedArray
 from bench.utils.cache import Cache
+from bench.utils.database import connect
 
 if TYPE_CHECKING:
     import pyarrow as pa

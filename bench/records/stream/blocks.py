@@ -13,8 +13,8 @@ import pyarrow.csv
 from isal import igzip, isal_zlib
 
 from bench.core.errors import UserError
-from bench.records.saved.delimited import SEPARATORS, allow_fields_of
-from bench.records.saved.limits import TITLE_ROWS
+from bench.records.io.delimited import SEPARATORS, allow_fields_of
+from bench.records.io.limits import TITLE_ROWS
 from bench.records.stream.files import is_gzip
 from bench.records.stream.layout import BadRow, Layout
 from bench.utils.names import normalise_name

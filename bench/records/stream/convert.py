@@ -14,12 +14,14 @@ import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from bench.core.errors import UserError
-from bench.core.records import DROPPED, ReadOptions, Source, connect
+from bench.core.records import ReadOptions, Source
+from bench.records.converted import write_findings
 from bench.records.stream.blocks import Header, parse, read_blocks
 from bench.records.stream.layout import BadRow, Layout
 from bench.records.stream.values import Values
-from bench.records.threads import in_order
-from bench.utils.cache import Cache, digest, to_json
+from bench.utils.cache import Cache, digest
+from bench.utils.database import connect
+from bench.utils.threads import in_order
 
 ITEM = "itemid"
 PARQUET = "table.parquet"
@@ -114,6 +116,6 @@ def convert(source: Source, cache: Cache, role: str, layout: Layout, items: Coll
                     keys.append(block.select(["row", layout.unique]))
         if layout.unique:
             _check_unique(scan.path, pa.concat_tables(keys), layout.unique)
-        (folder / DROPPED).write_text(to_json({f"{role}: {cause}": dropped[cause] for cause in sorted(dropped)}))
+        write_findings(folder / PARQUET, {f"{role}: {cause}": dropped[cause] for cause in sorted(dropped)})
 
     return cache.build("records", digest(source.key(cache, role), layout, scan.items), make) / PARQUET

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from bench.core.records import DROPPED, Records, Source, connect
+from bench.core.records import DROPPED, Records, Source
+from bench.records.converted import write_findings
 from bench.records.stream.layout import Layout
-from bench.utils.cache import Cache, digest, read_json, to_json
+from bench.utils.cache import Cache, digest, read_json
+from bench.utils.database import connect
 
 ROW_GROUP = 8192
 """Rows written at a time: few enough that long notes fit in memory."""
@@ -37,8 +39,8 @@ def _parquet(source: Source, cache: Cache, recipe: Recipe, items: Collection[int
                 database.read_parquet(str(part)).create_view(role)
             query = recipe.sql or " UNION ALL ".join(f'FROM "{role}"' for role in roles)
             database.sql(query).write_parquet(str(folder / PARQUET), row_group_size=ROW_GROUP)
-        counts = (read_json(part.with_name(DROPPED)) for part in parts.values())
-        (folder / DROPPED).write_text(to_json({cause: count for each in counts for cause, count in each.items()}))
+        counts = (read_json(file) for part in parts.values() if (file := part.with_suffix(DROPPED)).is_file())
+        write_findings(folder / PARQUET, {cause: count for each in counts for cause, count in each.items()})
 
     return cache.build("records", digest([part.parent.name for part in parts.values()], recipe.sql), make) / PARQUET
 

@@ -8,11 +8,12 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.core.records import ReadOptions, connect
-from bench.records.saved.cells import plain
-from bench.records.saved.times import ASK_FOR_ORDER, add_time_macros
+from bench.core.records import ReadOptions
+from bench.records.io.dates import ASK_FOR_ORDER, add_time_macros
+from bench.records.io.values import plain
 from bench.records.stream.layout import BadRow, Layout
 from bench.utils.cache import Cache
+from bench.utils.database import connect
 
 
 def _refuse(bad: pa.Array, cause: str, remedy: str) -> None:

@@ -18,11 +18,11 @@ from bench.records import SYNTHETIC_MARK, file_sizes
 from bench.records.synthetic import MAX_PATIENTS, truth
 from bench.records.synthetic.formats import mimic3, mimic4, n2c2, tables
 from bench.records.synthetic.hospital import simulate
-from bench.records.threads import in_order
 from bench.utils.atomic import new_folder
 from bench.utils.cache import to_json
 from bench.utils.cores import cores
 from bench.utils.progress import progress
+from bench.utils.threads import in_order
 
 FORMATS = {"mimic3": mimic3.files, "mimic4": mimic4.files, "n2c2": n2c2.files, "tables": tables.files}
 BLOCK, REAL_SIZE_BLOCK = 1_000, 50

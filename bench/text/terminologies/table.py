@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.core.records import ReadOptions
-from bench.records.saved.cells import trimmed
-from bench.records.saved.header import Wanted
-from bench.records.saved.table import open_table
+from bench.records.io.header import ColumnSpec
+from bench.records.io.table import open_table
+from bench.records.io.values import trimmed
 
 from ..arrays import strings
 from ..rules import load_rules
@@ -33,7 +33,7 @@ def _other_concepts(table: pa.Table, path: Path) -> pa.Array:
 
 def read(path: Path) -> Terminology:
     parts = [pa.schema(dict.fromkeys(_COLUMNS, pa.large_string())).empty_table()]
-    for cells in open_table(path, Wanted(_COLUMNS[:2], _COLUMNS[2:], ReadOptions())).batches(_COLUMNS):
+    for cells in open_table(path, ColumnSpec(_COLUMNS[:2], _COLUMNS[2:], ReadOptions())).batches(_COLUMNS):
         part = pa.table({name: trimmed(cells[name]).cast(pa.large_string()) for name in _COLUMNS})
         nameless = pc.and_(pc.is_null(part["concept"]), pc.is_valid(part["term"]))
         cells.refuse("concept", nameless, "it is empty", "Give each term its concept.")

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Source
-from bench.records import mimic3
+from bench.records.sources import mimic3
 from bench.records.stream import blocks
 from bench.utils.cache import Cache
 

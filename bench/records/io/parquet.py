@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bench.core.errors import UserError
-from bench.records.saved import limits
-from bench.records.saved.grid import BATCH_CHARACTERS, BATCH_ROWS, Batch, Grid
-from bench.records.saved.header import Wanted
+from bench.records.io import limits
+from bench.records.io.grid import BATCH_CHARACTERS, BATCH_ROWS, Batch, Grid
+from bench.records.io.header import ColumnSpec
 
 
 @contextmanager
@@ -59,15 +59,15 @@ def _batch_rows(metadata: pq.FileMetaData) -> int:
     return int(max(1, min(BATCH_ROWS // 4, BATCH_CHARACTERS // (longest + 1))))
 
 
-def parquet_grid(path: Path, wanted: Wanted) -> Grid:
+def parquet_grid(path: Path, spec: ColumnSpec) -> Grid:
     with open_parquet(path) as file:
         header: list[str] = file.schema_arrow.names
-    if wanted.lacking(header):
-        raise wanted.not_found(path.name, [header])
+    if spec.lacking(header):
+        raise spec.not_found(path.name, [header])
 
     def batches(places: Sequence[int]) -> Iterator[Batch]:
         names, done = [header[place] for place in places], 0
-        named = [header[place] for place in wanted.places(header).values()]
+        named = [header[place] for place in spec.places(header).values()]
         with open_parquet(path) as file:
             for batch in file.iter_batches(_batch_rows(file.metadata), columns=list(dict.fromkeys([*names, *named]))):
                 numbers = pa.array(np.arange(done + 1, done + len(batch) + 1))

@@ -19,9 +19,10 @@ from typing import IO
 from xml.etree import ElementTree
 
 from bench.core.errors import UserError
-from bench.core.records import DROPPED, SCHEMA, Records, Source, connect
-from bench.records.converted import converted
-from bench.utils.cache import Cache, to_json
+from bench.core.records import SCHEMA, Records, Source
+from bench.records.converted import converted, table_file, write_findings
+from bench.utils.cache import Cache
+from bench.utils.database import connect
 
 LABELS = ("hyperlipidemia", "hypertension", "cad", "diabetes")
 DEEPEST = 4
@@ -201,8 +202,8 @@ def _convert(source: Source, cache: Cache, folder: Path) -> None:
         database.register("records", rows)
         for name, query in tables.items():
             database.execute(f"CREATE TABLE {name} ({SCHEMA[name]}); INSERT INTO {name} {query}")
-            database.table(name).write_parquet(str(folder / f"{name}.parquet"))
-    (folder / DROPPED).write_text(to_json({"further copies of a record": repeated} if repeated else {}))
+            database.table(name).write_parquet(str(table_file(folder, name)))
+    write_findings(table_file(folder, "notes"), {"further copies of a record": repeated})
 
 
 def read(source: Source, cache: Cache) -> Records:

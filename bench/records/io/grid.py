@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from bench.core.errors import UserError
-from bench.records.saved import limits
+from bench.records.io import limits
 from bench.utils.names import normalise_name
 
 BATCH_ROWS = 1 << 16

@@ -12,8 +12,8 @@ from duckdb import DuckDBPyConnection
 
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions
-from bench.records.saved.cells import plain
-from bench.records.saved.table import Cells, Table
+from bench.records.io.table import RawTable, RowBatch
+from bench.records.io.values import plain
 
 TIME = "time"
 ASK_FOR_ORDER = "Say which with --date-order day-first or --date-order month-first."
@@ -25,23 +25,23 @@ def add_time_macros(database: DuckDBPyConnection) -> None:
 
 
 @dataclass
-class Calendar:
+class DateParser:
     """Reads the time columns of tables that are compared with each other."""
 
     database: DuckDBPyConnection
     options: ReadOptions
-    tables: Sequence[Table]
+    tables: Sequence[RawTable]
     _month_first: dict[str, bool] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         add_time_macros(self.database)
 
-    def times(self, cells: Cells) -> tuple[pa.Array, pa.Array]:
+    def times(self, cells: RowBatch) -> tuple[pa.Array, pa.Array]:
         """Each row's time (null if its cell is empty), and whether it is only a date."""
         facts = self._facts(cells)
         month_first = facts["first"].null_count < len(facts) and self._order_of(cells.table)
         time = f"time_as_written(text, {month_first})"
-        if pc.any(pc.not_equal(facts["zone"], 0)).as_py() and self._all_have_zones:
+        if facts["zone"].null_count < len(facts) and self._all_have_zones:
             time += " - to_minutes(zone_of(text))"
         times = self._select(f"{time} AS time", cells)["time"]
         order = f" as {self.options.date_order}" if self.options.date_order else ""
@@ -53,7 +53,12 @@ class Calendar:
         )
         return times, facts["date_only"]
 
-    def _select(self, columns: str, cells: Cells) -> pa.RecordBatch:
+    def readable(self, texts: pa.Array) -> pa.Array:
+        """Whether each text is a time, in either order of day and month."""
+        either = "coalesce(time_as_written(text, true), time_as_written(text, false)) IS NOT NULL"
+        return self.database.from_arrow(pa.table({"text": texts})).project(either).to_arrow_table()[0]
+
+    def _select(self, columns: str, cells: RowBatch) -> pa.RecordBatch:
         """Expressions of `text` for each row, worked out once for each distinct cell."""
         distinct = cells[TIME].dictionary_encode(null_encoding="encode")
         texts = self.database.from_arrow(pa.table({"text": plain(distinct.dictionary)}))
@@ -62,26 +67,26 @@ class Calendar:
             {name: table[name].combine_chunks().take(distinct.indices) for name in table.column_names}
         )
 
-    def _facts(self, cells: Cells) -> pa.RecordBatch:
+    def _facts(self, cells: RowBatch) -> pa.RecordBatch:
         return self._select(
             "text IS NOT NULL AS given, coalesce(is_date_only(text), false) AS date_only, zone_of(text) AS zone,"
             " day_and_month(text)[1] AS first, day_and_month(text)[2] AS second",
             cells,
         )
 
-    def _survey(self, table: Table) -> Iterator[tuple[Cells, pa.RecordBatch]]:
+    def _survey(self, table: RawTable) -> Iterator[tuple[RowBatch, pa.RecordBatch]]:
         return ((cells, self._facts(cells)) for cells in table.batches([TIME])) if TIME in table else iter(())
 
-    def _order_of(self, table: Table) -> bool:
+    def _order_of(self, table: RawTable) -> bool:
         if self.options.date_order:
             return self.options.date_order == "month-first"
         if table.name not in self._month_first:
             self._month_first[table.name] = self._settle_order(table)
         return self._month_first[table.name]
 
-    def _settle_order(self, table: Table) -> bool:
+    def _settle_order(self, table: RawTable) -> bool:
         """A day past the 12th settles it for the whole column, unless another date says the opposite."""
-        seen: dict[str, tuple[Cells, pa.Array]] = {}
+        seen: dict[str, tuple[RowBatch, pa.Array]] = {}
         for cells, facts in self._survey(table):
             first, second = facts["first"], facts["second"]
             day_first, month_first = pc.less_equal(second, 12), pc.less_equal(first, 12)

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from bench.core.errors import UserError
-from bench.records.saved import limits
-from bench.records.saved.files import open_text, wrong_encoding
-from bench.records.saved.grid import Grid, Row, as_text, grid_of_rows
-from bench.records.saved.header import Wanted
+from bench.records.io import limits
+from bench.records.io.files import open_text, wrong_encoding
+from bench.records.io.grid import Grid, Row, as_text, grid_of_rows
+from bench.records.io.header import ColumnSpec
 from bench.utils.names import normalise_name
 
 LONGEST_LINE = 6 * limits.CELL_CHARACTERS + (1 << 20)
@@ -51,9 +51,9 @@ def _objects(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, Any]]]:
         yield number, value
 
 
-def json_grid(path: Path, wanted: Wanted) -> Grid:
+def json_grid(path: Path, spec: ColumnSpec) -> Grid:
     """The header is every key of every row, as a row may leave out what it lacks."""
-    encoding = wanted.options.encoding
+    encoding = spec.options.encoding
     keys: dict[str, Any] = {}
     for count, (_, row) in enumerate(_objects(path, encoding)):
         keys.update(row)
@@ -63,10 +63,10 @@ def json_grid(path: Path, wanted: Wanted) -> Grid:
     for key in keys:
         spelled.setdefault(normalise_name(key), key)
     header = list(spelled.values())
-    if wanted.lacking(header):
-        raise wanted.not_found(path.name, [header])
+    if spec.lacking(header):
+        raise spec.not_found(path.name, [header])
     places = {key: header.index(spelled[normalise_name(key)]) for key in keys}
-    single = set(wanted.places(header).values())
+    single = set(spec.places(header).values())
 
     def rows() -> Iterator[Row]:
         for number, row in _objects(path, encoding):

@@ -1,6 +1,6 @@
 import pytest
 
-from bench.records.threads import in_order
+from bench.utils.threads import in_order
 
 
 @pytest.mark.parametrize("queued", [0, 1])

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TextIO
 
 from bench.core.errors import UserError
-from bench.records.saved import limits
-from bench.records.saved.files import open_text, wrong_encoding
-from bench.records.saved.header import Wanted
+from bench.records.io import limits
+from bench.records.io.files import open_text, wrong_encoding
+from bench.records.io.header import ColumnSpec
 
 SEPARATORS = ",\t;|"
 HEADER_CHARACTERS = 1 << 17
@@ -40,22 +40,22 @@ def allow_fields_of(characters: int) -> None:
     csv.field_size_limit(max(characters, csv.field_size_limit()))
 
 
-def find_layout(path: Path, wanted: Wanted) -> Layout:
+def find_layout(path: Path, spec: ColumnSpec) -> Layout:
     """The first line that names every required column, under whichever separator makes it do so."""
     allow_fields_of(limits.CELL_CHARACTERS)
-    with open_text(path, wanted.options.encoding) as file:
+    with open_text(path, spec.options.encoding) as file:
         head = list(islice(_lines(file, HEADER_CHARACTERS), limits.TITLE_ROWS))
     tried = []
     for skip, line in enumerate(head):
         for separator in SEPARATORS:
             row = next(csv.reader(head[skip:], delimiter=separator, skipinitialspace=True))
-            if not wanted.lacking(row):
+            if not spec.lacking(row):
                 spaced = 0 < line.count(separator) == line.count(f"{separator} ")
                 return Layout(separator, skip, row, spaced, line.rstrip("\r\n").endswith(" "))
             tried.append(row)
     if head and "\0" in head[0]:
-        raise wrong_encoding(path, wanted.options.encoding)
-    raise wanted.not_found(path.name, tried)
+        raise wrong_encoding(path, spec.options.encoding)
+    raise spec.not_found(path.name, tried)
 
 
 def _unpadded(lines: Iterator[str]) -> Iterator[str]:

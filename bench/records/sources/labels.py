@@ -1,6 +1,6 @@
 """Labelled rows from the user's files, and the faults that only show across rows.
 
-The checks read the view `examples`: file, row, patient_id, time and split.
+The checks read the view `examples`: file, row, patient_id, visit_id, time and split.
 """
 
 from collections.abc import Mapping
@@ -12,26 +12,29 @@ import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from bench.core.errors import UserError
-from bench.records.saved.cells import ids
-from bench.records.saved.table import Cells
-from bench.records.saved.times import Calendar
+from bench.core.records import arrow_schema
+from bench.records.io.dates import DateParser
+from bench.records.io.table import RowBatch
+from bench.records.io.values import ids
 
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("valid", "validation", "val", "dev", "tuning"), "valid"),
     **dict.fromkeys(("test", "testing", "heldout", "holdout"), "test"),
 }
+UNLABELLED_NOTES = "notes of patients who have no label"
 REST_OF_DAY = pa.scalar(24 * 3600 * 10**6 - 1, pa.duration("us"))
 
 
-def examples_of(cells: Cells, calendar: Calendar) -> pa.Table:
-    """file, row, patient_id and time of each row. A date with no time means the end of that day."""
-    times, date_only = calendar.times(cells)
+def examples_of(cells: RowBatch, dates: DateParser) -> pa.Table:
+    """file, row, patient_id, visit_id and time of each row. A date with no time means the end of that day."""
+    times, date_only = dates.times(cells)
     return pa.table(
         {
             "file": pa.repeat(pa.scalar(cells.table.name, pa.dictionary(pa.int32(), pa.string())), len(cells)),
             "row": cells.rows,
             "patient_id": ids(cells, "patient_id"),
+            "visit_id": ids(cells, "visit_id", required=False),
             "time": pc.if_else(date_only, pc.add(times, REST_OF_DAY), times),
         }
     )
@@ -49,14 +52,15 @@ def _first_clash(database: DuckDBPyConnection, group: str, clash: str) -> tuple[
     return None
 
 
-def refuse_duplicates(database: DuckDBPyConnection, columns: list[str]) -> None:
-    if clash := _first_clash(database, "patient_id, time", "row_number() OVER earlier > 1"):
+def refuse_duplicates(database: DuckDBPyConnection, columns: Mapping[str, str]) -> None:
+    """`columns` has the title of each column that tells examples apart, by what it holds."""
+    if clash := _first_clash(database, "patient_id, visit_id, time", "row_number() OVER earlier > 1"):
         file, row, first = clash
-        names = " and ".join(f"'{name}'" for name in columns)
-        same = "patient and time" if len(columns) > 1 else "patient"
+        names = " and ".join(f"'{name}'" for name in columns.values())
+        same = " and ".join(columns)
         raise UserError(
             f"{file}, column {names}, row {row}: the example is a duplicate, with the same {same} as {first}.",
-            "Keep one row for each patient, or give each of their rows its own time.",
+            "Keep one row for each patient, or give each of their rows its own time or visit_id.",
         )
 
 
@@ -69,14 +73,10 @@ def refuse_patients_on_two_sides(database: DuckDBPyConnection, column: str) -> N
         )
 
 
-def write_labels(examples: pa.Table, answers: Mapping[str, pa.Array], path: Path) -> None:
+def write_labels(examples: pa.Table, columns: Mapping[str, pa.Array], path: Path) -> None:
     """The `labels` table of the records, label after label."""
-    shared = {name: examples[name] for name in ("patient_id", "time", "split")}
-    shared["visit_id"] = pa.nulls(len(examples), pa.string())
-    text, time = pa.string(), pa.timestamp("us")
-    schema = pa.schema(
-        {"patient_id": text, "visit_id": text, "time": time, "split": text, "label": text, "value": pa.bool_()}
-    )
+    shared = {name: examples[name] for name in ("patient_id", "visit_id", "time", "split")}
+    schema = arrow_schema("labels")
     with pq.ParquetWriter(path, schema) as writer:
-        for name, values in answers.items():
+        for name, values in columns.items():
             writer.write_table(pa.table({**shared, "label": pa.repeat(name, len(examples)), "value": values}, schema))

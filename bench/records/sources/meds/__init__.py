@@ -6,7 +6,7 @@ from pathlib import Path
 from bench.core.errors import UserError
 from bench.core.records import Records, Source
 from bench.records.converted import converted
-from bench.records.saved.files import plain_name
+from bench.records.io.files import plain_name
 from bench.utils.cache import Cache
 
 EVENTS = {"subject_id", "time", "code"}
@@ -22,7 +22,7 @@ def shards(path: Path) -> list[Path]:
 
 
 def _has(file: Path, columns: set[str]) -> bool:
-    from bench.records.saved.parquet import open_parquet
+    from bench.records.io.parquet import open_parquet
 
     with open_parquet(file) as parquet:
         return columns <= set(parquet.schema_arrow.names)
@@ -75,7 +75,7 @@ def read(source: Source, cache: Cache) -> Records:
     places = sets("given:") or sets("inside:")
 
     def convert(folder: Path) -> None:
-        from bench.records.own.meds import convert
+        from bench.records.sources.meds.convert import convert
 
         labels = {
             name: [file for file in shards(place) if label_set(file, place) == place and _has(file, LABELS)]

@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from bench.core.errors import UserError
-from bench.core.records import Records, Source, connect
-from bench.records.converted import converted
+from bench.core.records import Records, Source
+from bench.records.converted import converted, table_file
 from bench.utils.cache import Cache
+from bench.utils.database import connect
 
 PARTS = {"train": "train", "dev": "valid", "test": "test"}
 TEXTS = "text_files_en"
@@ -103,4 +104,4 @@ def _convert(corpus: Path, cache: Cache, folder: Path) -> None:
     with connect(cache) as database:
         database.register("reports", pa.Table.from_pylist(reports, schema))
         for name, columns in tables.items():
-            database.sql(f"SELECT {columns} FROM reports").write_parquet(str(folder / f"{name}.parquet"))
+            database.sql(f"SELECT {columns} FROM reports").write_parquet(str(table_file(folder, name)))

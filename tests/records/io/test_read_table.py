@@ -4,15 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.core.records import ReadOptions
-from bench.records.saved.cells import trimmed
-from bench.records.saved.header import Wanted
-from bench.records.saved.table import open_table
+from bench.records.io.header import ColumnSpec
+from bench.records.io.table import open_table
+from bench.records.io.values import trimmed
 from tests.records.own_data import as_csv
 
 
 def read_table(path, required, optional=()):
     names = [*required, *optional]
-    cells = open_table(path, Wanted(tuple(required), tuple(optional), ReadOptions())).whole(names)
+    cells = open_table(path, ColumnSpec(tuple(required), tuple(optional), ReadOptions())).whole(names)
     return pa.table({name: trimmed(cells[name]) for name in names})
 
 
@@ -45,4 +45,4 @@ def test_whole_numbers_lose_their_point(tmp_path):
 def test_any_text_comes_back_unaltered(tmp_path_factory, texts, separator):
     file = tmp_path_factory.mktemp("text") / "notes.csv"
     file.write_bytes(as_csv([["id", "text"], *enumerate(texts)], delimiter=separator).encode())
-    assert open_table(file, Wanted(("id", "text"))).whole(["text"])["text"].to_pylist() == texts
+    assert open_table(file, ColumnSpec(("id", "text"))).whole(["text"])["text"].to_pylist() == texts

@@ -1,6 +1,5 @@
 """The columns of the `patients` table as subgroups. Their values reach leaderboards, so only coarse ones are kept."""
 
-import logging
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,15 +7,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bench.core.cohort import MIN_PATIENTS
-from bench.records.saved.cells import ids, plain, trimmed
-from bench.records.saved.table import Table
+from bench.core.records import AGE_BANDS, arrow_schema
+from bench.records.io.table import RawTable
+from bench.records.io.values import ids, plain, trimmed
 from bench.utils.names import normalise_name
 
 MOST_GROUPS = 50
-AGE_BANDS = {45: "<45", 65: "45-64", 80: "65-79", 1000: "80+"}
-SUBGROUPS = pa.schema({"patient_id": pa.string(), "name": pa.string(), "value": pa.string()})
-
-log = logging.getLogger(__name__)
 
 
 def _age_band(age: str) -> str:
@@ -25,7 +21,8 @@ def _age_band(age: str) -> str:
         years = float(age.replace(",", "."))
     except ValueError:
         return age
-    return next((band for limit, band in AGE_BANDS.items() if years < limit), "80+")
+    *_, oldest = AGE_BANDS
+    return next((band for band, limit in AGE_BANDS.items() if years < limit), oldest)
 
 
 def _groups(name: str, texts: pa.Array) -> pa.Array:
@@ -37,21 +34,26 @@ def _groups(name: str, texts: pa.Array) -> pa.Array:
     return pa.array(groups, pa.string()).take(pc.index_in(texts, pa.array(distinct, pa.string())))
 
 
-def write_subgroups(table: Table, path: Path) -> None:
-    cells = table.whole(["patient_id", *table.others])
-    patients = ids(cells, "patient_id")
-    firsts = pc.index_in(patients, patients)
-    with pq.ParquetWriter(path, SUBGROUPS) as writer:
+def write_subgroups(table: RawTable, path: Path) -> list[str]:
+    """Write the `subgroups` table, and return a remark on each column that is left out."""
+    batch = table.whole(["patient_id", "visit_id", *table.others])
+    patients, visits = ids(batch, "patient_id"), ids(batch, "visit_id", required=False)
+    keys = pc.binary_join_element_wise(patients, visits.fill_null(""), "\n")
+    firsts = pc.index_in(keys, keys)
+    schema, remarks = arrow_schema("subgroups"), []
+    with pq.ParquetWriter(path, schema) as writer:
         for name in table.others:
-            groups = _groups(name, cells[name])
-            counts = pc.value_counts(groups.drop_null()).field("counts")
+            groups = _groups(name, batch[name])
+            members = pa.table({"group": groups, "patient": patients}).drop_null()
+            counts = members.group_by("group").aggregate([("patient", "count_distinct")])["patient_count_distinct"]
             if len(counts) > MOST_GROUPS or (len(counts) > MIN_PATIENTS and pc.max(counts).as_py() == 1):
-                log.warning("%s, column '%s', is not used: it has too many values for subgroups.", table.name, name)
+                remarks.append(f"The patients' column '{name}' is not used: it has too many values for subgroups.")
                 continue
-            cells.refuse(
+            batch.refuse(
                 name,
                 pc.not_equal(groups.fill_null(""), groups.fill_null("").take(firsts)),
                 "an earlier row gives the same patient another value",
-                "Keep one row for each patient.",
+                "Keep one row for each patient, or give each of their rows its own visit_id.",
             )
-            writer.write_table(pa.table([patients, pa.repeat(name, len(cells)), groups], schema=SUBGROUPS))
+            writer.write_table(pa.table([patients, visits, pa.repeat(name, len(batch)), groups], schema=schema))
+    return remarks

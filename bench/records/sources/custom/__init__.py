@@ -7,7 +7,7 @@ from bench.core import versions
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Records, Source
 from bench.records.converted import converted
-from bench.records.saved.files import format_of, plain_name, sheet_names
+from bench.records.io.files import format_of, plain_name, sheet_names
 from bench.utils.cache import Cache, digest
 from bench.utils.names import normalise_name
 
@@ -69,7 +69,7 @@ def read(source: Source, cache: Cache) -> Records:
         )
 
     def convert(folder: Path) -> None:
-        from bench.records.own.tables import convert
+        from bench.records.sources.custom.convert import convert
 
         convert(files, source.options, folder, cache)
 
@@ -92,7 +92,7 @@ def read_notes(path: Path, options: ReadOptions, cache: Cache) -> Path:
         raise UserError(f"{path} has no table of notes.", "Give the notes' file, or a folder with notes.csv.")
 
     def convert(folder: Path) -> None:
-        from bench.records.own.notes import write_texts
+        from bench.records.sources.custom.notes import write_texts
 
         write_texts(file, options, folder / "notes.parquet")
 

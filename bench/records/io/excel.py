@@ -16,10 +16,10 @@ from openpyxl.utils.escape import unescape
 from openpyxl.utils.exceptions import InvalidFileException
 
 from bench.core.errors import UserError
-from bench.records.saved import limits
-from bench.records.saved.files import unreadable_workbook
-from bench.records.saved.grid import Grid, Row, as_text, grid_of_rows
-from bench.records.saved.header import Wanted
+from bench.records.io import limits
+from bench.records.io.files import unreadable_workbook
+from bench.records.io.grid import Grid, Row, as_text, grid_of_rows
+from bench.records.io.header import ColumnSpec
 from bench.utils.names import normalise_name
 
 
@@ -54,21 +54,21 @@ def _rows(sheet: Any) -> Iterator[Row]:
     return ((number, [_shown(cell) for cell in row]) for number, row in enumerate(sheet.iter_rows(), 1))
 
 
-def workbook_grid(path: Path, wanted: Wanted) -> Grid:
+def workbook_grid(path: Path, spec: ColumnSpec) -> Grid:
     """The sheet that is named after the table, or else the only visible one that has its columns."""
     with _sheets(path) as sheets:
-        named = [sheet for sheet in sheets if normalise_name(sheet.title) == wanted.table]
+        named = [sheet for sheet in sheets if normalise_name(sheet.title) == spec.table]
         candidates = named or [sheet for sheet in sheets if sheet.sheet_state == "visible"]
         heads = {sheet.title: list(islice(_rows(sheet), limits.TITLE_ROWS)) for sheet in candidates}
-    headers = {title: next((row for row in head if not wanted.lacking(row[1])), None) for title, head in heads.items()}
+    headers = {title: next((row for row in head if not spec.lacking(row[1])), None) for title, head in heads.items()}
     found = [(title, row) for title, row in headers.items() if row]
     if not found:
         name = f"{path.name} (sheet '{named[0].title}')" if named else path.name
-        raise wanted.not_found(name, (cells for head in heads.values() for _, cells in head))
+        raise spec.not_found(name, (cells for head in heads.values() for _, cells in head))
     if len(found) > 1:
         raise UserError(
-            f"{len(found)} sheets of {path.name} have the columns {', '.join(wanted.required)}.",
-            f"Name the right one '{wanted.table}'." if wanted.table else "Keep only one of them.",
+            f"{len(found)} sheets of {path.name} have the columns {', '.join(spec.required)}.",
+            f"Name the right one '{spec.table}'." if spec.table else "Keep only one of them.",
         )
     [(title, (number, header))] = found
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.core.records import ReadOptions
-from bench.records.saved import grid
-from bench.records.saved.times import add_time_macros
+from bench.records.io import grid
+from bench.records.io.dates import add_time_macros
 from tests.records.own_data import build, refusal, save, texts_read
 
 DATABASE = duckdb.connect()

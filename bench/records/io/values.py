@@ -1,11 +1,11 @@
-"""Cells of text as ids, answers and choices, however they were typed."""
+"""RowBatch of text as ids, answers and choices, however they were typed."""
 
 from collections.abc import Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.records.saved.table import Cells
+from bench.records.io.table import RowBatch
 from bench.utils.names import normalise_name
 
 LONGEST_ID = 200
@@ -29,10 +29,13 @@ def plain(texts: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(texts, pa.array(MISSING)), None, texts)
 
 
-def ids(cells: Cells, name: str) -> pa.Array:
+def ids(cells: RowBatch, name: str, required: bool = True) -> pa.Array:
     """Ids are text, so 007 is not 7, and NA is an id like any other."""
     values = trimmed(cells[name])
-    cells.refuse(name, values.is_null(), "the id is missing", "Fill it in, or remove the row.")
+    if required:
+        cells.refuse(name, values.is_null(), "the id is missing", "Fill it in, or remove the row.")
+    else:
+        values = pc.if_else(plain(values).is_null(), None, values)
     long = pc.greater(pc.utf8_length(values), LONGEST_ID)
     cells.refuse(name, long, f"the id is over {LONGEST_ID} characters long", "Check that the columns are in line.")
     cells.refuse(
@@ -44,7 +47,7 @@ def ids(cells: Cells, name: str) -> pa.Array:
     return values
 
 
-def yes_or_no(cells: Cells, name: str, remedy: str) -> pa.Array:
+def yes_or_no(cells: RowBatch, name: str, remedy: str) -> pa.Array:
     distinct = cells[name].dictionary_encode()
     words = pc.replace_substring_regex(plain(distinct.dictionary), r"^([01])([.,]0+)?(e\+0+)?$", r"\1")
     answers = pa.array(list(ANSWERS.values())).take(pc.index_in(words, pa.array(list(ANSWERS)))).take(distinct.indices)
@@ -52,7 +55,7 @@ def yes_or_no(cells: Cells, name: str, remedy: str) -> pa.Array:
     return answers
 
 
-def choices(cells: Cells, name: str, words: Mapping[str, str]) -> pa.Array:
+def choices(cells: RowBatch, name: str, words: Mapping[str, str]) -> pa.Array:
     """What each cell's word stands for, or null where the cell is empty. `words` are folded."""
     given = plain(cells[name]).dictionary_encode()
     chosen = pa.array([words.get(normalise_name(word)) for word in given.dictionary.to_pylist()], pa.string()).take(

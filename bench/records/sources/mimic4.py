@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from bench.core.records import Records, Source
-from bench.records.stream import mimic
+from bench.records.sources import mimic
+from bench.records.sources.mimic import IDS, NO_IDS, NO_PATIENT, SELECT_IDS
 from bench.records.stream.files import find_tables
 from bench.records.stream.layout import Layout
-from bench.records.stream.mimic import IDS, NO_IDS, NO_PATIENT, SELECT_IDS
 from bench.records.stream.tables import Recipe, records_of
 from bench.utils.cache import Cache
 

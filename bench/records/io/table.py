@@ -12,10 +12,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from bench.core.errors import UserError
-from bench.records.saved import delimited, limits
-from bench.records.saved.files import format_of
-from bench.records.saved.grid import Grid, grid_of_rows
-from bench.records.saved.header import Wanted
+from bench.records.io import delimited, limits
+from bench.records.io.files import format_of
+from bench.records.io.grid import Grid, grid_of_rows
+from bench.records.io.header import ColumnSpec
 from bench.utils.names import normalise_name
 
 _ROW_NUMBERS = re.compile(r"(unnamed:\d+|indexlevel\d+)?")
@@ -23,10 +23,10 @@ _ROW_NUMBERS = re.compile(r"(unnamed:\d+|indexlevel\d+)?")
 
 
 @dataclass(frozen=True)
-class Cells:
+class RowBatch:
     """Some rows of a table. A column that the table lacks is all null."""
 
-    table: Table
+    table: RawTable
     rows: pa.Array
     """Each row's number as a spreadsheet shows it."""
     columns: Mapping[str, pa.Array]
@@ -47,7 +47,7 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     grid: Grid
     places: Mapping[str, int]
     """Each column's place in the header: the wanted ones by our names, the `others` by their own."""
@@ -57,7 +57,7 @@ class Table:
     def name(self) -> str:
         return self.grid.name
 
-    def renamed(self, name: str) -> Table:
+    def renamed(self, name: str) -> RawTable:
         return replace(self, grid=replace(self.grid, name=name))
 
     def __contains__(self, name: str) -> bool:
@@ -67,7 +67,7 @@ class Table:
         """What the user calls a column."""
         return self.grid.header[self.places[name]].strip() if name in self else name
 
-    def batches(self, names: Sequence[str], most_rows: int | None = None) -> Iterator[Cells]:
+    def batches(self, names: Sequence[str], most_rows: int | None = None) -> Iterator[RowBatch]:
         names = [name for name in names if name in self]
         uses = Counter(map(normalise_name, self.grid.header))
         for name in names:
@@ -78,9 +78,9 @@ class Table:
             count += len(rows)
             if count > most_rows:
                 raise limits.too_large(self.name, most_rows, "rows", "Keep a sample of the patients.")
-            yield Cells(self, rows, dict(zip(names, columns, strict=True)))
+            yield RowBatch(self, rows, dict(zip(names, columns, strict=True)))
 
-    def whole(self, names: Sequence[str], most_rows: int | None = None) -> Cells:
+    def whole(self, names: Sequence[str], most_rows: int | None = None) -> RowBatch:
         """Every row at once."""
         batches, cells, size = [], 0, 0
         for batch in self.batches(names, most_rows):
@@ -92,54 +92,54 @@ class Table:
                     raise limits.too_large(self.name, limit, unit, "Keep fewer rows or columns.")
         rows = pa.chunked_array([batch.rows for batch in batches], pa.int64()).combine_chunks()
         columns = {name: pa.chunked_array([batch[name] for batch in batches], pa.string()) for name in names}
-        return Cells(self, rows, {name: column.combine_chunks() for name, column in columns.items()})
+        return RowBatch(self, rows, {name: column.combine_chunks() for name, column in columns.items()})
 
 
-def _delimited_grid(path: Path, wanted: Wanted) -> Grid:
+def _delimited_grid(path: Path, spec: ColumnSpec) -> Grid:
     """Free text that spills over a line or a separator shifts the cells, so its rows must be complete."""
-    layout = delimited.find_layout(path, wanted)
+    layout = delimited.find_layout(path, spec)
     named = [place for place, name in enumerate(layout.header) if name.strip()]
-    places = wanted.places(layout.header)
-    last = named[-1] if "text" in wanted.required else max(places[name] for name in wanted.required)
+    places = spec.places(layout.header)
+    last = named[-1] if "text" in spec.required else max(places[name] for name in spec.required)
     return grid_of_rows(
         path.name,
         layout.header[: named[-1] + 1],
-        lambda: islice(delimited.rows(path, wanted.options.encoding, layout), 1, None),
+        lambda: islice(delimited.rows(path, spec.options.encoding, layout), 1, None),
         fewest=last + 1,
     )
 
 
-def _grid(path: Path, wanted: Wanted) -> Grid:
+def _grid(path: Path, spec: ColumnSpec) -> Grid:
     if not path.is_file():
         raise UserError(f"{path} is not a file.", "Check the path.")
     match format_of(path):
         case "parquet":
-            from bench.records.saved.parquet import parquet_grid as opener
+            from bench.records.io.parquet import parquet_grid as opener
         case "workbook":
-            from bench.records.saved.workbook import workbook_grid as opener
+            from bench.records.io.excel import workbook_grid as opener
         case "json":
-            from bench.records.saved.jsonlines import json_grid as opener
+            from bench.records.io.jsonl import json_grid as opener
         case _:
-            return _delimited_grid(path, wanted)
-    return opener(path, wanted)
+            return _delimited_grid(path, spec)
+    return opener(path, spec)
 
 
-def open_table(path: Path, wanted: Wanted) -> Table:
+def open_table(path: Path, spec: ColumnSpec) -> RawTable:
     """Find the header.
 
     The other columns keep their names. But where the first required one is restyled, as `Patient ID` for
     `patient_id`, so is the whole header taken to be, and `Kidney Disease` becomes `kidney_disease`.
     """
-    grid = _grid(path, wanted)
+    grid = _grid(path, spec)
     if len(grid.header) > limits.COLUMNS:
         raise limits.too_large(grid.name, limits.COLUMNS, "columns", "Keep only the columns that you need.")
-    places = wanted.places(grid.header)
-    first = wanted.required[0]
-    restyled = grid.header[places[first]].strip() not in wanted.spellings(first)
+    places = spec.places(grid.header)
+    first = spec.required[0]
+    restyled = grid.header[places[first]].strip() not in spec.spellings(first)
     others = {
         ("_" if restyled else " ").join((title.lower() if restyled else title).split()): place
         for place, title in enumerate(grid.header)
         if place not in places.values() and not _ROW_NUMBERS.fullmatch(normalise_name(title))
     }
-    others = {name: place for name, place in others.items() if name not in (*wanted.required, *wanted.optional)}
-    return Table(grid, places | others, tuple(others))
+    others = {name: place for name, place in others.items() if name not in (*spec.required, *spec.optional)}
+    return RawTable(grid, places | others, tuple(others))

@@ -9,29 +9,18 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bench.core.errors import UserError
-from bench.core.records import ReadOptions
-from bench.records.saved.cells import ids, trimmed
-from bench.records.saved.header import Wanted
-from bench.records.saved.table import Cells, Table, open_table
-from bench.records.saved.times import Calendar
+from bench.core.records import ReadOptions, arrow_schema
+from bench.records.io.dates import DateParser
+from bench.records.io.header import ColumnSpec
+from bench.records.io.table import RawTable, RowBatch, open_table
+from bench.records.io.values import ids, trimmed
 from bench.utils.progress import progress
 
 TEXTS = pa.schema({"note_id": pa.int64(), "text": pa.string()})
-NOTES = pa.schema(
-    {
-        "note_id": pa.int64(),
-        "patient_id": pa.string(),
-        "visit_id": pa.string(),
-        "chart_time": pa.timestamp("us"),
-        "store_time": pa.timestamp("us"),
-        "date_only": pa.bool_(),
-        "category": pa.string(),
-        "text": pa.string(),
-    }
-)
+NOTES = arrow_schema("notes")
 
 
-def _numbered(table: Table, names: Sequence[str]) -> Iterator[tuple[Cells, dict[str, pa.Array]]]:
+def _numbered(table: RawTable, names: Sequence[str]) -> Iterator[tuple[RowBatch, dict[str, pa.Array]]]:
     count = 0
     with progress("Reading notes") as advance:
         for cells in table.batches(names):
@@ -46,20 +35,20 @@ def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
 
 
 def write_texts(file: Path, options: ReadOptions, path: Path) -> None:
-    table = open_table(file, Wanted(("text",), ("patient_id",), options, "notes"))
+    table = open_table(file, ColumnSpec(("text",), ("patient_id",), options, "notes"))
     with _writer(path, TEXTS) as writer:
         for _, columns in _numbered(table, ["text"]):
             writer.write_table(pa.table(columns, TEXTS))
 
 
-def write_notes(table: Table, calendar: Calendar, path: Path) -> None:
+def write_notes(table: RawTable, dates: DateParser, path: Path) -> None:
     written = 0
     with _writer(path, NOTES) as writer:
-        for cells, columns in _numbered(table, ["patient_id", "time", "category", "text"]):
-            times, date_only = calendar.times(cells)
+        for cells, columns in _numbered(table, ["patient_id", "visit_id", "time", "category", "text"]):
+            times, date_only = dates.times(cells)
             columns |= {
                 "patient_id": ids(cells, "patient_id"),
-                "visit_id": pa.nulls(len(cells)),
+                "visit_id": ids(cells, "visit_id", required=False),
                 "chart_time": times,
                 "store_time": pa.nulls(len(cells)),
                 "date_only": date_only,

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions
-from bench.records.saved import limits
+from bench.records.io import limits
 from bench.utils.names import normalise_name
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ColumnSpec:
     """The columns to look for, by our names. `--column TABLE.OURS=YOURS` applies where `table` is that TABLE."""
 
     required: tuple[str, ...]

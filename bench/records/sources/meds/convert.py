@@ -9,15 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.core.errors import UserError
-from bench.core.records import ReadOptions, connect
-from bench.records.own import labels
-from bench.records.saved import limits
-from bench.records.saved.cells import ids, plain, yes_or_no
-from bench.records.saved.header import Wanted
-from bench.records.saved.parquet import open_parquet
-from bench.records.saved.table import open_table
-from bench.records.saved.times import Calendar
+from bench.core.records import ReadOptions
+from bench.records.converted import table_file
+from bench.records.io import limits
+from bench.records.io.dates import DateParser
+from bench.records.io.header import ColumnSpec
+from bench.records.io.parquet import open_parquet
+from bench.records.io.table import open_table
+from bench.records.io.values import ids, plain, yes_or_no
+from bench.records.sources import labels
 from bench.utils.cache import Cache
+from bench.utils.database import connect
 
 NAMES = ReadOptions({"patient_id": "subject_id", "time": "prediction_time"})
 SPLITS = {"train": "train", "tuning": "valid", "held_out": "test"}
@@ -36,8 +38,8 @@ SELECT note_id, patient_id, NULL::VARCHAR AS visit_id, coalesce(time, first) AS 
 FROM texts JOIN subjects USING (patient_id)
 """
 _SUBGROUPS = """
-SELECT DISTINCT subject_id::VARCHAR AS patient_id, lower(split_part(code, '//', 1)) AS name,
-    split_part(code, '//', 2) AS value
+SELECT DISTINCT subject_id::VARCHAR AS patient_id, NULL::VARCHAR AS visit_id,
+    lower(split_part(code, '//', 1)) AS name, split_part(code, '//', 2) AS value
 FROM read_parquet(getvariable('shards'), union_by_name = true, hive_partitioning = false)
 WHERE time IS NULL AND regexp_matches(code, '(?i)^(sex|gender|race|ethnicity|insurance)//.')
 """
@@ -50,11 +52,11 @@ def convert(
     _check_shards(shards)
     with connect(cache) as database:
         if sets:
-            _write_labels(database, sets, splits, folder / "labels.parquet")
+            _write_labels(database, sets, splits, table_file(folder, "labels"))
         database.execute("SET VARIABLE shards = ?", [[glob.escape(str(shard)) for shard in shards]])
         try:
-            _write_notes(database, bool(sets), folder / "notes.parquet")
-            database.sql(_SUBGROUPS).write_parquet(str(folder / "subgroups.parquet"))
+            _write_notes(database, bool(sets), table_file(folder, "notes"))
+            database.sql(_SUBGROUPS).write_parquet(str(table_file(folder, "subgroups")))
         except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.BinderException):
             raise UserError(
                 "A file in data/ is damaged, or its columns do not have the types that MEDS gives them.",
@@ -94,19 +96,19 @@ def _write_notes(database: duckdb.DuckDBPyConnection, labelled: bool, path: Path
 def _label_set(database: duckdb.DuckDBPyConnection, files: Sequence[Path]) -> pa.Table:
     parts, count = [], 0
     for file in files:
-        table = open_table(file, Wanted(("patient_id", "time"), ("boolean_value",), NAMES))
+        table = open_table(file, ColumnSpec(("patient_id", "time"), ("boolean_value",), NAMES))
         name = f"{file.parent.name}/{file.name}" if len(files) > 1 else file.name
         if "boolean_value" not in table:
             raise UserError(f"{name} has no column 'boolean_value'.", "Give yes/no labels: no other kind is predicted.")
         cells = table.renamed(name).whole(["patient_id", "time", "boolean_value"], limits.EXAMPLES)
         cells.refuse("time", cells["time"].is_null(), "the time is missing", "Fill it in, or remove the row.")
         values = yes_or_no(cells, "boolean_value", "Fill it in, or remove the row.")
-        parts.append(labels.examples_of(cells, Calendar(database, NAMES, [table])).append_column("value", values))
+        parts.append(labels.examples_of(cells, DateParser(database, NAMES, [table])).append_column("value", values))
         if (count := count + len(cells)) > limits.EXAMPLES:
             raise limits.too_large(name, limits.EXAMPLES, "labelled rows", "Label a sample of the subjects.")
     examples = pa.concat_tables(parts)
     database.register("examples", examples)
-    labels.refuse_duplicates(database, ["subject_id", "prediction_time"])
+    labels.refuse_duplicates(database, {"patient": "subject_id", "time": "prediction_time"})
     return examples.sort_by([("patient_id", "ascending"), ("time", "ascending")])
 
 
@@ -114,7 +116,7 @@ def _splits(database: duckdb.DuckDBPyConnection, file: Path | None, patients: pa
     """A subject that is not listed, or is in a split of the dataset's own, has none."""
     if file is None:
         return pa.nulls(len(patients), pa.string())
-    cells = open_table(file, Wanted(("patient_id", "split"), (), NAMES)).whole(["patient_id", "split"])
+    cells = open_table(file, ColumnSpec(("patient_id", "split"), (), NAMES)).whole(["patient_id", "split"])
     listed, names = ids(cells, "patient_id"), plain(cells["split"])
     rows = {"file": pa.repeat(file.name, len(cells)), "row": cells.rows, "patient_id": listed, "split": names}
     database.register("examples", pa.table(rows))
@@ -129,7 +131,7 @@ def _write_labels(
     tables = {name: _label_set(database, files) for name, files in sets.items()}
     if empty := [name for name, table in tables.items() if not len(table)]:
         raise UserError(f"The MEDS labels {', '.join(empty)} have no rows.", "Give them a row for each example.")
-    first, *others = (table.select(["patient_id", "time"]) for table in tables.values())
+    first, *others = (table.select(["patient_id", "visit_id", "time"]) for table in tables.values())
     if not all(first.equals(other) for other in others):
         raise UserError(
             f"The MEDS labels {', '.join(tables)} are not for the same subjects and times.",

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from bench.core.records import Records, Source
+from bench.records.sources.mimic import NO_IDS, SELECT_IDS
 from bench.records.stream.files import find_tables
 from bench.records.stream.layout import Kind, Layout
-from bench.records.stream.mimic import NO_IDS, SELECT_IDS
 from bench.records.stream.tables import Recipe, records_of
 from bench.utils.cache import Cache
 

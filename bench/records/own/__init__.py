@@ -1,1 +1,0 @@
-"""Turns the user's own tables and MEDS datasets into records, and checks that their labels make sense."""

@@ -1,0 +1,61 @@
+"""The columns of the user's own tables, and the `--column` options that rename them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from bench.core.errors import UserError, unknown_name
+from bench.core.records import ReadOptions
+from bench.records.io.header import ColumnSpec
+from bench.records.io.table import RawTable, open_table
+from bench.utils.names import normalise_name
+
+COLUMNS = {
+    "notes": (("patient_id", "text"), ("visit_id", "time", "category")),
+    "labels": (("patient_id",), ("visit_id", "time", "split")),
+    "patients": (("patient_id",), ("visit_id",)),
+}
+"""The required and the optional columns of each table."""
+
+
+def open_tables(files: Mapping[str, Path], options: ReadOptions) -> dict[str, RawTable]:
+    """Each table by its role. An option that names a column which does not exist is refused."""
+    _check_our_names(options)
+    tables = {role: open_table(file, ColumnSpec(*COLUMNS[role], options, role)) for role, file in files.items()}
+    _check_their_names(tables, options)
+    return tables
+
+
+def _check_our_names(options: ReadOptions) -> None:
+    known = {"labels"}
+    for role, (required, optional) in COLUMNS.items():
+        known |= {name for ours in (*required, *optional) for name in (ours, f"{role}.{ours}")}
+    for ours in options.columns:
+        if ours not in known:
+            raise unknown_name("column for the left side of --column OURS=YOURS", ours, known)
+
+
+def _check_their_names(tables: Mapping[str, RawTable], options: ReadOptions) -> None:
+    """A misspelt name of an optional column must not pass for its absence."""
+    for ours, theirs in options.columns.items():
+        role, _, column = ours.rpartition(".")
+        roles = [name for name in tables if role in ("", name) and any(column in part for part in COLUMNS[name])]
+        if roles and not any(
+            column in tables[name] and normalise_name(tables[name].title(column)) == normalise_name(theirs)
+            for name in roles
+        ):
+            files = " or ".join(tables[name].name for name in roles)
+            raise UserError(f"No column of {files} is named '{theirs}'.", f"Check --column {ours}={theirs}.")
+
+
+def label_names(table: RawTable, options: ReadOptions) -> list[str]:
+    """The columns that `--column labels=` lists, or else all that are not ids, times or splits."""
+    if "labels" not in options.columns:
+        if not table.others:
+            raise UserError(f"{table.name} has no label.", "Add a column of 1 and 0, named after what it labels.")
+        return list(table.others)
+    known = {normalise_name(name): name for name in table.others}
+    chosen = [name.strip() for name in options.columns["labels"].split(",")]
+    for name in chosen:
+        if normalise_name(name) not in known:
+            raise unknown_name(f"label column in {table.name}", name, table.others)
+    return list(dict.fromkeys(known[normalise_name(name)] for name in chosen))
