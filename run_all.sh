@@ -11,21 +11,33 @@ if [[ -d $here/wheels ]]; then
     export PIP_NO_INDEX=1 PIP_FIND_LINKS=file://${here// /%20}/wheels HF_HUB_CACHE=$here/encoders HF_HUB_OFFLINE=1
 fi
 
+# Prints a Python's version, if NoteRisk supports it.
+supported() {
+    "$1" -c 'import sys; v = sys.version_info[:2]; print(*v) if (3, 11) <= v < (3, 14) else sys.exit(1)' 2>/dev/null
+}
+
 find_python() {
-    for candidate in ${PYTHON:-python3 python3.13 python3.12 python3.11 python}; do
-        if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    local candidates=("$python" python3 python3.13 python3.12 python3.11 python)
+    [[ -n ${PYTHON:-} ]] && candidates=("$PYTHON")
+    for candidate in "${candidates[@]}"; do
+        if supported "$candidate" >/dev/null; then
             echo "$candidate"
             return
         fi
     done
-    echo "NoteRisk needs Python 3.11 or later. Install it, or name it with PYTHON=/path/to/python." >&2
+    echo "NoteRisk needs Python 3.11, 3.12 or 3.13: gensim does not build on 3.14." \
+        "Install one, or name it with PYTHON=/path/to/python." >&2
     return 2
 }
 
+base=$(find_python)
+if [[ -e $here/.venv && $(supported "$python") != "$(supported "$base")" ]]; then
+    echo "Replacing $here/.venv, which was made with another version of Python" >&2
+    "$base" -m venv --clear "$here/.venv"
+fi
 wanted=$(echo "$here" | cat - "$here/constraints.txt" "$here/pyproject.toml" | cksum)
 if [[ $(cat "$here/.venv/installed" 2>/dev/null) != "$wanted" ]]; then
     echo "Setting up $here/.venv" >&2
-    base=$(find_python)
     "$base" -m venv "$here/.venv"
     "$python" -m pip install --quiet --constraint "$here/constraints.txt" --editable "${here}[test]" >&2
     echo "$wanted" >"$here/.venv/installed"

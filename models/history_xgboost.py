@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import xgboost
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import logit, softmax
@@ -15,6 +14,7 @@ from .classic.arrays import Arrays
 from .classic.bags import in_parts, parts, z_scores
 from .classic.findings import SPANS, Findings, learn_levels
 from .classic.linear import explanation
+from .classic.load_xgboost import xgboost
 from .classic.logistic import Vector, elastic_net, learnable
 from .classic.strongest import MEANS, fit_ranks, label_rates, strengths, strongest_terms
 from .classic.timing import timing
@@ -163,7 +163,7 @@ class HistoryXgboost(Boosted):
         """The linear terms and the trees' Shapley values, of the findings that are present."""
         x, share, own = self._columns(examples), self.settings["linear_share"], self.state["tree_columns"][label]
         weights = share * x.toarray() * self.state["weight"][:, label]
-        rows = xgboost.DMatrix(self._for_trees(x * SLACK, examples, label))
+        rows = xgboost.DMatrix(self._for_trees(x * SLACK, examples, label), nthread=1)
         weights[:, own] += (1 - share) * self.boosters[label].predict(rows, pred_contribs=True)[:, : len(own)]
         weights += self.state["share"][label] * (self._strongest(x, label).toarray() - weights)
         findings = self._findings(examples)

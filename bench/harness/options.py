@@ -1,7 +1,6 @@
 """What a user asks of a run, and what each profile assumes when they do not say."""
 
 import os
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from bench.core.features import EncoderMode, FeatureOptions
 from bench.core.model import Profile
 from bench.core.records import ReadOptions
 from bench.core.task import TaskOptions
+from bench.learn.hardware import best_device, find_gpus, require_gpu
 from bench.utils.choices import check_choices
 from bench.utils.cores import cores
 
@@ -95,18 +95,12 @@ class RunOptions:
 
 
 def gpus() -> int:
-    if not shutil.which("nvidia-smi"):  # spares a machine without NVIDIA's driver the import of torch
-        return 0
-    import torch
-
-    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+    return find_gpus().count
 
 
 def local_device(asked: str) -> str:
     if asked not in get_args(Device):
         raise unknown_name("device", asked, get_args(Device))
-    if asked != "cpu" and gpus():
-        return "cuda"
     if asked == "cuda":
-        raise UserError("PyTorch finds no GPU here.", "Use --device cpu, or install a CUDA build of torch.")
-    return "cpu"
+        require_gpu()
+    return best_device() if asked == "auto" else asked

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xgboost
 from scipy.special import expit
 
 from bench.core.examples import Examples, Floats
 from bench.core.model import Model, Setting
+from bench.learn.hardware import safe_threads
 
 from .arrays import Arrays, load_arrays, save_arrays
+from .load_xgboost import xgboost
 
 _OURS = ("rounds", "patience")
 
@@ -31,7 +32,7 @@ def tree_space(**changes: Setting) -> dict[str, Setting]:
 
 def boost(model: Model, label: int, x: Floats, train: Examples, valid_x: Floats, valid: Examples) -> xgboost.Booster:
     """Trees from the label's base rate, up to the round with the least validation loss."""
-    settings, threads = model.settings, model.context.threads
+    settings, threads = model.settings, safe_threads(model.context.threads)
     parameters = {name: settings[name] for name in tree_space() if name not in _OURS} | {
         "objective": "binary:logistic",
         "base_score": float(expit(train.log_odds()[label])),
@@ -63,7 +64,7 @@ class Boosted(Model):
             (folder / f"{label:04}.ubj").write_bytes(booster.save_raw("ubj"))
 
     def load(self, folder: Path, examples: Examples) -> None:
-        self.state, threads = load_arrays(folder, "features"), {"nthread": self.context.threads}
+        self.state, threads = load_arrays(folder, "features"), {"nthread": safe_threads(self.context.threads)}
         files = sorted(folder.glob("*.ubj"))
         self.boosters = [xgboost.Booster(threads, model_file=bytearray(file.read_bytes())) for file in files]
 

@@ -29,7 +29,7 @@ class Ran(nn.Module):
 
 
 class Recurrence(nn.Module):
-    """A one-layer `gru` or `lstm`: [B, T, D] -> states [B, T, H]. It stays in fp32 under mixed precision."""
+    """A one-layer `gru` or `lstm`: [B, T, D] -> states [B, T, H]."""
 
     def __init__(self, kind: str, inputs: int, hidden: int) -> None:
         super().__init__()
@@ -39,8 +39,7 @@ class Recurrence(nn.Module):
 
     def forward(self, x: Tensor, state: Tensor | None = None) -> Tensor:
         """A GRU may go on from a `state` [B, H]."""
-        with torch.autocast(x.device.type, enabled=False):
-            states: Tensor = self.cell(x.float(), None if state is None else state[None].contiguous())[0]
+        states: Tensor = self.cell(x, None if state is None else state[None].contiguous())[0]
         return states
 
 

@@ -108,15 +108,15 @@ def test_fine_tuning_against_plain_transformers(options, encoder, tmp_path, mode
         say(f"{peer}: {slow:,.0f} notes a second, so {mode} is {fast / slow:.2f} times as fast")
 
 
-def test_workers_that_share_the_card(options):
+def test_workers_that_share_the_gpu(options):
     def seconds(workers):
         began = perf_counter()
         run("hapi", "cantrip", replace(options, seeds=SEEDS, workers=workers))
         return perf_counter() - began
 
     run("hapi", "cantrip", options)  # Its features are made before the clock starts.
-    one, several, cards = seconds(1), seconds(WORKERS), torch.cuda.device_count()
-    say(f"{SEEDS} seeds of cantrip take {one:.1f} s with one worker, {several:.1f} s with {WORKERS} on {cards} GPUs")
+    one, several, gpus = seconds(1), seconds(WORKERS), torch.cuda.device_count()
+    say(f"{SEEDS} seeds of cantrip take {one:.1f} s with one worker, {several:.1f} s with {WORKERS} on {gpus} GPUs")
 
 
 def test_the_timing_table(options):

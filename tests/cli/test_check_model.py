@@ -3,6 +3,7 @@ from typer import Exit
 
 from bench.cli.check_model import check_model
 from bench.core.errors import UserError
+from bench.learn.hardware import Gpus
 
 OUTSIDER = """
 from bench.core.model import ModelCard
@@ -39,6 +40,6 @@ def test_an_outsiders_error_fails_its_check_alone_and_names_the_line(tmp_path, c
 
 
 def test_a_missing_gpu_is_not_the_model_s_fault(monkeypatch):
-    monkeypatch.setattr("bench.harness.options.gpus", lambda: 0)
+    monkeypatch.setattr("bench.learn.hardware.find_gpus", Gpus)
     with pytest.raises(UserError, match="no GPU"):
         check_model("prevalence", "cuda")

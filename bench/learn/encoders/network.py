@@ -9,12 +9,15 @@ from typing import Any
 
 import torch
 from tokenizers import Tokenizer
+from tokenizers.normalizers import BertNormalizer
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from bench.learn.encoders.hub import unusable
+from bench.utils.cache import read_json
 
 ATTENTION_DROPOUT = ("attention_probs_dropout_prob", "attention_dropout")
+CASED_SHARE = 0.01
 
 
 @contextmanager
@@ -41,7 +44,8 @@ def _pretrained(kind: Any, folder: Path, **options: object) -> Any:
 
 
 def load_network(folder: Path, dtype: torch.dtype = torch.float32) -> Any:
-    network, report = _pretrained(AutoModel, folder, dtype=dtype, output_loading_info=True)
+    """Without `use_kernels=False`, transformers would fetch compiled code from the hub once it runs on a GPU."""
+    network, report = _pretrained(AutoModel, folder, dtype=dtype, use_kernels=False, output_loading_info=True)
     if network.config.is_encoder_decoder:
         raise unusable(folder, "it has a decoder")
     if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
@@ -70,10 +74,24 @@ def load_tokenizer(folder: Path, network: Any) -> tuple[Tokenizer, int]:
     if not len(loaded.all_special_ids) < len(loaded) <= network.config.vocab_size:
         raise unusable(folder, "its tokenizer does not match its weights")
     tokenizer: Tokenizer = loaded.backend_tokenizer
+    if isinstance(tokenizer.normalizer, BertNormalizer) and not _states_case(folder):
+        tokenizer.normalizer.lowercase = not _is_cased(tokenizer)
     tokenizer.no_truncation()
     tokenizer.no_padding()
     reach = getattr(network.config, "max_position_embeddings", 512) - first_position(network)
     return tokenizer, min(reach, int(loaded.model_max_length))
+
+
+def _states_case(folder: Path) -> bool:
+    """Where the configuration does not say, as with Bio_ClinicalBERT, transformers assumes an uncased BERT."""
+    config = folder / "tokenizer_config.json"
+    return config.is_file() and "do_lower_case" in read_json(config)
+
+
+def _is_cased(tokenizer: Tokenizer) -> bool:
+    """Whether its vocabulary has capitals, apart from special tokens such as [CLS] and a few stray words."""
+    words = [piece for piece in tokenizer.get_vocab(with_added_tokens=False) if piece.isalpha()]
+    return sum(word != word.lower() for word in words) > CASED_SHARE * len(words)
 
 
 def first_position(network: Any) -> int:

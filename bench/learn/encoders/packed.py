@@ -39,7 +39,8 @@ class PackedEncoder(nn.Module):
         super().__init__()
         self.chunk, self.first_position = chunk, first_position
         self.twin = deepcopy(network, {id(each): each for each in chain(network.parameters(), network.buffers())})
-        self.twin.set_attn_implementation(ATTENTION)
+        # Some releases of transformers silently ignore `set_attn_implementation` on a ModernBERT.
+        self.twin.config._attn_implementation = ATTENTION
         for layer in self.twin.modules():
             if compiled and isinstance(layer, GradientCheckpointingLayer):
                 layer.compile(dynamic=True, fullgraph=True)  # Like layers share their code, at any number of tokens.

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from bench.core.errors import TrainingError
 from bench.core.model import FitContext
+from bench.learn.hardware import require_gpu, safe_threads
 
 EAGER = "NOTERISK_EAGER"
 """Set to 1, it makes a GPU train without buckets, graphs, packing or compiling."""
@@ -33,8 +34,9 @@ class Device:
         place = torch.device(context.device)
         if place.type != "cuda":
             return cls(place, context.threads)
+        require_gpu()  # A Slurm node's GPU is first seen here.
         with torch.cuda.device(place):
-            # Older cards emulate bf16, more slowly than they run fp32.
+            # Older GPUs emulate bf16, more slowly than they run fp32.
             mixed = torch.cuda.is_bf16_supported(including_emulation=False)
             place = torch.device("cuda", torch.cuda.current_device())
         return cls(place, context.threads, mixed, bucketed=os.environ.get(EAGER) != "1")
@@ -75,7 +77,7 @@ class Device:
     def working(self) -> Iterator[None]:
         """Work on this device. It ends when the device has finished, so a clock around it is right."""
         threads = torch.get_num_threads()
-        torch.set_num_threads(self.threads)
+        torch.set_num_threads(safe_threads(self.threads))
         try:
             # cuDNN's default, TF32, would let a prediction vary with the shape of its batch.
             with (
@@ -93,7 +95,7 @@ class Device:
                 "Use fewer workers, fewer tokens or steps, a smaller encoder, or a smaller `batch_size`."
             ) from None
         finally:
-            torch.set_num_threads(threads)
+            torch.set_num_threads(safe_threads(threads))
 
 
 def lacks_memory(error: Exception) -> bool:

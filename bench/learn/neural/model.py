@@ -3,7 +3,7 @@
 import json
 from abc import abstractmethod
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -22,6 +22,7 @@ from .device import Device
 from .explain import explain
 from .loader import BatchLoader
 from .loop import Loop
+from .precision import recurrences_in_fp32
 from .spec import BatchFunction, Phase, Shape, Update, training_space
 from .trainable import TrainableEncoder
 from .vectors import ResidentVectors, StreamedVectors, VectorSource
@@ -67,8 +68,9 @@ class NeuralModel(Model, Generic[Network]):
             loop = Loop(
                 self.network, train_loader, valid_loader, self.settings, np.random.default_rng(self.context.seed)
             )
-            for number, phase in enumerate(self.phases(self.network), 1):
-                loop.run(phase, number)
+            with recurrences_in_fp32(self.network, self.device.place) if self.device.mixed else nullcontext():
+                for number, phase in enumerate(self.phases(self.network), 1):
+                    loop.run(phase, number)
         self.curve, self.remarks = loop.curve, loop.remarks + self.device.remarks
 
     def collect(self, function: BatchFunction, examples: Examples) -> Tensor:

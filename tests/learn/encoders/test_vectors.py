@@ -134,6 +134,34 @@ def test_the_older_layout_of_files_gives_the_same_vectors(tiny, cache):
     assert np.array_equal(featurise("encoder", cohort, cache, encoder=older)[0].table, expected.table)
 
 
+@pytest.mark.parametrize(
+    ("capitals", "config", "read"),
+    [
+        (True, None, ["Fever", "fever"]),
+        (True, '{"model_max_length": 64}', ["Fever", "fever"]),
+        (True, '{"do_lower_case": true}', ["fever", "fever"]),
+        (False, None, ["fever", "fever"]),
+    ],
+)
+def test_the_vocabulary_decides_case_where_the_configuration_does_not(capitals, config, read, tiny, cache, tmp_path):
+    folder = shutil.copytree(tiny, tmp_path / "encoder", ignore=shutil.ignore_patterns("tokenizer*"))
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "fever", "rash", *["Fever"] * capitals]
+    (folder / "vocab.txt").write_text("\n".join(words))
+    if config:
+        (folder / "tokenizer_config.json").write_text(config)
+    encoded, _, _ = featurise("encoder", texts(cache, "Fever fever"), cache, encoder=folder)
+    assert spelled(encoded.tokens, 0)[1:-1] == read
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_no_kernel_is_sought_on_the_hub(family, tiny, cache, tmp_path, monkeypatch):
+    """transformers looks for kernels for the device as it loads, and again at each change between train and eval."""
+    folder, sought = encoder_of(family, tiny, tmp_path / family), []
+    monkeypatch.setattr("transformers.modeling_utils.kernelize", lambda *args, **_: sought.append(args), raising=False)
+    encoded, _, _ = featurise("encoder", texts(cache, "fever"), cache, encoder=folder, encoder_mode="end-to-end")
+    assert not encoded.trainable().eval().train().network.use_kernels and not sought
+
+
 def drop_a_weight(folder):
     weights = load_file(folder / "model.safetensors")
     del weights["encoder.layer.0.output.dense.weight"]

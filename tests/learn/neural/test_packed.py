@@ -32,7 +32,7 @@ STEADY = {"dropout": 0.0, "learning_rate": 1e-4, "encoder_learning_rate": 1e-3}
 
 
 @pytest.fixture(autouse=True)
-def card(monkeypatch):
+def gpu(monkeypatch):
     """Compiling takes seconds, so only the tests that are about it do it."""
     monkeypatch.setattr(graphs, "Recorder", Recorder)
     monkeypatch.setattr(Recorder, "replays", 0)
@@ -92,6 +92,13 @@ def test_packed_vectors_and_gradients_are_the_padded_ones(flash, family, seed, t
         loader.trainable.kept_tokens, loader.trainable.group_tokens = 0, 64
     found = results(loader, loader.trainable.encoder.packed(compiled=False), bucketed and not large)
     torch.testing.assert_close(found, expected, atol=5e-5, rtol=1e-4)
+
+
+def test_modernbert_packs_under_a_transformers_that_will_not_switch_its_attention(flash, monkeypatch):
+    """As 5.2 to 5.6 will not."""
+    loader = loader_for(encoder_of("modernbert"))
+    monkeypatch.setattr(transformers.ModernBertModel, "set_attn_implementation", lambda *given: None)
+    assert pack(loader.trainable, loader) == []
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -184,7 +191,7 @@ def test_an_encoder_that_cannot_be_packed_is_padded(flash, encoder):
     assert "its kind cannot be packed" in remarks[0] and "without CUDA graphs" in remarks[1] and not Recorder.replays
 
 
-def test_a_card_without_flash_attention_pads():
+def test_a_gpu_without_flash_attention_pads():
     assert "packed form failed" in agrees_with_plain(Vectors, examples_for(encoder_of())).remarks[0]
 
 
