@@ -30,7 +30,7 @@ def _write_tiny_encoder(folder: Path) -> None:
     from bench.learn.encoders.network import save_network
 
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ",", ".", *TELLING, *FILLERS.split()]
-    BertTokenizer(vocab={token: id for id, token in enumerate(tokens)}).save_pretrained(folder)
+    BertTokenizer(vocab={token: id for id, token in enumerate(tokens)}, do_lower_case=True).save_pretrained(folder)
     shape = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.manual_seed(0)
