@@ -10,12 +10,11 @@ from bench.core.records import ReadOptions
 from bench.core.registry import Names
 from bench.core.task import TaskOptions
 from bench.harness import run as harness
-from bench.harness.boards.load import summary_of
-from bench.harness.inference.predictor import probability_table, score
-from bench.harness.inference.stored_run import TrainedRow
+from bench.harness.boards.load import load_predictions, summary_of
+from bench.harness.inference.predictor import Predictor, probability_table
+from bench.harness.inference.stored_run import StoredRun, find_row
 from bench.harness.options import RunOptions
 from bench.harness.plan import RunPlan
-from bench.harness.store.fits import read_fit
 from bench.harness.store.folder import Store
 from bench.harness.store.ground_truth import read_columns
 from bench.harness.store.manifest import manifests
@@ -42,14 +41,14 @@ def predictions(
 
     They are the mean over seeds, as `predict` gives them, unless one seed is named.
     """
-    trained = TrainedRow.choose(Path(out), task, model, board, None)
-    head, seeds = trained.manifest.head, range(len(trained.row.fits))
-    if seed is not None and seed not in seeds:
-        raise UserError(f"The run has no seed {seed}.", f"Give one from 0 to {seeds[-1]}.")
-    fits = [read_fit(trained.fit_folder(trained.name, s), s, head["split"]) for s in seeds if seed in (None, s)]
-    risks = np.mean([fit.calibration.probabilities(fit.logits) for fit in fits], 0)
-    columns = read_columns(trained.results, trained.manifest.answers, head["split"])
-    return probability_table(columns["patient_id"], columns["time"], head["label_names"], risks).to_pandas()
+    store = Store.existing(Path(out))
+    manifest, name = find_row(store, task, model, board)
+    stored = load_predictions(store.results, manifest.rows[name], manifest.metadata.split)
+    if seed is not None and seed not in stored.seeds:
+        raise UserError(f"The run has no seed {seed}.", f"Give one from 0 to {stored.seeds[-1]}.")
+    risks = np.mean([stored.risks(each) for each in stored.seeds if seed in (None, each)], 0)
+    columns = read_columns(store.results, manifest.ground_truth, manifest.metadata.split)
+    return probability_table(columns["patient_id"], columns["time"], manifest.metadata.label_names, risks).to_pandas()
 
 
 def predict(
@@ -65,7 +64,7 @@ def predict(
     device: str = "auto",
 ) -> pd.DataFrame:
     """The table of `predict --csv`, from a stored run or an export."""
-    trained = TrainedRow.choose(Path(out), task, model, board, Path(exported) if exported else None)
+    trained = StoredRun.choose(Path(out), task, model, board, Path(exported) if exported else None)
     terms = Path(terminology) if terminology else None
-    with score(Store.open(Path(out)), trained, task, [Path(data)], read or ReadOptions(), terms, device) as scored:
+    with Predictor(trained, task, terms, device).score([Path(data)], read or ReadOptions()) as scored:
         return scored.table().to_pandas()

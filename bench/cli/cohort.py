@@ -19,6 +19,7 @@ from bench.cli.options import (
     Out,
     Protocol,
     Terminology,
+    TimeZone,
     read_options,
     refuse_overwriting,
 )
@@ -66,20 +67,21 @@ def cohort(
     columns: Columns = None,
     date_order: DateOrder = None,
     encoding: Encoding = "utf-8",
+    time_zone: TimeZone = None,
 ) -> None:
     """Build a task's cohort, and show how many visits each rule removed."""
     from bench.harness.store.folder import Store
-    from bench.harness.training.cohorts import prepare
+    from bench.harness.training.cohorts import build_cohort
     from bench.harness.training.sources import source_for
     from bench.utils.csv_writer import write_csv
 
     entry = TASKS.find(task)
     store = Store.open(out)
-    source = source_for(entry.card, data, read_options(columns, date_order, encoding), store.cache)
+    source = source_for(entry.card, data, read_options(columns, date_order, encoding, time_zone), store.cache)
     csv = csv and csv.expanduser()
     refuse_overwriting([*source.files.values(), terminology, split_file], csv)
     options = TaskOptions(protocol, terminology, split_file, train_on, max_steps, gap, tuple(exclude_category or ()))
-    built = prepare(store, entry, source, options)
+    built = build_cohort(entry, source, options, store.cache)
     made_up = " (invented patients)" if source.synthetic else ""
     heading = f"{entry.card.name} on {source.name}{made_up}, {built.traits.protocol} protocol"
     print(heading, *_describe(built), sep="\n", file=sys.stderr)

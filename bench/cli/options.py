@@ -8,6 +8,7 @@ from typer import Option
 
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions
+from bench.harness.options import Measure
 
 OUT = Path("runs")
 _OWN = "Your own tables"
@@ -21,6 +22,11 @@ Name = Annotated[str | None, Option(help="The dataset's name on leaderboards. De
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else on standard output.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where to compute.", rich_help_panel="Hardware")]
 Protocol = Annotated[Literal["strict", "paper"], Option(help="'paper' exists to compare with published tables.")]
+Threshold = Annotated[
+    float | None,
+    Option(metavar="P", help="The risk from which to alert. Default: each model's best on validation data."),
+]
+RankBy = Annotated[Measure, Option(help="The measure that ranks the rows.")]
 Terminology = Annotated[
     Path | None, Option(help="A UMLS META folder, an OBO file or a table. Default: the notes' own words and phrases.")
 ]
@@ -37,6 +43,10 @@ DateOrder = Annotated[
     Literal["day-first", "month-first"] | None, Option(help="How to read 01/02/2024.", rich_help_panel=_OWN)
 ]
 Encoding = Annotated[str, Option(help="The text encoding of the files, as in cp1252.", rich_help_panel=_OWN)]
+TimeZone = Annotated[
+    str | None,
+    Option(metavar="ZONE", help="The zone of times that have none, as in America/New_York.", rich_help_panel=_OWN),
+]
 
 
 def pairs(option: str, items: list[str] | None) -> dict[str, str]:
@@ -48,9 +58,12 @@ def pairs(option: str, items: list[str] | None) -> dict[str, str]:
 
 
 def read_options(
-    columns: list[str] | None, date_order: Literal["day-first", "month-first"] | None, encoding: str
+    columns: list[str] | None,
+    date_order: Literal["day-first", "month-first"] | None,
+    encoding: str,
+    time_zone: str | None = None,
 ) -> ReadOptions:
-    return ReadOptions(pairs("--column", columns), date_order, encoding)
+    return ReadOptions(pairs("--column", columns), date_order, encoding, time_zone)
 
 
 def refuse_overwriting(inputs: Iterable[Path | None], *outputs: Path | None) -> None:

@@ -29,21 +29,21 @@ def predict(
     columns: shared.Columns = None,
     date_order: shared.DateOrder = None,
     encoding: shared.Encoding = "utf-8",
+    time_zone: shared.TimeZone = None,
 ) -> None:
     """Score new notes with a stored run or an export."""
     from bench.harness.inference.external import external_board
-    from bench.harness.inference.predictor import score
-    from bench.harness.inference.stored_run import TrainedRow
-    from bench.harness.store.folder import Store
+    from bench.harness.inference.predictor import Predictor
+    from bench.harness.inference.stored_run import StoredRun
     from bench.report.console import ranking_text
     from bench.utils.csv_writer import write_csv
 
-    trained = TrainedRow.choose(out, task, model, board, exported)
-    read = shared.read_options(columns, date_order, encoding)
+    run = StoredRun.choose(out, task, model, board, exported)
+    read = shared.read_options(columns, date_order, encoding, time_zone)
     csv, explain = csv.expanduser(), explain and explain.expanduser()
     files = [file for source in recognise(data, read) for file in source.files.values()]
     shared.refuse_overwriting([*files, terminology], csv, explain)
-    with redirect_stdout(sys.stderr), score(Store.open(out), trained, task, data, read, terminology, device) as scored:
+    with redirect_stdout(sys.stderr), Predictor(run, task, terminology, device).score(data, read) as scored:
         write_csv(scored.table(), csv)
         say(f"Wrote {len(scored.examples):,} predictions to {csv}.")
         if explain:
@@ -51,7 +51,7 @@ def predict(
 
             explain_page(scored, explain)
             say(f"Wrote the explanations to {explain}.")
-        summary = external_board(scored, data, name)
+        summary = external_board(scored, out, data, name)
     if summary:
         print(ranking_text(summary))
 
@@ -64,10 +64,11 @@ def export(
     out: shared.Out = shared.OUT,
 ) -> None:
     """Write one model with its vocabulary, encoder and calibration, and no notes, ids or predictions."""
-    from bench.harness.inference.stored_run import TrainedRow
+    from bench.harness.inference import export as exporting
+    from bench.harness.inference.stored_run import StoredRun
 
-    trained = TrainedRow.choose(out, task, model, board, None)
-    trained.export(folder)
-    if modules := trained.own_modules():
+    run = StoredRun.choose(out, task, model, board, None)
+    exporting.export(run, folder)
+    if modules := exporting.user_modules(run):
         say(f"The export holds your Python modules {', '.join(modules)}. Check them before you share it.")
     say(f"Exported to {folder}. Use it with `predict --from {folder}`.")

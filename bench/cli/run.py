@@ -54,6 +54,8 @@ def run(
     timing: Annotated[
         bool, Option("--timing", help="Also time each model alone, at equal batches and epochs.")
     ] = False,
+    threshold: shared.Threshold = None,
+    rank_by: shared.RankBy = "mcc",
     dry_run: Annotated[bool, Option("--dry-run", help="List the work still to do, with time and disk.")] = False,
     as_json: shared.Json = False,
     encoder: Annotated[str | None, Option(help="A Hugging Face name or a folder.", rich_help_panel=_ENCODER)] = None,
@@ -85,6 +87,7 @@ def run(
     columns: shared.Columns = None,
     date_order: shared.DateOrder = None,
     encoding: shared.Encoding = "utf-8",
+    time_zone: shared.TimeZone = None,
 ) -> None:
     """Tune each model, train it over several seeds, and print a leaderboard for each task."""
     from bench.harness import run as harness
@@ -111,8 +114,10 @@ def run(
         slurm=shared.pairs("--slurm", [*(slurm or ()), *(more_slurm or ())]),
         validation_only=validation_only,
         timing=timing,
+        threshold=threshold,
+        rank_by=rank_by,
         task=TaskOptions(protocol, terminology, split_file, train_on, max_steps, gap, tuple(exclude_category or ())),
-        read=shared.read_options(columns, date_order, encoding),
+        read=shared.read_options(columns, date_order, encoding, time_zone),
     )
     with redirect_stdout(sys.stderr):
         plan = RunPlan.of(task, model, options)

@@ -14,16 +14,16 @@ from bench.harness.store.folder import Store
 def status(out: Out = OUT) -> None:
     """Show what is done, running and failed, and why."""
     from bench.harness.execution.status import job_states
-    from bench.harness.store.manifest import manifests
+    from bench.harness.store.manifest import all_manifests
 
     store = Store.existing(out)
     rows = [
-        (manifest.location, name, "done" if row.status == "ok" else row.status, len(row.fits) or "", row.reason)
-        for manifest in manifests(store)
+        (manifest.name, name, "done" if row.status == "ok" else row.status, len(row.fit_keys) or "", row.reason)
+        for manifest in all_manifests(store)
         for name, row in manifest.rows.items()
     ]
     if rows:
-        print_table(("Board", "Model", "State", "Seeds", "Why"), rows)
+        print_table(("Board", "Model", "State", "Fits", "Why"), rows)
     jobs = job_states(store)
     if shown := [
         (job.label, job.state, job.reason, job.details or "") for job in jobs if job.state in ("running", "failed")
@@ -53,7 +53,7 @@ def cache(
 
 def publish(out: Out = OUT, to: Annotated[Path, Option(help="The public folder.")] = Path("leaderboards")) -> None:
     """Write the leaderboards, figures and HTML page. They hold aggregates only."""
-    from bench.harness.boards import load as boards
+    from bench.harness.boards import publish as boards
 
     count = boards.publish(out, to)
     say(f"Published {count} {'board' if count == 1 else 'boards'}. Start at {to / 'README.md'} or {to / 'index.html'}.")

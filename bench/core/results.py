@@ -1,81 +1,79 @@
-"""Stored results as the scorer and the reports read them. Every score is computed from these."""
+"""A leaderboard as the scorer and the reports read it: what it is of, the true labels, and its rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.examples import Floats, Ints
-from bench.core.model import Clusters, Settings
+from bench.core.predictions import Predictions
+
+Reads = Literal["notes", "structured", "both"]
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """For each label: probability = sigmoid(logit / temperature + intercept), positive from `threshold` up."""
+class RowFold:
+    """What a row chose in one fold, and the keys under which the store keeps what it learned there."""
 
-    temperature: list[float]
-    intercept: list[float]
-    threshold: list[float]
-
-    def probabilities(self, logits: Floats) -> NDArray[np.float64]:
-        scaled = logits.astype(np.float64) / self.temperature + self.intercept
-        return np.asarray(np.exp(-np.logaddexp(0, -scaled)))
-
-    def decisions(self, logits: Floats) -> NDArray[np.bool_]:
-        return self.probabilities(logits) >= np.asarray(self.threshold)
-
-
-@dataclass(frozen=True)
-class Cost:
-    fit_seconds: float = 0.0
-    predict_seconds: float = 0.0
-    trained_examples: int = 0
-    """Training examples times epochs."""
-    predicted_examples: int = 0
-    peak_bytes: int = 0
-    device: str = ""
-
-
-@dataclass(frozen=True)
-class Fit:
-    """One seed of one model, on the board's scored split."""
-
-    seed: int
-    logits: Floats
-    calibration: Calibration
-    cost: Cost = field(default_factory=Cost)
-    curve: list[dict[str, float]] = field(default_factory=list)
-    clusters: Clusters | None = None
-    remarks: list[str] = field(default_factory=list)
+    fits: tuple[str, ...] = ()
+    """A key for each seed."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    study: str = ""
+    featurisers: dict[str, str] = field(default_factory=dict)
+    """A key for each input."""
 
 
 @dataclass(frozen=True)
 class Row:
+    """One line of a board. It has this form from the store's manifest to the page."""
+
     model: str
-    status: Literal["ok", "failed", "skipped"]
-    fits: tuple[Fit, ...] = ()
+    status: Literal["ok", "failed", "skipped"] = "ok"
     reason: str = ""
     """Why it failed or was skipped, with no note text, id or path."""
     control: bool = False
     ablation_of: str | None = None
-    settings: Settings = field(default_factory=dict)
-    encode_seconds: float = 0.0
-    tune_seconds: float = 0.0
-    timing: Cost | None = None
-    """From `--timing`: the model alone, at the same batch size and epochs as the others."""
+    reads: Reads | None = None
+    """None if it reads neither, as a control does, or if that is not known."""
+    trained_here: bool = True
+    """False for scores that were made elsewhere."""
+    members: tuple[str, ...] = ()
+    """The rows that an ensemble chooses among."""
+    folds: tuple[RowFold, ...] = ()
+    target: str = ""
+    """The model's class, as the registry loads it. It may be a local path."""
+    timing: str = ""
+    """The key of the fit that `--timing` made."""
+    rules: str = ""
+    """The key of the text rules that it was trained under."""
+    encoder_hash: str = ""
+
+    @property
+    def fit_keys(self) -> list[str]:
+        return [key for fold in self.folds for key in fold.fits]
+
+    def public(self) -> "Row":
+        """Without its local path and its keys."""
+        folds = tuple(RowFold(settings=fold.settings) for fold in self.folds)
+        return replace(self, folds=folds, target="", timing="", rules="", encoder_hash="")
 
 
 @dataclass(frozen=True)
 class GroundTruth:
-    """The truth about the scored split, example by example."""
+    """The examples that a board scores, fold after fold."""
 
     labels: NDArray[np.int8]
-    patient: Ints
+    """[examples, labels]"""
+    person: Ints
+    """A number for each person: the unit of resampling and of counting."""
     timeline: Ints
     step: Ints
     """The example's last step, which orders the examples of a timeline."""
+    fold: Ints
+    weights: Floats | None = None
+    """[examples, labels] label weights: 0 is unknown or censored. None if every weight is 1."""
     subgroups: Mapping[str, NDArray[np.str_]] = field(default_factory=dict)
     sensitivity: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
     true_risk: Floats | None = None
@@ -114,9 +112,26 @@ class BoardMetadata:
     """What each rule removed, in order."""
     included: Count
     remarks: tuple[str, ...]
-    hardware: str
     version: str
-    command: str
+    hardware: str = ""
+    command: str = ""
+    folds: int = 1
+    split_by: str | None = None
+    """The subgroup column whose groups are held out whole."""
+    unused_rows: Mapping[str, int] = field(default_factory=dict)
+    """Rows of the source that were dropped or not understood, by cause."""
+    public: bool = False
+    """Whether the data is public, so that nothing need be withheld."""
+    daily: bool = False
+    """Whether each admission is scored at every midnight."""
+    exclusive: bool = False
+    """Whether the labels are classes, of which each example has one."""
+    threshold: float | None = None
+    """The user's clinical threshold. Without it each fit uses the one that it chose on validation data."""
+    rank_by: str = "mcc"
+    content_id: str = ""
+    origin_id: str = ""
+    """Short hashes of the data and of where it lies. Two boards are of one dataset if either is equal."""
 
     @property
     def location(self) -> str:
@@ -127,6 +142,10 @@ class BoardMetadata:
 
 @dataclass(frozen=True)
 class Board:
-    head: BoardMetadata
-    answers: GroundTruth
+    metadata: BoardMetadata
+    truth: GroundTruth
     rows: tuple[Row, ...]
+    predictions: Mapping[str, Predictions]
+    """Of each finished row, by its name."""
+    validation: "Board | None" = None
+    """The same rows on each fold's validation examples, for choices that must not see a test label."""

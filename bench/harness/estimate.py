@@ -2,12 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 
-from bench.harness.execution.jobs import Encode, Fit, Job, Prepare, Study
+from bench.harness.execution.jobs import FeaturiseJob, FitJob, Job, PrepareJob, TuneJob
 from bench.harness.plan import RunPlan, pending_jobs
+from bench.harness.store.cleanup import size_of
 from bench.harness.store.fits import read_report
-from bench.harness.store.ground_truth import read_cohort_info
 from bench.harness.store.manifest import manifests
 from bench.harness.training.experiment import Experiment
 
@@ -34,10 +33,6 @@ class Work:
     """Whether the figures come from this model's earlier fits on this task and data."""
 
 
-def size_of(path: Path) -> int:
-    return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
-
-
 def _megabytes(experiment: Experiment) -> tuple[float, float]:
     """Of the whole source, unpacked, and of its text."""
     files = experiment.source.files
@@ -56,9 +51,10 @@ def _measured_fits(experiment: Experiment) -> dict[str, tuple[float, float]]:
     return {
         name: (read_report(folder).cost.fit_seconds, size_of(folder))
         for manifest in manifests(experiment.store)
-        if (manifest.answers, manifest.head["profile"]) == (experiment.key, experiment.profile)
+        if (manifest.ground_truth[0], manifest.metadata.profile) == (experiment.key, experiment.profile)
         for name, row in manifest.rows.items()
-        if row.fits and results.has("fits", row.fits[0]) and (folder := results.path("fits", row.fits[0]))
+        for key in row.fit_keys[:1]
+        if results.has("fits", key) and (folder := results.path("fits", key))
     }
 
 
@@ -67,16 +63,16 @@ def _work(experiment: Experiment, jobs: list[Job]) -> list[Work]:
     (whole, text), gain = _megabytes(experiment), GPU_GAIN if features.device == "cuda" else 1.0
     work, counts, fits = [], Counter[str](), Counter[str]()
     for job in jobs:
-        if isinstance(job, Study | Fit):
+        if isinstance(job, TuneJob | FitJob):
             name = job.model_run.model.card.name
             counts[name] += 1
-            fits[name] += max(job.model_run.trials - 1, 0) if isinstance(job, Study) else 1
-        elif isinstance(job, Encode) and job.input == "encoder" and features.encoder:
+            fits[name] += max(job.model_run.trials - 1, 0) if isinstance(job, TuneJob) else 1
+        elif isinstance(job, FeaturiseJob) and job.input == "encoder" and features.encoder:
             seconds = text * ENCODE_SECONDS_PER_MB_AND_MODEL_MB * size_of(features.encoder) / MEGABYTE / gain
             disk = min(text * MEGABYTE * VECTOR_BYTES_PER_BYTE[profile], features.cache_gigabytes * 1e9)
             work.append(Work(task, job.action, 1, seconds, disk, False))
         else:
-            seconds = whole * READ_SECONDS_PER_MB if isinstance(job, Prepare) else text * EXTRACT_SECONDS_PER_MB
+            seconds = whole * READ_SECONDS_PER_MB if isinstance(job, PrepareJob) else text * EXTRACT_SECONDS_PER_MB
             work.append(Work(task, job.action, 1, seconds, text * MEGABYTE / 2, False))
     measured = _measured_fits(experiment)
     for name, count in counts.items():
@@ -88,7 +84,8 @@ def _work(experiment: Experiment, jobs: list[Job]) -> list[Work]:
 def work_left(plan: RunPlan) -> list[Work]:
     work = []
     for experiment in plan.experiments:
-        prepared = Prepare(experiment).done()
-        rows = plan.rows(experiment, not prepared or read_cohort_info(plan.store.results, experiment.key).has_text)
-        work += _work(experiment, [Prepare(experiment)] * (not prepared) + pending_jobs(experiment, rows))
+        prepared = PrepareJob(experiment).done()
+        folds = experiment.folds() if prepared else [experiment]
+        rows = plan.rows(folds, experiment.info() if prepared else None)
+        work += _work(experiment, [*(job for job in map(PrepareJob, folds) if not job.done()), *pending_jobs(rows)])
     return work

@@ -16,6 +16,7 @@ from bench.utils.choices import check_choices
 from bench.utils.cores import cores
 
 Device = Literal["auto", "cpu", "cuda"]
+Measure = Literal["mcc", "auroc", "auprc", "f1", "brier", "net_benefit"]
 SEEDS = 5
 WORKER_BYTES = 4 << 30
 """The memory that is set aside for each worker when their number is not given."""
@@ -55,6 +56,8 @@ class RunOptions:
     slurm: Mapping[str, str] = field(default_factory=dict)
     validation_only: bool = False
     timing: bool = False
+    threshold: float | None = None
+    rank_by: Measure = "mcc"
     task: TaskOptions = field(default_factory=TaskOptions)
     read: ReadOptions = field(default_factory=ReadOptions)
 
@@ -67,6 +70,8 @@ class RunOptions:
             value = getattr(self, name)
             if value is not None and value < least:
                 raise UserError(f"--{name.replace('_', '-')} is {value}.", f"Give {least} or more.")
+        if self.threshold is not None and not 0 < self.threshold < 1:
+            raise UserError(f"--threshold is {self.threshold:g}.", "Give a risk between 0 and 1, such as 0.2 for 20%.")
 
     @property
     def chosen_profile(self) -> Profile:

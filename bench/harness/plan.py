@@ -1,4 +1,4 @@
-"""Expands a run into experiments, and an experiment into the jobs that are still to do."""
+"""Expands a run into experiments, and the folds of an experiment into rows and the jobs that are still to do."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,11 +8,14 @@ from bench.core.errors import UserError
 from bench.core.features import FeatureOptions
 from bench.core.model import ModelCard
 from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS, Entry, Names
-from bench.harness.execution.board_job import PlannedRow
-from bench.harness.execution.jobs import Encode, Fit, Job, Study, Time
+from bench.core.results import Row
+from bench.harness.execution.board_job import RowJobs
+from bench.harness.execution.jobs import FeaturiseJob, FitJob, Job, TimingJob, TuneJob
 from bench.harness.options import RunOptions
+from bench.harness.store.cohort_info import CohortInfo
 from bench.harness.store.folder import Store
-from bench.harness.training.cohorts import cohort_key
+from bench.harness.store.text_rules import keep_rules
+from bench.harness.training.cohorts import cohorts_key
 from bench.harness.training.experiment import Experiment, ModelRun
 from bench.harness.training.sources import source_for, supported_tasks
 from bench.learn.encoders import locate
@@ -34,11 +37,17 @@ def _features(options: RunOptions, models: Sequence[Entry[ModelCard]]) -> Featur
 def _check_ablations(models: Sequence[Entry[ModelCard]]) -> None:
     """A board has one row of each name, and may hold any built-in model from an earlier run."""
     cards = {entry.card.name: entry.card for entry in (*MODELS.built_in().values(), *models)}.values()
-    [(name, count)] = Counter([ENSEMBLE, *(row for card in cards for row in (card.name, *card.ablations))]).most_common(
-        1
-    )
-    if count > 1:
-        raise UserError(f"Two rows would be named '{name}'.", "Rename it in the card of your model.")
+    names = Counter([ENSEMBLE, *(row for card in cards for row in (card.name, *card.ablations))])
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise UserError(f"Two rows would be named '{repeated[0]}'.", "Rename it in the card of your model.")
+
+
+def _why_skipped(card: ModelCard, info: CohortInfo) -> str:
+    if not info.layout.has_text and set(card.inputs) - {"observations"}:
+        return "It reads text, and this source has only observations."
+    if info.weighted and not card.weighted:
+        return "Some labels are unknown or censored, and its card does not say that it reads their weights."
+    return ""
 
 
 @dataclass(frozen=True)
@@ -48,14 +57,17 @@ class RunPlan:
     store: Store
     options: RunOptions
     experiments: list[Experiment]
+    """The first fold of each task."""
     named_tasks: set[str]
     """The tasks that were asked for by name, not through `all`."""
     models: list[Entry[ModelCard]]
     ensemble: bool
+    rules: str
+    """The key of the text rules in force."""
 
     @classmethod
-    def of(cls, tasks: Names, models: Names, options: RunOptions) -> "RunPlan":
-        tasks, models = TASKS.names(tasks), MODELS.names(models)
+    def of(cls, tasks: Names, models: Names | None, options: RunOptions) -> "RunPlan":
+        tasks, models = TASKS.names(tasks), [] if models is None else MODELS.names(models)
         named = TASKS.select([name for name in tasks if name.lower() != ALL])
         chosen = MODELS.select([name for name in models if name.lower() not in (ALL, ENSEMBLE)])
         special = {name.lower() for name in models}
@@ -69,51 +81,55 @@ class RunPlan:
         sources = [source_for(entry.card, options.data, options.read, store.cache) for entry in entries]
         if every and any(source.kind == "chronologies" for source in sources):
             raise UserError("CANTRIP's files do not say which disease they are of.", "Give --task haaki, hapi or haa.")
-        features = _features(options, chosen)
+        features, profile = _features(options, chosen), options.chosen_profile
         encoder_hash = store.cache.content(features.encoder) if features.encoder else ""
         experiments = []
         for entry, source in zip(entries, sources, strict=True):
             task = options.task
             if not entry.card.split_file and any(other.card.split_file for other in entries):
                 task = replace(task, split_file=None)
-            key = cohort_key(store.cache, entry, source, task)
-            experiments.append(
-                Experiment(store, entry, source, task, features, options.chosen_profile, key, encoder_hash)
-            )
-        return cls(store, options, experiments, names, chosen, bool({ALL, ENSEMBLE} & special))
+            key = cohorts_key(store.cache, entry, source, task)
+            experiments.append(Experiment(store, entry, source, task, features, profile, key, encoder_hash))
+        ensemble = bool({ALL, ENSEMBLE} & special)
+        return cls(store, options, experiments, names, chosen, ensemble, keep_rules(store.results))
 
-    def rows(self, experiment: Experiment, has_text: bool) -> list[PlannedRow]:
-        options, task, rows = self.options, experiment.task.card, []
-        for model in self.models:
-            card, model_run = model.card, ModelRun.of(experiment, model, options.budget.trials)
-            if not has_text and set(card.inputs) - {"observations"}:
-                rows.append(PlannedRow(model_run))
-                continue
-            inputs = tuple(experiment.input_key(name) for name in card.inputs)
-            needs = (model_run.study_key, *inputs)
-            own_task = task.name in self.named_tasks or not (card.paper and task.paper) or card.paper == task.paper
-            for ablation in (None, *(card.ablations if options.ablations and own_task else ())):
-                seeds = range(options.seeds) if card.seeded else [0] * options.seeds
-                fits = tuple(Fit(experiment, model_run, seed, ablation, needs=needs) for seed in seeds)
-                timing = Time(experiment, model_run, needs=inputs) if options.timing and not ablation else None
-                rows.append(PlannedRow(model_run, ablation, fits, timing))
-        return rows
+    def rows(self, folds: list[Experiment], info: CohortInfo | None) -> list[RowJobs]:
+        """The rows of one task's board. Without `info`, as in a dry run, none is skipped."""
+        return [row for model in self.models for row in self._rows_of(model, folds, info)]
+
+    def _rows_of(self, model: Entry[ModelCard], folds: list[Experiment], info: CohortInfo | None) -> list[RowJobs]:
+        """A model's own row, then its ablations."""
+        card, task, options = model.card, folds[0].task.card, self.options
+        row = Row(card.name, control=card.control, reads=None if card.control else "notes")
+        if info and (reason := _why_skipped(card, info)):
+            return [RowJobs(replace(row, status="skipped", reason=reason))]
+        encoder_hash = folds[0].encoder_hash if "encoder" in card.inputs else ""
+        row = replace(row, target=model.target, rules=self.rules, encoder_hash=encoder_hash)
+        runs = ModelRun.each(folds, model, options.budget.trials)
+        seeds = range(options.seeds) if card.seeded else [0] * options.seeds
+
+        def fits(ablation: str | None) -> tuple[tuple[FitJob, ...], ...]:
+            return tuple(tuple(FitJob.of(run, seed, ablation) for seed in seeds) for run in runs)
+
+        own_task = task.name in self.named_tasks or not (card.paper and task.paper) or card.paper == task.paper
+        ablations = card.ablations if options.ablations and own_task else ()
+        return [
+            RowJobs(row, fits(None), TimingJob.of(runs[0]) if options.timing else None),
+            *(RowJobs(replace(row, model=name, ablation_of=card.name), fits(name)) for name in ablations),
+        ]
 
 
-def pending_jobs(experiment: Experiment, rows: Sequence[PlannedRow]) -> list[Job]:
-    """The encodings, studies and fits that these rows still need, in the order in which to start them."""
-    wanted = {job.key: job for row in rows for job in (*row.fits, *filter(None, [row.timing]))}
+def pending_jobs(rows: Sequence[RowJobs]) -> list[Job]:
+    """The features, studies and fits that these rows still need, in the order in which to start them."""
+    wanted = {job.key: job for row in rows for job in row.jobs()}
     fits = [job for job in wanted.values() if not job.done()]
-    model_runs = {job.model_run.key: job.model_run for job in fits}.values()
-    needed = {name for model_run in model_runs for name in model_run.model.card.inputs}
-    used = {name for job in wanted.values() for name in job.model_run.model.card.inputs}
-    # `predict` needs the vocabularies of finished fits too.
-    lost = {
-        name for name in used - needed if not experiment.store.results.has("featurisers", experiment.input_key(name))
+    unfinished = {job.model_run.key: job.model_run for job in fits}
+    inputs = {
+        key: FeaturiseJob(run.experiment, name)
+        for run in {job.model_run.key: job.model_run for job in wanted.values()}.values()
+        for name, key in sorted(run.input_keys.items())
+        # `predict` needs the vocabularies of finished fits too.
+        if run.key in unfinished or not run.experiment.store.results.has("featurisers", key)
     }
-    earlier: list[Job] = [Encode(experiment, name) for name in sorted(needed | lost)]
-    for model_run in model_runs:
-        earlier.append(
-            Study(experiment, model_run, needs=tuple(map(experiment.input_key, model_run.model.card.inputs)))
-        )
+    earlier: list[Job] = [*inputs.values(), *map(TuneJob.of, unfinished.values())]
     return [job for job in earlier if not job.done()] + sorted(fits, key=lambda job: job.alone)

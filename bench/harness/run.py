@@ -1,20 +1,21 @@
 """A whole run: prepare every cohort, then train and report, through whichever executor was asked for."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
 from bench.core.registry import ENSEMBLE
 from bench.harness.boards.load import Summary, summary_of
 from bench.harness.boards.naming import empty_manifest
-from bench.harness.execution.board_job import Report
-from bench.harness.execution.jobs import Encode, Job, Prepare
+from bench.harness.execution.board_job import BoardJob
+from bench.harness.execution.execute import Failure
+from bench.harness.execution.jobs import FeaturiseJob, Job, PrepareJob
 from bench.harness.execution.scheduler import Executor, InProcess, schedule
-from bench.harness.execution.status import Failure
 from bench.harness.options import gpus
 from bench.harness.plan import RunPlan, pending_jobs
-from bench.harness.store.ground_truth import read_cohort_info
 from bench.harness.store.manifest import read_manifest
+from bench.harness.training.cohorts import cohort_of
 from bench.harness.training.experiment import Experiment
 from bench.report.console import json_rows
 from bench.report.names import Json
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Finished:
+class RunResult:
     summaries: list[Summary]
     asked: set[str]
     """The rows that this run asked for. A board also has those of earlier runs."""
@@ -47,40 +48,59 @@ def _executor(plan: RunPlan) -> Executor:
     return Workers(workers, gpus() if options.chosen_device() == "cuda" else 0)
 
 
-def _prepare(plan: RunPlan, executor: Executor) -> tuple[list[Experiment], dict[str, Failure]]:
-    """The experiments that can be trained on. Under `--task all`, one that cannot is left out, with its reason."""
-    jobs = [job for job in map(Prepare, plan.experiments) if not job.done()]
-    failures = schedule(jobs, executor, lambda job: job.experiment.task.card.name not in plan.named_tasks)
-    mistakes = {key: failure.mistake for key, failure in failures.items() if failure.mistake}
-    if mistakes and len(mistakes) == len(plan.experiments):
-        raise next(iter(mistakes.values()))
-    for experiment in plan.experiments:
-        if experiment.key in mistakes:
-            log.warning("%s is left out. %s", experiment.task.card.name, mistakes[experiment.key])
-    others = {key: failure for key, failure in failures.items() if key not in mistakes}
-    return [experiment for experiment in plan.experiments if experiment.key not in failures], others
+def _prepare(plan: RunPlan, executor: Executor) -> tuple[list[Experiment], bool]:
+    """The first fold of each task that can be trained on, and whether a job failed unexpectedly.
+
+    Under `--task all`, a task that the data does not suit is left out, with its reason.
+    """
+    failures: dict[str, Failure] = {}
+
+    def prepare(folds: Sequence[Experiment]) -> list[Experiment]:
+        jobs = [job for job in map(PrepareJob, folds) if not job.done()]
+        failed = schedule(jobs, executor, lambda job: job.experiment.task.card.name not in plan.named_tasks)
+        failures.update({fold.task.card.name: failed[fold.key] for fold in folds if fold.key in failed})
+        return [first for first in plan.experiments if first.task.card.name not in failures]
+
+    ready = prepare([fold for first in prepare(plan.experiments) for fold in first.folds()[1:]])
+    unsuited = {task: failure.user_error for task, failure in failures.items() if failure.user_error}
+    if unsuited and len(unsuited) == len(plan.experiments):
+        raise next(iter(unsuited.values()))
+    for task, error in unsuited.items():
+        log.warning("%s is left out. %s", task, error)
+    return ready, len(failures) > len(unsuited)
+
+
+def _describe(first: Experiment) -> None:
+    """Say what is known of the data on every run, before the training that may take hours."""
+    task, info = first.task.card.name, first.info()
+    log.info("%s: the labels are %s.", task, ", ".join(info.layout.label_names))
+    for remark in info.remarks:
+        log.info("%s: %s", task, remark)
+    for cause, count in info.unused_rows.items():
+        log.warning("%s: not used: %s %s.", task, f"{count:,}", cause)
 
 
 def _check_cost(experiment: Experiment) -> None:
-    from bench.harness.training.featurise import cohort_of
     from bench.learn.encoders import check_cost
 
     check_cost(cohort_of(experiment), experiment.features)
 
 
-def run(plan: RunPlan) -> Finished:
-    store, jobs, reports = plan.store, list[Job](), []
+def run(plan: RunPlan) -> RunResult:
+    store, jobs, boards = plan.store, list[Job](), list[BoardJob]()
     with closing(_executor(plan)) as executor:
-        experiments, failures = _prepare(plan, executor)
-        for experiment in experiments:
-            rows = plan.rows(experiment, read_cohort_info(store.results, experiment.key).has_text)
-            pending = pending_jobs(experiment, rows)
-            if any(isinstance(job, Encode) and job.input == "encoder" for job in pending):
-                _check_cost(experiment)
-            manifest, needs = empty_manifest(experiment, plan.options), tuple(job.key for job in pending)
-            reports.append(Report(experiment, manifest, tuple(rows), plan.ensemble, needs=needs))
-            jobs += [*pending, reports[-1]]
-        failures |= schedule(jobs, executor if len(jobs) > len(reports) else InProcess())
-    written = (read_manifest(store, report.manifest.location) for report in reports if report.key not in failures)
-    asked = {row.name for report in reports for row in report.rows} | ({ENSEMBLE} if plan.ensemble else set())
-    return Finished([summary_of(store, manifest) for manifest in written if manifest], asked, bool(failures))
+        experiments, failed = _prepare(plan, executor)
+        for first in experiments:
+            _describe(first)
+            folds = first.folds()
+            rows = plan.rows(folds, first.info())
+            pending = pending_jobs(rows)
+            if any(isinstance(job, FeaturiseJob) and job.input == "encoder" for job in pending):
+                _check_cost(first)
+            manifest, needs = empty_manifest(folds, plan.options), tuple(job.key for job in pending)
+            boards.append(BoardJob(first, manifest, tuple(rows), plan.ensemble, needs=needs))
+            jobs += [*pending, boards[-1]]
+        failures = schedule(jobs, executor if len(jobs) > len(boards) else InProcess())
+    written = (read_manifest(store, board.manifest.location) for board in boards if board.key not in failures)
+    asked = {planned.row.model for board in boards for planned in board.rows} | ({ENSEMBLE} if plan.ensemble else set())
+    return RunResult([summary_of(store, manifest) for manifest in written if manifest], asked, failed or bool(failures))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bench.core.examples import Ints
 from bench.core.model import Clusters
+from bench.core.predictions import FitResult
 from bench.core.results import GroundTruth, Row
 from bench.report.disclosure import Guard
 from bench.report.estimates import Scored, spread
@@ -59,13 +60,13 @@ def _size(guard: Guard, rows: Mask | Ints) -> Json:
 
 
 def _with_intervals(answers: GroundTruth, rows: Mask, fits: Sequence[Predictions]) -> Json:
-    scored = Scored.of(Scorer(answers.labels[rows], answers.patient[rows]), [fit.take(rows) for fit in fits])
+    scored = Scored.of(Scorer(answers.labels[rows], answers.person[rows]), [fit.take(rows) for fit in fits])
     return {name: scored.describe(name) for name in GROUP_SCORES}
 
 
-def describe_clusters(row: Row, answers: GroundTruth, guard: Guard) -> Json | None:
+def describe_clusters(row: Row, fits: Sequence[FitResult], answers: GroundTruth, guard: Guard) -> Json | None:
     """Separation over all seeds. Clusters have no identity across seeds, so profiles and moves are the first's."""
-    found = [fit.clusters for fit in row.fits if fit.clusters is not None]
+    found = [fit.clusters for fit in fits if fit.clusters is not None]
     if not found:
         return None
     from bench.scoring.clusters import cluster_scores, successions

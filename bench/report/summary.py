@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bench.core.results import Board, BoardMetadata, Calibration, Cost, Row
+from bench.core import predictions as stored
+from bench.core.predictions import Calibration, Cost, FitResult
+from bench.core.results import Board, BoardMetadata, Row
 from bench.report.disclosure import Guard
 from bench.report.estimates import Scored
 from bench.report.groups import describe_clusters, describe_groups, risk_bins
@@ -27,15 +29,15 @@ def summarise(board: Board) -> Json:
     A macro average would give away the score of a label that is withheld. So where a label has too few patients,
     `publishable` holds a second summary, of the other labels alone.
     """
-    answers, everyone = board.answers, np.arange(len(board.answers.labels))
-    guard = Guard(answers.patient, answers.labels, real=not board.head.synthetic)
+    answers, everyone = board.truth, np.arange(len(board.truth.labels))
+    guard = Guard(answers.person, answers.labels, real=not board.metadata.synthetic)
     small = np.array([replace(guard, labels=column[:, None]).small(everyone) for column in answers.labels.T])
     summary = _summarise(board, guard)
     if small.any():
         public = _unscored(board)
         if not small.all():
             public = _summarise(_with_labels(board, ~small), replace(guard, labels=answers.labels[:, ~small]))
-        summary["publishable"] = public | {"withheld_labels": np.array(board.head.label_names)[small]}
+        summary["publishable"] = public | {"withheld_labels": np.array(board.metadata.label_names)[small]}
     return dict(_plain(summary))
 
 
@@ -43,12 +45,15 @@ def _unscored(board: Board) -> Json:
     """All that can be said of a board without a look at its patients."""
     return {
         "format": FORMAT,
-        "head": _head(board.head),
+        "head": _head(board.metadata),
         "examples": None,
         "patients": None,
         "labels": [],
         "withheld_labels": [],
-        "rows": [_row(row) for row in sorted(board.rows, key=lambda row: (row.status != "ok", row.status, row.model))],
+        "rows": [
+            _row(row, board.predictions.get(row.model))
+            for row in sorted(board.rows, key=lambda row: (row.status != "ok", row.status, row.model))
+        ],
         "leader": None,
         "controls": [],
         "best_possible": None,
@@ -59,27 +64,30 @@ def _unscored(board: Board) -> Json:
 
 
 def _head(head: BoardMetadata) -> Json:
-    return asdict(replace(head, flow={})) | {"flow": [{"rule": rule, **asdict(n)} for rule, n in head.flow.items()]}
+    return asdict(replace(head, flow={}, unused_rows={})) | {
+        "flow": [{"rule": rule, **asdict(n)} for rule, n in head.flow.items()]
+    }
 
 
-def _row(row: Row) -> Json:
+def _row(row: Row, own: stored.Predictions | None) -> Json:
+    fits = [fit for seed in own.fits for fit in seed] if own else []
     return {
         "model": row.model,
         "status": row.status,
         "reason": row.reason,
         "control": row.control,
         "ablation_of": row.ablation_of,
-        "seeds": len(row.fits),
-        "settings": dict(row.settings),
-        "remarks": sorted({remark for fit in row.fits for remark in fit.remarks}),
-        "cost": _cost(row) if row.fits else None,
+        "seeds": len(own.fits) if own else 0,
+        "settings": row.folds[0].settings if row.folds else {},
+        "remarks": sorted({remark for fit in fits for remark in fit.report.remarks}),
+        "cost": _cost(own) if own else None,
     } | dict.fromkeys(("scores", "each_label", "rank", "tied", "p_value", "difference", "clusters", "epochs"))
 
 
-def _cost(row: Row) -> Json:
-    costs = [fit.cost for fit in row.fits]
+def _cost(row: stored.Predictions) -> Json:
+    costs = [fit.report.cost for seed in row.fits for fit in seed]
     return {
-        "encode_seconds": row.encode_seconds,
+        "encode_seconds": row.fits[0][0].report.encode_seconds,
         "tune_seconds": row.tune_seconds,
         "fit_seconds": np.mean([cost.fit_seconds for cost in costs]),
         "predict_seconds": np.mean([cost.predict_seconds for cost in costs]),
@@ -100,22 +108,23 @@ def _speeds(costs: Sequence[Cost]) -> Json:
 
 
 def _summarise(board: Board, guard: Guard) -> Json:
-    answers, summary = board.answers, _unscored(board)
+    answers, summary = board.truth, _unscored(board)
     rows = {row["model"]: row for row in summary["rows"]}
-    scorer = Scorer(answers.labels, answers.patient)
+    scorer = Scorer(answers.labels, answers.person)
     finished = [row for row in board.rows if row.status == "ok"]
-    predictions = {row.model: [Predictions.of(fit) for fit in row.fits] for row in finished}
+    predictions = {name: [Predictions.of(own, seed) for seed in own.seeds] for name, own in board.predictions.items()}
     scored: dict[str, Scored] = {}
-    with progress(f"Scoring {board.head.task}", len(finished)) as advance:
+    with progress(f"Scoring {board.metadata.task}", len(finished)) as advance:
         for row in finished:
+            fits = [seed[0] for seed in board.predictions[row.model].fits]
             scored[row.model] = Scored.of(scorer, predictions[row.model])
             rows[row.model] |= {
                 "scores": scored[row.model].overall(),
                 "each_label": scored[row.model].each_label() if answers.labels.shape[1] > 1 else None,
-                "clusters": describe_clusters(row, answers, guard),
-                "epochs": [epoch["valid_f1"] for epoch in row.fits[0].curve if "valid_f1" in epoch],
+                "clusters": describe_clusters(row, fits, answers, guard) if not answers.fold.any() else None,
+                "epochs": [epoch["valid_f1"] for epoch in fits[0].report.curve if "valid_f1" in epoch],
             }
-            rows[row.model]["cost"] |= _speeds([fit.cost for fit in row.fits])
+            rows[row.model]["cost"] |= _speeds([fit.report.cost for fit in fits])
             advance(1)
     ranking = _rank([rows[row.model] for row in finished if row.ablation_of is None], scored)
     _compare_ablations(summary["rows"], scored)
@@ -127,7 +136,7 @@ def _summarise(board: Board, guard: Guard) -> Json:
         "labels": [
             {"name": name, "positives": column.sum(), "defined": defined}
             for name, column, defined in zip(
-                board.head.label_names, answers.labels.T, two_classes(answers.labels), strict=True
+                board.metadata.label_names, answers.labels.T, two_classes(answers.labels), strict=True
             )
         ],
         "rows": [rows[name] for name in ranking] + [row for name, row in rows.items() if name not in ranking],
@@ -181,7 +190,7 @@ def _curves(board: Board, guard: Guard, contenders: Mapping[str, tuple[Predictio
     return [
         {
             "model": model,
-            "label": board.head.label_names[label],
+            "label": board.metadata.label_names[label],
             "bins": risk_bins(first, label, guard),
             "threshold": {
                 name: scored.seeds[0].each[name][label] for name in ("sensitivity", "specificity", "precision")
@@ -198,23 +207,18 @@ def _with_labels(board: Board, kept: Mask) -> Board:
     def some(values: Sequence[Any]) -> list[Any]:
         return [value for value, keep in zip(values, kept, strict=True) if keep]
 
-    def narrow(row: Row) -> Row:
-        fits = [
-            replace(
-                fit,
-                logits=fit.logits[:, kept],
-                calibration=Calibration(*map(some, vars(fit.calibration).values())),
-                curve=[],
-            )
-            for fit in row.fits
-        ]
-        return replace(row, fits=tuple(fits))
+    def narrow(fit: FitResult) -> FitResult:
+        calibration = Calibration(*map(some, vars(fit.calibration).values()))
+        return FitResult(fit.logits[:, kept], calibration, replace(fit.report, curve=[]), fit.clusters)
 
-    head = replace(board.head, label_names=tuple(some(board.head.label_names)))
     return Board(
-        head,
-        replace(board.answers, labels=board.answers.labels[:, kept], true_risk=None),
-        tuple(map(narrow, board.rows)),
+        replace(board.metadata, label_names=tuple(some(board.metadata.label_names))),
+        replace(board.truth, labels=board.truth.labels[:, kept], true_risk=None),
+        board.rows,
+        {
+            name: replace(own, fits=tuple(tuple(map(narrow, seed)) for seed in own.fits))
+            for name, own in board.predictions.items()
+        },
     )
 
 

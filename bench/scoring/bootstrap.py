@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from bench.core import predictions
 from bench.core.examples import Ints
-from bench.core.results import Fit
 from bench.scoring.metrics import Labels, Mask, Reals, averaged, calibration_error, decision_scores, joint_scores, ratio
 
 RESAMPLES = 2000
@@ -29,8 +29,8 @@ class Predictions:
     decisions: Mask
 
     @classmethod
-    def of(cls, fit: Fit) -> "Predictions":
-        return cls(fit.logits, fit.calibration.probabilities(fit.logits), fit.calibration.decisions(fit.logits))
+    def of(cls, stored: predictions.Predictions, seed: int) -> "Predictions":
+        return cls(stored.logits(seed), stored.risks(seed), stored.risks(seed) >= stored.thresholds(seed))
 
     def take(self, rows: Mask) -> "Predictions":
         return Predictions(self.ranks[rows], self.probabilities[rows], self.decisions[rows])

@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.core.errors import TrainingError
 from bench.core.examples import Floats
-from bench.core.results import Calibration
+from bench.core.predictions import Calibration
 from bench.scoring.metrics import Labels, Reals, mcc, two_classes
 
 TEMPERATURES = (0.05, 20.0)

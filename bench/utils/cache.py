@@ -65,6 +65,8 @@ class Cache:
     """Entries at `root/kind/key`. An entry is whole or absent, and a damaged one counts as absent."""
 
     root: Path
+    also_read: "Cache | None" = None
+    """Another cache, whose entries `build` gives instead of making them again. Nothing is written to it."""
 
     def path(self, kind: str, key: str) -> Path:
         return self.root / kind / key
@@ -84,6 +86,8 @@ class Cache:
         folder = self.path(kind, key)
         if self.has(kind, key):
             return folder
+        if self.also_read and self.also_read.has(kind, key):
+            return self.also_read.path(kind, key)
         with self.lock(kind, key):
             if self.has(kind, key):
                 return folder

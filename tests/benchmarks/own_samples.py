@@ -7,8 +7,9 @@ import numpy as np
 
 from bench.core.task import Task, TaskCard, TaskOptions
 from bench.harness.options import RunOptions
-from bench.harness.plan import Request
-from bench.harness.training.featurise import cohort_of, splits_of
+from bench.harness.plan import RunPlan
+from bench.harness.training.cohorts import cohort_of
+from bench.harness.training.featurise import split_examples
 from bench.tasks.common.labelled import labelled_cohort
 
 STEPS, TOKENS = 100, 300
@@ -25,9 +26,9 @@ class Emergency(Task):
 if __name__ == "__main__":
     data, out = map(Path, sys.argv[1:])
     options = RunOptions(data=(data,), out=out, max_tokens=TOKENS, task=TaskOptions(max_steps=STEPS))
-    (problem,) = Request.of([f"{__file__}:Emergency"], ["retain"], options).problems
-    splits = splits_of(problem, ["words"])
+    (experiment,) = RunPlan.of([f"{__file__}:Emergency"], ["retain"], options).experiments
+    splits = split_examples(experiment, ["words"])
     print("ready", flush=True)
     parts = splits.train, splits.valid, splits.test
     words = splits.train.steps.words.lengths(np.concatenate([part.step_rows() for part in parts]))
-    print(sum(map(len, parts)), cohort_of(problem).labels().sum(), words.sum())
+    print(sum(map(len, parts)), cohort_of(experiment).labels().sum(), words.sum())

@@ -26,7 +26,7 @@ def test_planning(benchmark, tmp_path):
 
     def plan():
         plan = RunPlan.of(["custom"], ["cantrip", "bilstm", "retain", "dipole"], options)
-        return [job for experiment in plan.experiments for job in pending_jobs(experiment, plan.rows(experiment, True))]
+        return pending_jobs(plan.rows(plan.experiments, None))
 
     assert len(benchmark.pedantic(plan, rounds=3)) > 10_000
 

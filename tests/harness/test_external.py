@@ -89,9 +89,9 @@ def test_an_export_knows_a_copy_and_says_what_it_cannot_check(home, out, tmp_pat
 
 def test_a_store_without_hashes_gains_them_by_a_run(run, home, out, tmp_path):
     shutil.rmtree(out / "results/patients")
-    fits = manifests(Store.existing(out))[0].rows["lr"].fits
+    fits = manifests(Store.existing(out))[0].rows["lr"].fit_keys
     run("lr", data=(home,), seeds=1, trials=0)
-    assert manifests(Store.existing(out))[0].rows["lr"].fits == fits
+    assert manifests(Store.existing(out))[0].rows["lr"].fit_keys == fits
     assert external(site(tmp_path / "part", 70), out)[0] is None
 
 

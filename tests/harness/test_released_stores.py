@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from bench import api
-from bench.harness.boards.load import publish
+from bench.harness.boards.publish import publish
 from bench.harness.store.folder import FORMAT
 from tests.harness.support import write_ward
 
@@ -28,7 +28,7 @@ def unpacked(name, folder):
     return folder / "runs"
 
 
-@pytest.mark.parametrize("name", sorted({*ARCHIVES, *(f"format-{version + 1}" for version in range(FORMAT))}))
+@pytest.mark.parametrize("name", ARCHIVES)
 def test_a_released_store_publishes_and_predicts_as_it_did(name, tmp_path):
     out = unpacked(name, tmp_path)
     scores = api.leaderboard(out).set_index("model").auroc.to_dict()
@@ -40,14 +40,13 @@ def test_a_released_store_publishes_and_predicts_as_it_did(name, tmp_path):
         np.testing.assert_allclose(scored.set_index(["patient_id", "time"]).loc[stored.index], stored, atol=1e-4)
 
 
-def test_a_board_names_the_rows_whose_thresholds_an_earlier_release_chose(tmp_path):
+def test_a_released_store_takes_new_runs_and_keeps_its_models(tmp_path):
     out, ward = unpacked("format-1-more", tmp_path), write_ward(tmp_path / "ward", PATIENTS)
-    options = api.RunOptions(data=(ward,), out=out, profile="quick", seeds=1, trials=0)
-    api.run("custom", "history-xgboost", options)
-    (board,) = (out / "boards").rglob("custom.md")
-    assert "An earlier release chose the thresholds of retain." in board.read_text()
-    api.run("custom", "retain", options)
-    assert "An earlier release" not in board.read_text()
+    before = api.predict(ward, "custom", "retain", out)
+    assert json.loads((out / "store.json").read_text())["format"] == 1
+    api.run("custom", "lr", api.RunOptions(data=(ward,), out=out, profile="quick", seeds=1, trials=0))
+    assert json.loads((out / "store.json").read_text())["format"] == FORMAT
+    assert api.predict(ward, "custom", "retain", out).equals(before)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
 import shutil
+from functools import partial
 
 import pytest
 
 from bench import api
 from bench.core.errors import UserError
+from bench.core.predictions import FitReport
 from bench.harness.store.folder import Store
 from bench.harness.store.manifest import manifests
+from bench.harness.training import fit
 from tests.harness.support import read_rows, started, write_chronologies, write_counter, write_rows, write_ward
 
 
@@ -141,7 +144,7 @@ def test_timing_is_a_fit_of_its_own(run, counter, out):
     run(counter, timing=True)
     run(counter)
     [manifest] = manifests(Store.existing(out))
-    assert manifest.rows["counter"].timing not in ("", *manifest.rows["counter"].fits)
+    assert manifest.rows["counter"].timing not in ("", *manifest.rows["counter"].fit_keys)
 
 
 def test_the_ensemble_follows_its_members(run, counter, out, tmp_path):
@@ -166,3 +169,12 @@ def test_a_split_with_one_class_is_refused_with_its_file_and_column(run, tmp_pat
 def test_options_take_paths_as_text(ward, out):
     given = api.RunOptions(data=str(ward), out=str(out), task=api.TaskOptions(terminology=str(ward / "terms.csv")))
     assert given == api.RunOptions(data=(ward,), out=out, task=api.TaskOptions(terminology=ward / "terms.csv"))
+
+
+def test_a_board_names_the_rows_whose_thresholds_an_earlier_release_chose(run, out, monkeypatch):
+    monkeypatch.setattr(fit, "FitReport", partial(FitReport, scoring=1))
+    run("lr")
+    monkeypatch.undo()
+    run("tfidf-lr")
+    (board,) = (out / "boards").rglob("custom.md")
+    assert "An earlier release chose the thresholds of lr." in board.read_text()

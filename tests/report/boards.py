@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from bench.core.model import Clusters
-from bench.core.results import Board, BoardMetadata, Calibration, Cost, Count, Fit, GroundTruth, Row
+from bench.core.predictions import Calibration, Cost, FitReport, FitResult, Predictions
+from bench.core.results import Board, BoardMetadata, Count, GroundTruth, Row
 
 HEAD = BoardMetadata(
     dataset="ward",
@@ -42,7 +43,8 @@ def answers(patients=200, labels=1, visits=3, seed=0):
     logits = 1.5 * random.normal(size=(patients, labels))[patient] + random.normal(size=(len(patient), labels)) - 1
     return GroundTruth(
         labels=(random.random(logits.shape) < sigmoid(logits)).astype(np.int8),
-        patient=patient,
+        person=patient,
+        fold=np.zeros_like(patient),
         timeline=patient,
         step=np.arange(len(patient)),
         subgroups={"sex": random.choice(["F", "M"], patients)[patient]},
@@ -51,7 +53,7 @@ def answers(patients=200, labels=1, visits=3, seed=0):
     )
 
 
-def row(name, truth, noise, seeds=2, clusters=0, **fields):
+def row(name, truth, noise, seeds=2, clusters=0, timing=None, **fields):
     """A model that sees the true risk through noise. With `noise=None` it gives everyone the same risk."""
     random = np.random.default_rng(list(name.encode()))
     signal = np.log(truth.true_risk / (1 - truth.true_risk))
@@ -60,7 +62,7 @@ def row(name, truth, noise, seeds=2, clusters=0, **fields):
     own = signal + (noise or 0) * random.normal(size=size)
     seconds = 10 ** random.uniform(-2, 2)
     fits = []
-    for seed in range(seeds):
+    for _ in range(seeds):
         logits = (np.full(size, -0.7) if noise is None else own + 0.3 * random.normal(size=size)).astype(np.float32)
         found = None
         if clusters:
@@ -68,8 +70,8 @@ def row(name, truth, noise, seeds=2, clusters=0, **fields):
             found = Clusters(np.searchsorted(edges, logits[:, 0]), logits, clusters)
         curve = [{"epoch": e, "valid_f1": 0.6 - 0.4 / (e + 1) + 0.02 * random.normal()} for e in range(12)]
         cost = Cost(seconds, seconds / 50, 12_000, len(logits), 400_000_000, "cpu")
-        fits.append(Fit(seed, logits, calibration, cost, curve if clusters else [], found))
-    return Row(name, "ok", tuple(fits), **fields)
+        fits.append((FitResult(logits, calibration, FitReport(cost, curve=curve if clusters else []), found),))
+    return Row(name, **fields), Predictions(tuple(fits), timing=timing)
 
 
 def board(truth=None, rows=None, **head):
@@ -87,7 +89,11 @@ def board(truth=None, rows=None, **head):
         Row("caml", "skipped", reason="This source has no text."),
     )
     head = replace(HEAD, **({"label_names": names} | head))
-    return Board(head, truth if head.synthetic else replace(truth, true_risk=None), tuple(rows))
+    pairs = [(each, None) if isinstance(each, Row) else each for each in rows]
+    predictions = {own.model: scores for own, scores in pairs if scores}
+    return Board(
+        head, truth if head.synthetic else replace(truth, true_risk=None), tuple(own for own, _ in pairs), predictions
+    )
 
 
 def full_board(labels=1, patients=150, seeds=5, seed=0, **head):
@@ -97,11 +103,9 @@ def full_board(labels=1, patients=150, seeds=5, seed=0, **head):
     truth = replace(
         truth,
         subgroups={
-            c: random.choice([f"{c} {i}" for i in range(n)], patients)[truth.patient] for c, n in columns.items()
+            c: random.choice([f"{c} {i}" for i in range(n)], patients)[truth.person] for c, n in columns.items()
         },
-        sensitivity={
-            name: random.random(len(truth.patient)) < 0.8 for name in ("not named", "no deaths", "in the ICU")
-        },
+        sensitivity={name: random.random(len(truth.person)) < 0.8 for name in ("not named", "no deaths", "in the ICU")},
     )
     rows = [row(f"bert-model-{i}", truth, 0.5 + i / 5, seeds) for i in range(17)]
     rows += [row(name, truth, 1, seeds, clusters=8) for name in ("dspcr", "camelot", "deep-kmeans")]

@@ -27,8 +27,8 @@ def rows(summary):
 
 
 def mean_mcc(model, subset=slice(None)):
-    fits = next(row.fits for row in BOARD.rows if row.model == model)
-    truth = BOARD.answers.labels[subset]
+    fits = [fit for (fit,) in BOARD.predictions[model].fits]
+    truth = BOARD.truth.labels[subset]
     return np.mean([metrics.matthews_corrcoef(truth, fit.calibration.decisions(fit.logits)[subset]) for fit in fits])
 
 
@@ -51,8 +51,8 @@ def test_ablations_are_paired_differences(rows):
 
 
 def test_pairing_cancels_the_chance_that_two_rows_share():
-    same = row("lr", BOARD.answers, 1, seeds=1)
-    full, copy = summarise(replace(BOARD, rows=(same, replace(same, model="lr-b", ablation_of="lr"))))["rows"]
+    same = row("lr", BOARD.truth, 1, seeds=1)
+    full, copy = summarise(board(BOARD.truth, (same, (Row("lr-b", ablation_of="lr"), same[1]))))["rows"]
     assert full["scores"]["mcc"]["high"] - full["scores"]["mcc"]["low"] > 0.1
     assert copy["difference"]["mcc"] == {"mean": 0, "low": 0, "high": 0}
 
@@ -85,22 +85,22 @@ def test_the_console_names_failures_controls_and_synthetic_data(summary):
 
 
 def test_the_best_possible_score_is_the_true_risks(summary):
-    expected = metrics.roc_auc_score(BOARD.answers.labels, BOARD.answers.true_risk)
+    expected = metrics.roc_auc_score(BOARD.truth.labels, BOARD.truth.true_risk)
     assert summary["best_possible"]["scores"]["auroc"]["mean"] == pytest.approx(expected)
 
 
 def test_groups_are_scored_on_their_own_examples(summary):
     women, men = summary["subgroups"][0]["groups"]
     (kept,) = summary["sensitivity"][0]["groups"]
-    sex = BOARD.answers.subgroups["sex"]
-    for group, subset in (women, sex == "F"), (men, sex == "M"), (kept, BOARD.answers.sensitivity["without deaths"]):
+    sex = BOARD.truth.subgroups["sex"]
+    for group, subset in (women, sex == "F"), (men, sex == "M"), (kept, BOARD.truth.sensitivity["without deaths"]):
         assert group["examples"] == subset.sum()
         assert group["models"]["weak"]["mcc"] == pytest.approx(mean_mcc("weak", subset))
         assert group["leader"]["mcc"]["mean"] == pytest.approx(mean_mcc("close", subset))
 
 
 def test_clusters_and_bins_account_for_every_example(summary, rows):
-    clusters, positives = rows["dspcr"]["clusters"], BOARD.answers.labels.sum()
+    clusters, positives = rows["dspcr"]["clusters"], BOARD.truth.labels.sum()
     assert sum(profile["positives"][0] for profile in clusters["profiles"]) == positives
     assert sum(cell["moves"] for cell in clusters["transitions"]) == 200 * 2
     for curve in summary["curves"]:
@@ -141,7 +141,7 @@ def test_odd_boards_are_published(case, synthetic, tmp_path):
     summary = summarise(board(truth, rows, synthetic=synthetic))
     publish([summary], tmp_path)
     for text in ranking_text(summary), (tmp_path / "ward/strict-quick/hapi.md").read_text():
-        assert all(row.model in text for row in rows)
+        assert all(row.model in text for row in board(truth, rows).rows)
         assert not {"nan", "None"} & set(text.split())
 
 

@@ -148,8 +148,8 @@ def test_the_flows_second_cell_is_not_a_rule_that_other_tasks_share():
 @given(st.integers(0, 1000), st.integers(60, 900), st.floats(0.1, 0.9))
 def test_no_two_points_of_a_curve_enclose_few_patients(seed, patients, threshold):
     truth = answers(patients, visits=1, seed=seed)
-    guard, risk, y = Guard(truth.patient, truth.labels, real=True), truth.true_risk, truth.labels
-    if guard.small(truth.patient):
+    guard, risk, y = Guard(truth.person, truth.labels, real=True), truth.true_risk, truth.labels
+    if guard.small(truth.person):
         return
     bins = risk_bins(Predictions(risk, risk, risk >= threshold), 0, guard)
     points = np.cumsum([(0, 0), *((one["positives"], one["examples"] - one["positives"]) for one in bins)], 0)
@@ -162,10 +162,11 @@ def test_no_two_points_of_a_curve_enclose_few_patients(seed, patients, threshold
 @given(st.integers(0, 1000), st.integers(2, 7))
 def test_clusters_and_moves_leave_no_small_remainder(seed, count):
     truth = answers(300, visits=2, seed=seed)
-    model, guard = row("dspcr", truth, 1, seeds=1, clusters=count), Guard(truth.patient, truth.labels, real=True)
-    found = describe_clusters(model, truth, guard)
+    model, guard = row("dspcr", truth, 1, seeds=1, clusters=count), Guard(truth.person, truth.labels, real=True)
+    fits = [fit for (fit,) in model[1].fits]
+    found = describe_clusters(model[0], fits, truth, guard)
     shown = [profile["cluster"] for profile in found["profiles"] if not profile["private"]]
-    assignment = model.fits[0].clusters.assignment
+    assignment = fits[0].clusters.assignment
     assert not any(guard.small(rows) for rows in [~np.isin(assignment, shown), *(assignment == c for c in shown)])
     moves = [cell for cell in found["transitions"] if not cell["private"]]
     assert all(safe(cell["moves"]) and {cell["from"], cell["to"]} <= set(shown) for cell in moves)

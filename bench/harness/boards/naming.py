@@ -3,20 +3,25 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import bench
-from bench.core.records import ReadOptions
+from bench.core.records import ReadOptions, Source
 from bench.core.registry import names_a_file
+from bench.core.results import BoardMetadata
 from bench.core.task import TaskOptions
 from bench.harness.options import PROFILES, RunOptions
 from bench.harness.store.folder import Store
-from bench.harness.store.ground_truth import read_cohort_info
 from bench.harness.store.manifest import Manifest, read_manifest
 from bench.harness.training.cohorts import content_of
 from bench.harness.training.experiment import Experiment
-from bench.utils.cache import digest
+from bench.utils.cache import Cache, digest
+
+Differences = dict[str, tuple[list[str], str]]
+"""For each option that departs from its default: its words on the command line, and its part of the board's name."""
+
+_NOT_NAMED = ("protocol", "fold", "trained_on")
 
 
 def _public_name(encoder: str) -> str:
@@ -24,93 +29,113 @@ def _public_name(encoder: str) -> str:
     return Path(encoder).expanduser().resolve().name if Path(encoder).expanduser().exists() else encoder
 
 
-def _differences(experiment: Experiment, options: RunOptions) -> dict[str, tuple[list[str], str]]:
-    """For each option that departs from the profile: its arguments, and its value in the board's name."""
-    plain, usual, budget, task = RunOptions(), PROFILES[experiment.profile], options.budget, experiment.options
-    values = {
+def _difference(store: Store, option: str, value: object) -> tuple[list[str], str]:
+    if value is True:
+        return [f"--{option}"], option
+    if isinstance(value, Path):
+        return [f"--{option}", value.name], f"{option}-{value.name.split('.')[0]}-{store.cache.content(value)[:4]}"
+    if isinstance(value, tuple):
+        return [word for item in value for word in (f"--{option}", item)], f"{option}-{digest(sorted(value))[:4]}"
+    text = f"{value:g}" if isinstance(value, float) else str(value)
+    return [f"--{option}", text], f"{option}-{text}"
+
+
+def _differences(experiment: Experiment, options: RunOptions) -> Differences:
+    usual, budget = PROFILES[experiment.profile], options.budget
+    values: dict[str, tuple[object, object]] = {
         "encoder-mode": (budget.encoder_mode, usual.encoder_mode),
-        "max-tokens": (options.max_tokens, plain.max_tokens),
+        "max-tokens": (options.max_tokens, RunOptions.max_tokens),
         "trials": (budget.trials, usual.trials),
-        "seeds": (options.seeds, plain.seeds),
-        "train-on": (task.train_on, plain.task.train_on),
-        "max-steps": (task.max_steps, None),
-        "gap": (f"{task.gap:g}", "0"),
+        "seeds": (options.seeds, RunOptions.seeds),
     }
-    found = {name: ([str(value)], str(value)) for name, (value, default) in values.items() if value != default}
+    for field in fields(TaskOptions):
+        option = "exclude-category" if field.name == "exclude_categories" else field.name.replace("_", "-")
+        if field.name not in _NOT_NAMED:
+            values[option] = getattr(experiment.options, field.name), field.default
+    found = {
+        option: _difference(experiment.store, option, value)
+        for option, (value, default) in values.items()
+        if value != default
+    }
     if budget.encoder != usual.encoder:
         name = _public_name(budget.encoder)
-        found["encoder"] = [name], f"{Path(name).name}-{experiment.encoder_hash[:4]}"
-    for option, path in {"terminology": task.terminology, "split-file": task.split_file}.items():
-        if path is not None:
-            found[option] = [path.name], f"{path.name.split('.')[0]}-{experiment.store.cache.content(path)[:4]}"
-    if task.exclude_categories:
-        found["exclude-category"] = list(task.exclude_categories), digest(sorted(task.exclude_categories))[:4]
+        found["encoder"] = ["--encoder", name], f"encoder-{Path(name).name}-{experiment.encoder_hash[:4]}"
+    if options.validation_only:
+        found["validation-only"] = ["--validation-only"], "validation"
     return found
 
 
-def _flags(experiment: Experiment, options: RunOptions, differences: dict[str, tuple[list[str], str]]) -> str:
-    arguments = {"data": ["DATA"] * len(options.data), "name": [options.name] if options.name else []}
-    arguments |= {"protocol": [options.task.protocol], "profile": [experiment.profile]}
-    arguments |= {option: values for option, (values, _) in differences.items()}
-    arguments["column"] = [f"{ours}={theirs}" for ours, theirs in options.read.columns.items()]
-    arguments["date-order"] = [options.read.date_order] if options.read.date_order else []
-    arguments["encoding"] = [options.read.encoding] if options.read.encoding != RunOptions().read.encoding else []
-    arguments["threads"] = [str(options.threads)] if options.threads != RunOptions.threads else []
-    words = [word for option, values in arguments.items() for value in values for word in (f"--{option}", value)]
-    return shlex.join(words + ["--validation-only"] * options.validation_only)
+def read_flags(read: ReadOptions) -> list[str]:
+    """The reading options as they are typed."""
+    words = [word for ours, theirs in read.columns.items() for word in ("--column", f"{ours}={theirs}")]
+    for field in fields(read):
+        if field.name != "columns" and (value := getattr(read, field.name)) != field.default:
+            words += [f"--{field.name.replace('_', '-')}", value]
+    return words
+
+
+def _flags(experiment: Experiment, options: RunOptions, differences: Differences) -> str:
+    words = ["--data", "DATA"] * len(options.data) + (["--name", options.name] if options.name else [])
+    words += ["--protocol", options.task.protocol, "--profile", experiment.profile]
+    words += [word for own, _ in differences.values() for word in own] + read_flags(options.read)
+    for option in ("threads", "threshold", "rank_by"):
+        if (value := getattr(options, option)) != getattr(RunOptions, option):
+            words += [f"--{option.replace('_', '-')}", str(value)]
+    return shlex.join(words)
 
 
 def with_variant(manifest: Manifest, *parts: str) -> Manifest:
-    variant = re.sub(r"[^\w.-]+", "_", "-".join(part for part in (manifest.head["variant"], *parts) if part))
-    return replace(manifest, head=manifest.head | {"variant": variant})
+    variant = "-".join(part for part in (manifest.metadata.variant, *parts) if part)
+    return manifest.describing(variant=re.sub(r"[^\w.-]+", "_", variant))
 
 
-def empty_manifest(experiment: Experiment, options: RunOptions) -> Manifest:
-    """The board of a prepared experiment, without rows."""
-    store, source, task, budget = experiment.store, experiment.source, experiment.task, options.budget
-    differences = _differences(experiment, options)
-    terminology = options.task.terminology
-    head = read_cohort_info(store.results, experiment.key).head | {
-        "dataset": options.name or source.name,
-        "task": task.card.name,
-        "profile": experiment.profile,
-        "variant": "",
-        "source_kind": source.kind,
-        "synthetic": source.synthetic,
-        "split": "valid" if options.validation_only else "test",
-        "encoder": _public_name(budget.encoder),
-        "encoder_mode": budget.encoder_mode,
-        "terminology": terminology.name if terminology else "words and phrases of the training notes",
-        "trials": budget.trials,
-        "seeds": options.seeds,
-        "version": bench.__version__,
-    }
+def content_hash(cache: Cache, source: Source) -> str:
+    """A hash of the source's files, and of the columns that were chosen: other columns are other data."""
+    return digest({role: cache.content(file) for role, file in source.files.items()}, source.options.columns)
+
+
+def placed(store: Store, manifest: Manifest, content: str, data: Sequence[Path]) -> Manifest:
+    """The manifest as that of this data. Edited files replace their board; other files of that name get their own."""
+    paths = sorted(path.expanduser().resolve() for path in data)
+    origin = digest(paths, *sorted(manifest.read_options.columns.items()))
+    manifest = replace(manifest, data=content, origin=origin).describing(content_id=content[:8], origin_id=origin[:8])
+    earlier = read_manifest(store, manifest.location)
+    if earlier and earlier.data != content and earlier.origin != origin:
+        return with_variant(manifest, f"data-{origin[:4]}")
+    return manifest
+
+
+def empty_manifest(folds: Sequence[Experiment], options: RunOptions) -> Manifest:
+    """The board of a task whose folds are prepared, without rows."""
+    first, budget, terminology = folds[0], options.budget, options.task.terminology
+    store, source, task = first.store, first.source, first.task
+    differences = _differences(first, options)
+    metadata = BoardMetadata(
+        **first.info().metadata(),
+        dataset=options.name or source.name,
+        task=task.card.name,
+        profile=first.profile,
+        variant="",
+        source_kind=source.kind,
+        synthetic=source.synthetic,
+        split="valid" if options.validation_only else "test",
+        encoder=_public_name(budget.encoder),
+        encoder_mode=budget.encoder_mode,
+        terminology=terminology.name if terminology else "words and phrases of the training notes",
+        trials=budget.trials,
+        seeds=options.seeds,
+        version=bench.__version__,
+        threshold=options.threshold,
+        rank_by=options.rank_by,
+    )
     manifest = Manifest(
-        head=head,
-        answers=experiment.key,
-        data=source.key(store.cache),
-        origin=origin_of(options.data, options.read),
+        metadata=metadata,
+        ground_truth=tuple(fold.key for fold in folds),
         task=Path(task.target).name if names_a_file(task.target) else task.card.name,
-        flags=_flags(experiment, options, differences),
-        task_options=asdict(_absolute(options.task)),
+        flags=_flags(first, options, differences),
+        task_options=replace(options.task, terminology=terminology and terminology.resolve(), split_file=None),
+        read_options=options.read,
         terminology_hash=content_of("--terminology", terminology, store.cache),
     )
-    parts = [f"{option}-{value}" for option, (_, value) in differences.items()]
-    return apart_from_other_data(store, with_variant(manifest, *parts, "validation" * options.validation_only))
-
-
-def _absolute(task: TaskOptions) -> TaskOptions:
-    return replace(task, terminology=task.terminology and task.terminology.resolve(), split_file=None)
-
-
-def origin_of(data: Sequence[Path], read: ReadOptions) -> str:
-    """Other columns of the same files are other data, not an edit."""
-    return digest(sorted(path.expanduser().resolve() for path in data), *sorted(read.columns.items()))
-
-
-def apart_from_other_data(store: Store, manifest: Manifest) -> Manifest:
-    """Edited files replace their board. Other files that happen to have the same name get a board of their own."""
-    earlier = read_manifest(store, manifest.location)
-    if earlier and earlier.data != manifest.data and earlier.origin != manifest.origin:
-        return with_variant(manifest, f"data-{manifest.origin[:4]}")
-    return manifest
+    named = with_variant(manifest, *(part for _, part in differences.values()))
+    return placed(store, named, content_hash(store.cache, source), options.data)

@@ -1,94 +1,58 @@
-"""The last job of a task: enter its rows in the manifest and write the board."""
+"""The last job of a task: put its rows on the board."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from bench.core.registry import ENSEMBLE
-from bench.harness.boards.load import replace_board
-from bench.harness.execution.jobs import Fit, Job, Time
-from bench.harness.store.ground_truth import read_cohort_info
-from bench.harness.store.manifest import Manifest, StoredRow, read_manifest
-from bench.harness.training.ensemble import ensemble_row
-from bench.harness.training.experiment import ModelRun
+from bench.core.results import Row, RowFold
+from bench.harness.boards.update import add_rows
+from bench.harness.execution.jobs import FitJob, Job, TimingJob
+from bench.harness.store.manifest import Manifest
 from bench.utils.cache import digest
 
 
 @dataclass(frozen=True)
-class PlannedRow:
-    model_run: ModelRun
-    ablation: str | None = None
-    fits: tuple[Fit, ...] = ()
-    """One for each seed; none if the row is skipped."""
-    timing: Time | None = None
+class RowJobs:
+    """A row, and the jobs whose results it will name. A skipped row has none."""
 
-    @property
-    def name(self) -> str:
-        return self.ablation or self.model_run.model.card.name
+    row: Row
+    fits: tuple[tuple[FitJob, ...], ...] = ()
+    """For each fold, one for each seed."""
+    timing: TimingJob | None = None
 
-    def stored(self, failures: Mapping[str, str]) -> StoredRow:
-        model_run, card = self.model_run, self.model_run.model.card
-        row = StoredRow("ok", control=card.control, ablation_of=card.name if self.ablation else None)
-        if not self.fits:
-            return replace(row, status="skipped", reason="It reads text, and this source has only observations.")
-        if reasons := [failures[fit.key] for fit in self.fits if fit.key in failures]:
-            return replace(row, status="failed", reason=reasons[0])
-        return replace(
-            row,
-            target=model_run.model.target,
-            settings=dict(model_run.settings(self.ablation)),
-            study=model_run.study_key,
-            fits=[fit.result_key() for fit in self.fits],
-            timing=self.timing.key if self.timing and self.timing.key not in failures else "",
-            featurisers={name: model_run.experiment.input_key(name) for name in card.inputs},
-            encoder_hash=model_run.experiment.encoder_hash if "encoder" in card.inputs else "",
-        )
+    def jobs(self) -> list[FitJob]:
+        return [*(fit for fold in self.fits for fit in fold), *filter(None, [self.timing])]
+
+    def finished(self, failures: Mapping[str, str]) -> Row:
+        if reasons := [failures[fit.key] for fold in self.fits for fit in fold if fit.key in failures]:
+            return replace(self.row.public(), status="failed", reason=reasons[0])
+        timing = self.timing.key if self.timing and self.timing.key not in failures else ""
+        return replace(self.row, folds=tuple(map(_row_fold, self.fits)) or self.row.folds, timing=timing)
+
+
+def _row_fold(seeds: tuple[FitJob, ...]) -> RowFold:
+    model_run, fits = seeds[0].model_run, tuple(fit.result_key() for fit in seeds)
+    return RowFold(fits, dict(seeds[0].settings()), model_run.study_key, model_run.input_keys)
 
 
 @dataclass(frozen=True)
-class Report(Job):
+class BoardJob(Job):
     manifest: Manifest
     """The board without its rows."""
-    rows: tuple[PlannedRow, ...]
+    rows: tuple[RowJobs, ...]
     ensemble: bool
     failures: Mapping[str, str] = field(default_factory=dict)
     action = "write the leaderboard"
 
     @property
     def key(self) -> str:
-        return digest(self.manifest.location, [row.name for row in self.rows])
+        return digest(self.manifest.location, [planned.row.model for planned in self.rows])
 
-    def after(self, failures: Mapping[str, str]) -> "Report":
+    def after(self, failures: Mapping[str, str]) -> "BoardJob":
         return replace(self, failures=failures)
 
     def done(self) -> bool:
         return False
 
-    def _comparable(self, earlier: Manifest) -> dict[str, StoredRow]:
-        """The earlier rows that were scored on the same examples and with the same encoder."""
-        results, experiment = self.experiment.store.results, self.experiment
-        same = results.has("answers", earlier.answers) and (
-            read_cohort_info(results, earlier.answers).fingerprint
-            == read_cohort_info(results, experiment.key).fingerprint
-        )
-        same = same and earlier.terminology_hash == self.manifest.terminology_hash
-        return {
-            name: row
-            for name, row in earlier.rows.items()
-            if same and (not experiment.encoder_hash or row.encoder_hash in ("", experiment.encoder_hash))
-        }
-
     def run(self) -> None:
-        store, location = self.experiment.store, self.manifest.location
-        with store.results.lock("manifests", digest(location)):
-            earlier = read_manifest(store, location) or self.manifest
-            rows = self._comparable(earlier)
-            for planned in self.rows:
-                row, old = planned.stored(self.failures), rows.get(planned.name)
-                if old and old.fits != row.fits:  # its ablations were of the model as it was
-                    rows = {name: kept for name, kept in rows.items() if kept.ablation_of != planned.name}
-                elif old and not row.timing:
-                    row = replace(row, timing=old.timing)
-                rows[planned.name] = row
-            if self.ensemble or ENSEMBLE in rows:
-                rows[ENSEMBLE] = ensemble_row(store, self.manifest, rows)
-            replace_board(store, earlier, replace(self.manifest, rows=dict(sorted(rows.items()))))
+        rows = [planned.finished(self.failures) for planned in self.rows]
+        add_rows(self.experiment.store, self.manifest, rows, self.ensemble)

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
+from typing import Self
 
-from bench.core.model import Input, Settings
-from bench.harness.store import overlap
-from bench.harness.store.ground_truth import check_trainable, write_ground_truth
+from bench.core.model import Settings
+from bench.harness.training.cohorts import cohort_of
 from bench.harness.training.experiment import Experiment, ModelRun
+from bench.harness.training.prepare import is_prepared, prepare
 from bench.utils.cache import digest
 
 
@@ -29,7 +29,8 @@ class Job(ABC):
 
     @property
     def label(self) -> str:
-        return f"{self.experiment.task.card.name}: {self.action}"
+        fold = self.experiment.options.fold
+        return f"{self.experiment.task.card.name}{f', fold {fold}' if fold else ''}: {self.action}"
 
     @property
     def alone(self) -> bool:
@@ -47,7 +48,7 @@ class Job(ABC):
     def run(self) -> None: ...
 
 
-class Prepare(Job):
+class PrepareJob(Job):
     action = "prepare the cohort"
 
     @property
@@ -55,22 +56,15 @@ class Prepare(Job):
         return self.experiment.key
 
     def done(self) -> bool:
-        return all(self.experiment.store.results.has(kind, self.key) for kind in ("answers", overlap.KIND))
+        return is_prepared(self.experiment)
 
     def run(self) -> None:
-        from bench.harness.training.featurise import cohort_of
-
-        experiment, name = self.experiment, self.experiment.task.card.name
-        cohort = cohort_of(experiment)
-        check_trainable(cohort, name)
-        results, cache = experiment.store.results, experiment.store.cache
-        results.build("answers", self.key, partial(write_ground_truth, cohort, name, experiment.source, cache))
-        results.build(overlap.KIND, self.key, partial(overlap.write_hashes, cohort, cache))
+        prepare(self.experiment)
 
 
 @dataclass(frozen=True)
-class Encode(Job):
-    input: Input
+class FeaturiseJob(Job):
+    input: str
 
     @property
     def key(self) -> str:
@@ -89,14 +83,18 @@ class Encode(Job):
         return store.results.has("featurisers", self.key) and store.cache.has("features", self.key)
 
     def run(self) -> None:
-        from bench.harness.training.featurise import cohort_of, encode
+        from bench.harness.training.featurise import featurise
 
-        encode(self.experiment, cohort_of(self.experiment), self.input)
+        featurise(self.experiment, cohort_of(self.experiment), self.input)
 
 
 @dataclass(frozen=True)
-class Study(Job):
+class TuneJob(Job):
     model_run: ModelRun
+
+    @classmethod
+    def of(cls, run: ModelRun) -> "TuneJob":
+        return cls(run.experiment, run, needs=tuple(run.input_keys.values()))
 
     @property
     def key(self) -> str:
@@ -121,12 +119,16 @@ class Study(Job):
 
 
 @dataclass(frozen=True)
-class Fit(Job):
+class FitJob(Job):
     """One seed with the study's settings, which are known only once it has ended."""
 
     model_run: ModelRun
     seed: int = 0
     ablation: str | None = None
+
+    @classmethod
+    def of(cls, run: ModelRun, seed: int = 0, ablation: str | None = None) -> Self:
+        return cls(run.experiment, run, seed, ablation, needs=(run.study_key, *run.input_keys.values()))
 
     @property
     def key(self) -> str:
@@ -147,17 +149,17 @@ class Fit(Job):
         return results.has("studies", self.model_run.study_key) and results.has("fits", self.result_key())
 
     def run(self) -> None:
-        from bench.harness.training.featurise import splits_of
+        from bench.harness.training.featurise import split_examples
         from bench.harness.training.fit import train
 
         def make(folder: Path) -> None:
-            splits = splits_of(self.experiment, self.model_run.model.card.inputs)
+            splits = split_examples(self.experiment, self.model_run.model.card.inputs)
             train(self.model_run, splits, self.settings(), self.seed).save(folder)
 
         self.experiment.store.results.build("fits", self.result_key(), make)
 
 
-class Time(Fit):
+class TimingJob(FitJob):
     """A fit with nothing beside it, at the batch size and epochs that all models share."""
 
     alone = True

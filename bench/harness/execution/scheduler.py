@@ -6,11 +6,13 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from bench.harness.execution.execute import Failure, execute, record_failure
 from bench.harness.execution.jobs import Job
-from bench.harness.execution.status import Failure, agenda, execute, failure_path, record_failure
+from bench.harness.store.job_log import failure_path, job_log
+from bench.utils.cache import digest
 from bench.utils.progress import progress
 
-Outcome = tuple[Job, Failure | None]
+JobResult = tuple[Job, Failure | None]
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +23,7 @@ class Executor(ABC):
         """Take the job if there is room for it."""
 
     @abstractmethod
-    def wait(self) -> list[Outcome]:
+    def wait(self) -> list[JobResult]:
         """Wait until one or more of the jobs taken have ended."""
 
     def close(self) -> None:  # noqa: B027
@@ -36,7 +38,7 @@ class InProcess(Executor):
         self._job = self._job or job
         return self._job is job
 
-    def wait(self) -> list[Outcome]:
+    def wait(self) -> list[JobResult]:
         job, self._job = self._job, None
         assert job is not None
         with progress(job.label):
@@ -52,7 +54,7 @@ def _announce(job: Job, failure: Failure) -> None:
 def schedule(
     jobs: Sequence[Job], executor: Executor, tolerated: Callable[[Job], bool] = lambda job: False
 ) -> dict[str, Failure]:
-    """Run the jobs, earlier ones first, and give the failures by key. A mistake ends them all unless tolerated."""
+    """Run the jobs, earlier ones first, and give the failures by key. A user error ends them all unless tolerated."""
     if not jobs:
         return {}
     keys = {job.key for job in jobs}
@@ -65,9 +67,9 @@ def schedule(
     failures: dict[str, Failure] = {}
     left = len(jobs)
 
-    def start_ready() -> list[Outcome]:
+    def start_ready() -> list[JobResult]:
         """Hand over what the executor takes, and give the jobs that fail because their needs did."""
-        blocked: list[Outcome] = []
+        blocked: list[JobResult] = []
         while ready:
             job = jobs[ready[0]]
             reasons = {need: failures[need].reason for need in job.needs if need in failures}
@@ -79,16 +81,17 @@ def schedule(
             heapq.heappop(ready)
         return blocked
 
-    with agenda(jobs) as tick, progress("Jobs", left) as advance:
+    store, cohorts = jobs[0].experiment.store, digest(sorted({job.experiment.cohorts_key for job in jobs}))
+    with job_log(store, cohorts, {job.key: job.label for job in jobs}) as tick, progress("Jobs", left) as advance:
         while left:
             blocked = start_ready()
             for job, failure in blocked or executor.wait():
-                if failure is None or failure.mistake:  # a mistake is told at once, and leaves no record
-                    tick(job)
+                if failure is None or failure.user_error:  # a user error is told at once, and leaves no record
+                    tick(job.key)
                 elif not blocked:
                     _announce(job, failure)
-                if failure and failure.mistake and not tolerated(job):
-                    raise failure.mistake
+                if failure and failure.user_error and not tolerated(job):
+                    raise failure.user_error
                 if failure:
                     failures[job.key] = failure
                 for index in followers[job.key]:

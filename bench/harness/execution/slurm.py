@@ -14,9 +14,9 @@ from typing import Any
 import submitit
 
 from bench.core.errors import UserError
+from bench.harness.execution.execute import Failure, execute, record_failure
 from bench.harness.execution.jobs import Job
-from bench.harness.execution.scheduler import Executor, Outcome
-from bench.harness.execution.status import Failure, execute, record_failure
+from bench.harness.execution.scheduler import Executor, JobResult
 from bench.harness.store.folder import Store
 
 POLL_SECONDS = 0.5
@@ -111,7 +111,7 @@ class Slurm(Executor):
         )
         return before & self._absent
 
-    def _outcome(self, job_id: str) -> Outcome:
+    def _outcome(self, job_id: str) -> JobResult:
         job, handle = self._submitted.pop(job_id)
         if handle.paths.result_pickle.exists():
             state, result = submitit.core.utils.pickle_load(handle.paths.result_pickle)
@@ -122,7 +122,7 @@ class Slurm(Executor):
         self._keep_logs = True
         return job, Failure(reason)
 
-    def wait(self) -> list[Outcome]:
+    def wait(self) -> list[JobResult]:
         if self._offered:
             self._submit()
         while True:

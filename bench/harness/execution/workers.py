@@ -14,9 +14,9 @@ from itertools import count
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+from bench.harness.execution.execute import Failure, execute, record_failure
 from bench.harness.execution.jobs import Job
-from bench.harness.execution.scheduler import Executor, Outcome
-from bench.harness.execution.status import Failure, execute, record_failure
+from bench.harness.execution.scheduler import Executor, JobResult
 from bench.utils.progress import Advance, progress, show_progress_with
 
 RELAY_SECONDS = 0.25
@@ -116,7 +116,7 @@ class _Worker:
         else:
             self.bars.pop(content[0])[0].close()
 
-    def receive(self) -> list[Outcome]:
+    def receive(self) -> list[JobResult]:
         """Take one message, and give the job's outcome if that is what it was."""
         job = self.job
         assert job is not None
@@ -163,9 +163,9 @@ class Workers(Executor):
         self._workers[slot].start(job)
         return True
 
-    def wait(self) -> list[Outcome]:
+    def wait(self) -> list[JobResult]:
         busy = [worker for worker in self._workers.values() if worker.job]
-        outcomes: list[Outcome] = []
+        outcomes: list[JobResult] = []
         while not outcomes:
             speaking = wait([worker.pipe for worker in busy])
             outcomes = [outcome for worker in busy if worker.pipe in speaking for outcome in worker.receive()]

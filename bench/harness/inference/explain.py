@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from bench.core.examples import Examples, Ints, ranges
-from bench.harness.inference.predictor import Scored, mean_probabilities, seed_logits
+from bench.harness.inference.predictor import ScoredData
+from bench.harness.options import local_device
 from bench.report.explanation import Patient, Step, write_explanations
 from bench.text import find_mentions, load_terminology
 
@@ -19,21 +20,21 @@ MOST_PATIENTS = 200
 log = logging.getLogger(__name__)
 
 
-def _shown(scored: Scored) -> Ints:
+def _shown(scored: ScoredData) -> Ints:
     """The last example of each timeline, those with the highest risk at any time first."""
     examples = scored.examples
     timeline = scored.cohort.steps["timeline"].to_numpy()[examples.last]
     last, peak = np.zeros(timeline.max() + 1, np.int64), np.full(timeline.max() + 1, -1.0)
     order = np.argsort(examples.stop, kind="stable")
     last[timeline[order]] = order
-    np.maximum.at(peak, timeline, scored.probabilities().max(1))
+    np.maximum.at(peak, timeline, scored.risks.max(1))
     count = len(np.unique(timeline))
     if count > MOST_PATIENTS:
         log.info("The page shows the %d patients with the highest risk, of %d.", MOST_PATIENTS, count)
     return last[np.argsort(-peak, kind="stable")[: min(count, MOST_PATIENTS)]]
 
 
-def _at_every_step(scored: Scored, finals: Examples) -> tuple[Examples, Ints]:
+def _at_every_step(scored: ScoredData, finals: Examples) -> tuple[Examples, Ints]:
     """An example at each step up to each of these, and which of these it leads to."""
     timeline = scored.cohort.steps["timeline"].to_numpy()
     first = np.searchsorted(timeline, timeline[finals.last]).astype(np.int64)
@@ -42,7 +43,7 @@ def _at_every_step(scored: Scored, finals: Examples) -> tuple[Examples, Ints]:
     return replace(finals.take(owner), start=start, stop=stop), owner
 
 
-def _texts(scored: Scored, steps: Ints) -> list[str]:
+def _texts(scored: ScoredData, steps: Ints) -> list[str]:
     cohort = scored.cohort
     if cohort.notes is None:
         return [" ".join(terms) for terms in cohort.steps["observations"].take(steps).to_pylist()]
@@ -53,26 +54,28 @@ def _texts(scored: Scored, steps: Ints) -> list[str]:
     return ["\n\n".join(text[note] for note in step) for step in ids]
 
 
-def _concepts(scored: Scored, texts: list[str]) -> list[list[tuple[int, int, str]]] | None:
+def _concepts(scored: ScoredData, texts: list[str]) -> list[list[tuple[int, int, str]]] | None:
     """Where each concept is mentioned, for a model whose terms are a terminology's concepts and not words."""
-    inputs = scored.trained.manifest.rows[scored.trained.members(0)[0]].featurisers
+    run = scored.predictor.run
+    inputs = run.manifest.rows[run.members(0, 0)[0]].folds[0].featurisers
     if scored.terminology is None or scored.cohort.notes is None or not {"observations", "mentions"} & set(inputs):
         return None
     found = defaultdict(list)
-    for mention in find_mentions(texts, load_terminology(scored.terminology, scored.store.cache)).to_pylist():
+    for mention in find_mentions(texts, load_terminology(scored.terminology, scored.cache)).to_pylist():
         found[mention["row"]].append((mention["start"], mention["end"], mention["concept"]))
     return [found[row] for row in range(len(texts))]
 
 
-def explain_page(scored: Scored, path: Path) -> None:
-    """Risks are the mean over seeds. Weights and clusters are those of seed 0 and, in a blend, of its best member."""
-    trained, names = scored.trained, scored.trained.manifest.head["label_names"]
+def explain_page(scored: ScoredData, path: Path) -> None:
+    """Risks are the mean over all fits. Weights and clusters are the first fit's or, in a blend, its best member's."""
+    trained = scored.predictor.run
+    names = trained.layout.label_names
     finals = scored.examples.take(_shown(scored))
     every, owner = _at_every_step(scored, finals)
-    risks = mean_probabilities(trained, seed_logits(trained, every, scored.device))
-    member = trained.members(0)[0]
-    finals, every = trained.as_read_by(member, finals), trained.as_read_by(member, every)
-    model = trained.model(member, 0, every, scored.device)
+    risks = scored.predictor.seed_risks(every).mean(0)
+    member = trained.members(0, 0)[0]
+    finals, every = trained.as_read_by(member, 0, finals), trained.as_read_by(member, 0, every)
+    model = trained.model(member, 0, 0, every, local_device(scored.predictor.device))
     clusters = model.clusters(every)
     explanations = {name: found for label, name in enumerate(names) if (found := model.explain(finals, label))}
     if not explanations:

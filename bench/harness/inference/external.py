@@ -1,33 +1,41 @@
 """The external-validation board: a trained row, scored on the labels of patients that its run has not seen."""
 
 import logging
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.special import logit
 
 import bench
-from bench.harness.boards.load import Summary, replace_board, summary_of
-from bench.harness.boards.naming import apart_from_other_data, origin_of, with_variant
-from bench.harness.inference.predictor import Scored
+from bench.core.predictions import Calibration, FitReport
+from bench.core.results import RowFold
+from bench.harness.boards.load import Summary, summary_of
+from bench.harness.boards.naming import content_hash, placed, with_variant
+from bench.harness.boards.update import add_rows
+from bench.harness.inference.predictor import ScoredData
 from bench.harness.store import overlap
-from bench.harness.store.fits import FitReport, read_calibration, write_fit
-from bench.harness.store.ground_truth import fingerprint, read_cohort_info, write_ground_truth
-from bench.harness.store.manifest import StoredRow, read_manifest
-from bench.utils.cache import digest
+from bench.harness.store.cohort_info import CohortInfo
+from bench.harness.store.fits import write_fit
+from bench.harness.store.folder import Store
+from bench.harness.store.ground_truth import GROUND_TRUTH, write_ground_truth
+from bench.harness.store.manifest import Manifest
+from bench.utils.cache import Cache, digest
 from bench.utils.columns import with_column
 
 KNOWN = "in the data of the run that trained the model"
 UNCHECKED = "Whether some of these patients were in the training data could not be checked."
+SUREST = 1e-15
+"""No risk is taken nearer than this to 0 or 1, so that its logit is finite."""
 
 log = logging.getLogger(__name__)
 
 
-def _without(scored: Scored, patients: Sequence[str]) -> Scored | None:
+def _without(scored: ScoredData, patients: Sequence[str]) -> ScoredData | None:
     """With these patients' visits excluded, or None if no example is left."""
     cohort, known = scored.cohort, pc.SetLookupOptions(pa.array(patients, pa.string()))
     rows = pc.indices_nonzero(pc.invert(pc.is_in(cohort.examples["patient_id"], options=known))).to_numpy()
@@ -42,23 +50,25 @@ def _without(scored: Scored, patients: Sequence[str]) -> Scored | None:
         scored,
         cohort=replace(cohort, examples=cohort.examples.take(rows), visits=visits, flow=flow),
         examples=scored.examples.take(rows),
-        logits=[logits[rows] for logits in scored.logits],
+        seed_risks=scored.seed_risks[:, rows],
     )
 
 
-def _unseen(scored: Scored) -> Scored | None:
-    """What is left of the data without the run's own patients."""
-    store, home, cohort = scored.store, scored.trained.manifest, scored.cohort
-    if scored.source.key(store.cache) == home.data:
+def _unseen(scored: ScoredData, results: Cache) -> ScoredData | None:
+    """What is left of the data without the run's own patients, whose hashes are among `results` if anywhere."""
+    run, cohort, cache = scored.predictor.run, scored.cohort, scored.cache
+    if content_hash(cache, scored.source) == run.manifest.data:
         return None
-    with tempfile.TemporaryDirectory(dir=store.cache.root, prefix=".") as scratch:
-        overlap.write_hashes(cohort, store.cache, Path(scratch))
-        if not store.results.has(overlap.KIND, home.answers):
-            if overlap.texts_hash(Path(scratch)) == scored.trained.texts_hash:
-                return None
-            log.warning("%s That needs the run's own store, after a `run` of this release.", UNCHECKED)
-            return replace(scored, cohort=replace(cohort, remarks=(UNCHECKED, *cohort.remarks)))
-        found = overlap.overlap(store.results.path(overlap.KIND, home.answers), Path(scratch), store.cache)
+    hashes, home = (
+        cache.build(overlap.KIND, "new", partial(overlap.write_hashes, cohort, cache)),
+        run.manifest.ground_truth[0],
+    )
+    if not results.has(overlap.KIND, home):
+        if overlap.texts_hash(hashes) == run.texts_hash:
+            return None
+        log.warning("%s That needs the run's own store, after a `run` of this release.", UNCHECKED)
+        return replace(scored, cohort=replace(cohort, remarks=(UNCHECKED, *cohort.remarks)))
+    found = overlap.overlap(results.path(overlap.KIND, home), hashes, cache)
     unseen = _without(scored, found.known) if found.known else scored
     if unseen and found.known:
         log.warning("%d patients are %s, so the board leaves them out.", len(found.known), KNOWN)
@@ -71,41 +81,48 @@ def _unseen(scored: Scored) -> Scored | None:
     return unseen
 
 
-def _write_external_fit(scored: Scored, seed: int, folder: Path) -> None:
-    calibration = read_calibration(scored.trained.fit_folder(scored.trained.name, seed))
-    write_fit(folder, FitReport(scored.cost, 0.0), calibration, {"test": (scored.logits[seed], None)})
+def _write_seed(scored: ScoredData, seed: int, folder: Path) -> None:
+    """The risks are calibrated already."""
+    thresholds = scored.predictor.thresholds()[seed].tolist()
+    logits = logit(scored.seed_risks[seed].clip(SUREST, 1 - SUREST)).astype(np.float32)
+    write_fit(folder, FitReport(scored.cost), Calibration.identity(thresholds), {"test": (logits, None)})
 
 
-def external_board(given: Scored, data: Sequence[Path], name: str | None) -> Summary | None:
+def _empty_board(store: Store, scored: ScoredData, data: Sequence[Path], name: str | None) -> Manifest:
+    home, source, cohort = scored.predictor.run.manifest, scored.source, scored.cohort
+    info, content = replace(CohortInfo.of(cohort, scored.cache), folds=1), content_hash(scored.cache, source)
+    key = digest(home.ground_truth, content, info.fingerprint, cohort.remarks, bench.__version__)
+    store.results.build(GROUND_TRUTH, key, partial(write_ground_truth, cohort, info, None))
+    remark = f"External validation: trained, calibrated and given thresholds on '{home.metadata.dataset}'."
+    board = home.describing(**info.metadata()).describing(
+        dataset=name or source.name,
+        source_kind=source.kind,
+        synthetic=source.synthetic,
+        public=False,
+        split="test",
+        split_by=None,
+        remarks=(remark, *info.remarks),
+    )
+    board = replace(board, ground_truth=(key,), verb="predict", flags="--data DATA --csv FILE", rows={}, superseded=0)
+    board = with_variant(replace(board, read_options=source.options), f"trained-on-{home.metadata.dataset}")
+    return placed(store, board, content, data)
+
+
+def external_board(given: ScoredData, out: Path, data: Sequence[Path], name: str | None) -> Summary | None:
     """Score labelled data from another site, with the stored calibration and thresholds."""
     if not given.cohort.label_names:
         return None
-    if (scored := _unseen(given)) is None:
+    if (scored := _unseen(given, Store(out.expanduser()).results)) is None:
         log.info("These are the patients that the model was trained on, so they make no external-validation board.")
         return None
-    store, trained, source, cohort = scored.store, scored.trained, scored.source, scored.cohort
-    results, home, content = store.results, trained.manifest, source.key(store.cache)
-    answers = digest(home.answers, content, fingerprint(cohort, store.cache), cohort.remarks, bench.__version__)
-    results.build(
-        "answers",
-        answers,
-        partial(write_ground_truth, cohort, home.head["task"], replace(source, synthetic=False), store.cache),
-    )
-    fits = [digest(answers, key) for key in trained.row.fits]
+    if not Store.is_writable(out):
+        log.warning("%s is read-only, so the board is shown but not kept.", out)
+        out = scored.cache.root / "store"
+    store, run = Store.open(out), scored.predictor.run
+    board = _empty_board(store, scored, data, name)
+    fits = tuple(digest(board.ground_truth, [fold.fits[seed] for fold in run.row.folds]) for seed in run.seeds)
     for seed, key in enumerate(fits):
-        results.build("fits", key, partial(_write_external_fit, scored, seed))
-    head = home.head | read_cohort_info(results, answers).head
-    remark = f"External validation: trained, calibrated and given thresholds on '{home.head['dataset']}'."
-    head |= {"dataset": name or source.name, "source_kind": source.kind, "synthetic": source.synthetic}
-    head |= {"split": "test", "remarks": [remark, *head["remarks"]]}
-    manifest = replace(home, head=head, answers=answers, data=content, verb="predict")
-    manifest = replace(manifest, origin=origin_of(data, source.options), flags="--data DATA --csv FILE")
-    manifest = apart_from_other_data(store, with_variant(manifest, f"trained-on-{home.head['dataset']}"))
-    row = trained.row
-    external = StoredRow("ok", control=row.control, settings=row.settings, fits=fits, encoder_hash=row.encoder_hash)
-    with results.lock("manifests", digest(manifest.location)):
-        earlier = read_manifest(store, manifest.location)
-        rows = earlier.rows if earlier and earlier.answers == answers else {}
-        manifest = replace(manifest, rows=dict(sorted((rows | {trained.name: external}).items())))
-        replace_board(store, earlier, manifest)
-    return summary_of(store, manifest)
+        store.results.build("fits", key, partial(_write_seed, scored, seed))
+    folds = (RowFold(fits, run.row.folds[0].settings),)
+    row = replace(run.row.public(), folds=folds, members=(), ablation_of=None, encoder_hash=run.row.encoder_hash)
+    return summary_of(store, add_rows(store, board, [row]))

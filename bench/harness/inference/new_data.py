@@ -12,12 +12,10 @@ from bench.core.errors import UserError
 from bench.core.records import Records, Source
 from bench.core.registry import TASKS, Entry, names_a_file
 from bench.core.task import TaskCard, TaskOptions
-from bench.core.traits import Traits
-from bench.harness.inference.stored_run import TrainedRow
-from bench.harness.store.folder import Store
-from bench.harness.training.cohorts import prepare
+from bench.harness.inference.stored_run import StoredRun
+from bench.harness.training.cohorts import build_cohort
 from bench.records import read
-from bench.utils.cache import digest
+from bench.utils.cache import Cache, digest
 from bench.utils.columns import with_column
 from bench.utils.names import in_category, normalise_name
 
@@ -30,18 +28,18 @@ SELECT * REPLACE (
 """
 
 
-def task_for(store: Store, trained: TrainedRow, given: str | None, sources: Sequence[Source]) -> Entry[TaskCard]:
+def task_for(run: StoredRun, given: str | None, sources: Sequence[Source], cache: Cache) -> Entry[TaskCard]:
     """The run's own task. Any run can score the user's tables, unless its task made its own use of their labels."""
-    home, plain = trained.manifest, TASKS.find(OWN_TABLES)
+    home, plain = run.manifest, TASKS.find(OWN_TABLES)
     tables = next((source for source in sources if source.kind in plain.card.sources), None)
-    trained_on_tables = home.head["source_kind"] in plain.card.sources
-    if tables and not (trained_on_tables and "labels" in read(tables, store.cache).tables):
+    trained_on_tables = home.metadata.source_kind in plain.card.sources
+    if tables and not (trained_on_tables and "labels" in read(tables, cache).tables):
         return plain
     if names_a_file(home.task) and not names_a_file(given or ""):
         raise UserError(f"This data needs the run's task, which came from {home.task}.", "Give its path to --task.")
     entry = TASKS.find(given or home.task)
-    if entry.card.name != home.head["task"]:
-        raise UserError(f"The model was trained on '{home.head['task']}', not '{entry.card.name}'.", "Change --task.")
+    if entry.card.name != home.metadata.task:
+        raise UserError(f"The model was trained on '{home.metadata.task}', not '{entry.card.name}'.", "Change --task.")
     return entry
 
 
@@ -63,13 +61,13 @@ def _present(records: Records, categories: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name for name in categories if any(in_category(category, name) for category in found))
 
 
-def _from_tables(store: Store, trained: TrainedRow, source: Source, options: TaskOptions) -> Cohort:
-    records, facts = read(source, store.cache), trained.facts
+def _from_tables(run: StoredRun, source: Source, options: TaskOptions, cache: Cache) -> Cohort:
+    records, layout = read(source, cache), run.layout
     options = replace(options, exclude_categories=_present(records, options.exclude_categories))
-    if facts.daily:
-        records, options = _by_day(records), replace(options, max_steps=facts.longest)
+    if layout.traits.daily:
+        records, options = _by_day(records), replace(options, max_steps=layout.longest)
     cohort: Cohort = TASKS.find(OWN_TABLES).load()().build(records, options)
-    windows = pa.array(np.full(len(cohort.examples), facts.window))
+    windows = pa.array(np.full(len(cohort.examples), layout.window))
     return replace(cohort, examples=with_column(cohort.examples, "window", windows), missing=())
 
 
@@ -88,23 +86,23 @@ def _with_labels(cohort: Cohort, names: tuple[str, ...]) -> Cohort:
     return replace(cohort, label_names=names, examples=with_column(cohort.examples, "labels", labels))
 
 
-def new_cohort(
-    store: Store, trained: TrainedRow, task: Entry[TaskCard], source: Source, terminology: Path | None
-) -> Cohort:
+def new_cohort(run: StoredRun, task: Entry[TaskCard], source: Source, terminology: Path | None, cache: Cache) -> Cohort:
     """Every example is a test example. Without labels there is one at each step."""
-    options = replace(TaskOptions(**trained.manifest.task_options), terminology=terminology)
+    options = replace(run.manifest.task_options, terminology=terminology)
     if task.card.name == OWN_TABLES:
-        cohort = _from_tables(store, trained, source, options)
+        cohort = _from_tables(run, source, options, cache)
     else:
-        every_midnight = trained.facts.daily and options.protocol == "strict" and source.kind != "chronologies"
-        cohort = prepare(store, task, source, replace(options, train_on="midnights") if every_midnight else options)
+        every_midnight = run.layout.traits.daily and options.protocol == "strict" and source.kind != "chronologies"
+        cohort = build_cohort(
+            task, source, replace(options, train_on="midnights") if every_midnight else options, cache
+        )
     if cohort.missing:
         raise UserError(f"'{task.card.name}' needs {', '.join(cohort.missing)}, which --data lacks.", "Add it.")
-    if trained.facts.has_text != (cohort.notes is not None) and not terminology:
-        theirs = "notes" if trained.facts.has_text else "CANTRIP's files of observations"
+    if run.layout.has_text != (cohort.notes is not None) and not terminology:
+        theirs = "notes" if run.layout.has_text else "CANTRIP's files of observations"
         raise UserError(f"The model was trained on {theirs}, and knows no term of this data.", f"Give it {theirs}.")
     if not len(cohort.examples):
         raise UserError("The data gives no example to score.", "`cohort` shows what each rule left out.")
-    traits = replace(Traits(**trained.facts.traits), forecast=cohort.traits.forecast)
+    traits = replace(run.layout.traits, forecast=cohort.traits.forecast)
     examples = with_column(cohort.examples, "split", pa.repeat("test", len(cohort.examples)))
-    return _with_labels(replace(cohort, examples=examples, traits=traits), tuple(trained.manifest.head["label_names"]))
+    return _with_labels(replace(cohort, examples=examples, traits=traits), run.layout.label_names)

@@ -1,126 +1,142 @@
-"""Scores new notes with a trained row."""
+"""Scores new data with a trained row."""
 
-import tempfile
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.examples import Encoded, Examples, Floats, Terms
 from bench.core.features import FeatureOptions
+from bench.core.predictions import Cost, Risks
 from bench.core.records import ReadOptions, Source
-from bench.core.results import Cost
-from bench.harness.boards.load import stored
 from bench.harness.inference.new_data import new_cohort, task_for
-from bench.harness.inference.stored_run import TrainedRow
+from bench.harness.inference.stored_run import StoredRun
 from bench.harness.options import local_device
 from bench.harness.store.fits import read_calibration
-from bench.harness.store.folder import Store
+from bench.harness.store.folder import stored
+from bench.harness.store.text_rules import rules_of
 from bench.harness.training.cohorts import content_of
 from bench.harness.training.ensemble import blended
+from bench.harness.training.featurise import apply_featuriser
 from bench.harness.training.fit import checked_logits
 from bench.harness.training.resources import ResourceMonitor
 from bench.harness.training.sources import source_for
-from bench.learn.features import examples_of, featuriser
+from bench.learn.features import examples_of
 from bench.records import recognise
-from bench.utils.cores import cores
+from bench.text.rules import rules_in_force
+from bench.utils.cache import Cache
 
 
-def probability_table(patient_id: object, time: object, names: Sequence[str], risks: NDArray[np.float64]) -> pa.Table:
+def probability_table(patient_id: object, time: object, names: Sequence[str], risks: Risks) -> pa.Table:
     own = "patient_id", "time"
     return pa.table([patient_id, time, *risks.T], [*own, *(f"label:{name}" if name in own else name for name in names)])
 
 
-def mean_probabilities(trained: TrainedRow, logits: Sequence[Floats]) -> NDArray[np.float64]:
-    """The mean over seeds of each seed's calibrated probabilities."""
-    calibrations = (read_calibration(trained.fit_folder(trained.name, seed)) for seed in range(len(logits)))
-    return np.asarray(np.mean([c.probabilities(x) for c, x in zip(calibrations, logits, strict=True)], 0))
-
-
 @dataclass(frozen=True)
-class Scored:
-    """New data with a trained row's predictions."""
+class ScoredData:
+    """New data with a trained row's risks. Its files last as long as the `Predictor.score` that gave it."""
 
-    store: Store
-    trained: TrainedRow
+    predictor: Predictor
+    cache: Cache
     source: Source
     cohort: Cohort
     examples: Examples
-    """With their inputs by featuriser key, for `TrainedRow.as_read_by`."""
-    logits: list[Floats]
-    """For each seed."""
+    """With their inputs by featuriser key, for `StoredRun.as_read_by`."""
+    seed_risks: Risks
+    """[seeds, examples, labels], each the mean over the folds."""
     cost: Cost
-    device: str
     terminology: Path | None
 
-    def probabilities(self) -> NDArray[np.float64]:
-        return mean_probabilities(self.trained, self.logits)
+    @property
+    def risks(self) -> Risks:
+        return np.asarray(self.seed_risks.mean(0))
 
     def table(self) -> pa.Table:
-        examples, names = self.cohort.examples, self.trained.manifest.head["label_names"]
-        return probability_table(examples["patient_id"], examples["time"], names, self.probabilities())
+        examples, names = self.cohort.examples, self.predictor.run.layout.label_names
+        return probability_table(examples["patient_id"], examples["time"], names, self.risks)
 
 
-def _terminology(store: Store, trained: TrainedRow, given: Path | None) -> Path | None:
-    manifest = trained.manifest
-    kept = manifest.task_options["terminology"]
-    path = given.expanduser() if given else Path(kept) if kept and Path(kept).exists() else None
-    if content_of("--terminology", path, store.cache) != manifest.terminology_hash:
+@dataclass(frozen=True)
+class Predictor:
+    """A trained row, ready to score data by its run's own task, options and text rules."""
+
+    run: StoredRun
+    task: str | None = None
+    """The file of the run's task, if it was the user's own."""
+    terminology: Path | None = None
+    device: str = "auto"
+
+    @contextmanager
+    def score(self, data: Sequence[Path], read: ReadOptions) -> Iterator[ScoredData]:
+        """All that is made of the data lies in a private temporary folder, which goes when the context ends."""
+        run, read, device = self.run, self._reading(read), local_device(self.device)
+        with TemporaryDirectory(prefix="noterisk-") as scratch, rules_in_force(rules_of(run.results, run.row)):
+            cache = Cache(Path(scratch), also_read=run.cache)
+            terminology = self._terminology(cache)
+            task = task_for(run, self.task, recognise(data, read), cache)
+            source = source_for(task.card, data, read, cache)
+            cohort = new_cohort(run, task, source, terminology, cache)
+            inputs = self._inputs(cohort, FeatureOptions(terminology=terminology, device=device), cache)
+            examples, monitor = examples_of(cohort, inputs).unlabelled(), ResourceMonitor(device)
+            risks = self.seed_risks(examples)
+            cost = Cost(0, monitor.lap() / len(risks), 0, len(examples), monitor.peak_bytes(), monitor.device_name())
+            yield ScoredData(self, cache, source, cohort, examples, risks, cost, terminology)
+
+    def seed_risks(self, examples: Examples) -> Risks:
+        """[seeds, examples, labels] calibrated risks, each the mean over the folds."""
+        run = self.run
+        return np.array([np.mean([self._risks(run.name, f, s, examples) for f in run.folds], 0) for s in run.seeds])
+
+    def thresholds(self) -> Risks:
+        """[seeds, labels]: the risk from which to alert. It is the run's `--threshold`, or the folds' mean."""
+        run, given = self.run, self.run.manifest.metadata.threshold
+        folders = ([run.fit_folder(run.name, fold, seed) for fold in run.folds] for seed in run.seeds)
+        chosen = np.mean([[read_calibration(folder).threshold for folder in seed] for seed in folders], 1)
+        return np.asarray(chosen if given is None else np.full_like(chosen, given))
+
+    def _risks(self, name: str, fold: int, seed: int, examples: Examples) -> Risks:
+        calibration = read_calibration(self.run.fit_folder(name, fold, seed))
+        return calibration.probabilities(self._logits(name, fold, seed, examples))
+
+    def _logits(self, name: str, fold: int, seed: int, examples: Examples) -> Floats:
+        run = self.run
+        if run.manifest.rows[name].members:
+            return blended(self._risks(member, fold, seed, examples) for member in run.members(fold, seed))
+        own = run.as_read_by(name, fold, examples)
+        model = run.model(name, fold, seed, own, local_device(self.device))
+        return checked_logits(model, own, len(run.layout.label_names))
+
+    def _inputs(self, cohort: Cohort, options: FeatureOptions, cache: Cache) -> dict[str, Terms | Encoded]:
+        """Every input that some fold of the row reads, by its featuriser's key."""
+        results, inputs = self.run.results, {}
+        for row in self.run.rows():
+            with rules_in_force(rules_of(results, row)):
+                for name, key in (pair for fold in row.folds for pair in fold.featurisers.items()):
+                    if key not in inputs:
+                        learned = stored(results, "featurisers", key)
+                        inputs[key] = apply_featuriser(name, learned, cohort, options, cache).values
+        return inputs
+
+    def _reading(self, given: ReadOptions) -> ReadOptions:
+        return replace(given, time_zone=given.time_zone or self.run.manifest.read_options.time_zone)
+
+    def _terminology(self, cache: Cache) -> Path | None:
+        manifest = self.run.manifest
+        kept = manifest.task_options.terminology
+        path = self.terminology.expanduser() if self.terminology else kept if kept and kept.exists() else None
+        if content_of("--terminology", path, cache) == manifest.terminology_hash:
+            return path
         if manifest.terminology_hash is None:
             raise UserError("The model was trained without a terminology.", "Leave --terminology out.")
-        name = manifest.head["terminology"]
+        name = manifest.metadata.terminology
         raise UserError(
             f"The model was trained with the terminology '{name}'.", "Give the same one with --terminology."
         )
-    return path
-
-
-def _logits(trained: TrainedRow, seed: int, examples: Examples, device: str) -> Floats:
-    labels = len(trained.manifest.head["label_names"])
-    inputs = {name: trained.as_read_by(name, examples) for name in trained.members(seed)}
-    logits = {name: checked_logits(trained.model(name, seed, own, device), own, labels) for name, own in inputs.items()}
-    if not trained.row.members:
-        return logits[trained.name]
-    return blended(read_calibration(trained.fit_folder(name, seed)).probabilities(x) for name, x in logits.items())
-
-
-def seed_logits(trained: TrainedRow, examples: Examples, device: str) -> list[Floats]:
-    return [_logits(trained, seed, examples, device) for seed in range(len(trained.row.fits))]
-
-
-@contextmanager
-def score(
-    store: Store,
-    trained: TrainedRow,
-    task: str | None,
-    data: Sequence[Path],
-    read: ReadOptions,
-    terminology: Path | None,
-    device: str,
-) -> Iterator[Scored]:
-    """The features of the new notes last as long as the context."""
-    terminology = _terminology(store, trained, terminology)
-    entry = task_for(store, trained, task, recognise(data, read))
-    source = source_for(entry.card, data, read, store.cache)
-    device = local_device(device)
-    cohort = new_cohort(store, trained, entry, source, terminology)
-    options = FeatureOptions(terminology=terminology, device=device, threads=cores())
-    with tempfile.TemporaryDirectory(dir=store.cache.root, prefix=".") as scratch:
-        inputs: dict[str, Terms | Encoded] = {}
-        kinds = {key: name for row in trained.needed().values() for name, key in row.featurisers.items()}
-        for key, name in kinds.items():
-            learned, applied = stored(trained.results, "featurisers", key) / "learned", Path(scratch, key)
-            applied.mkdir()
-            reader = featuriser(name, options, store.cache)
-            reader.apply(learned, cohort, applied)
-            inputs[key] = reader.open(learned, applied)
-        examples, monitor = examples_of(cohort, inputs).unlabelled(), ResourceMonitor(device)
-        logits = seed_logits(trained, examples, device)
-        cost = Cost(0, monitor.lap() / len(logits), 0, len(examples), monitor.peak_bytes(), monitor.device_name())
-        yield Scored(store, trained, source, cohort, examples, logits, cost, device, terminology)

@@ -1,158 +1,143 @@
-"""A trained row, from a store or an export: find it, load its fits, or export it."""
+"""A trained row with all that it needs to predict, found in a store or in an export."""
 
-import shutil
-from collections.abc import Iterator
+import logging
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from bench.core.errors import UserError
 from bench.core.examples import Examples
 from bench.core.model import FitContext, Model
 from bench.core.registry import MODELS, TASKS, load_class, names_a_file
-from bench.harness.boards.load import stored
-from bench.harness.store import overlap
-from bench.harness.store.fits import CALIBRATION, MODEL
-from bench.harness.store.folder import FORMAT, Store, check_format
-from bench.harness.store.ground_truth import CohortInfo, read_cohort_info
-from bench.harness.store.manifest import Manifest, StoredRow, manifests, parse_manifest
+from bench.core.results import Row
+from bench.core.traits import TrainingLayout
+from bench.harness.store import migrate, overlap
+from bench.harness.store.fits import MODEL
+from bench.harness.store.folder import Store, check_format, stored
+from bench.harness.store.ground_truth import read_cohort_info
+from bench.harness.store.manifest import Manifest, all_manifests, parse_manifest
 from bench.harness.training.ensemble import MEMBERS
-from bench.utils.atomic import new_folder
-from bench.utils.cache import Cache, read_json, to_json
-from bench.utils.user_code import HELPERS, SOURCE, UserCode
+from bench.utils.cache import Cache, read_json
+from bench.utils.typed import typed
+from bench.utils.user_code import UserCode
 
 EXPORT = "export.json"
 
+log = logging.getLogger(__name__)
+
+
+def _is_named(manifest: Manifest, board: str | None) -> bool:
+    location = manifest.location
+    return board in (None, manifest.name, location, manifest.metadata.dataset, location.rpartition("/")[0])
+
+
+def find_row(store: Store, task: str, model: str, board: str | None) -> tuple[Manifest, str]:
+    """The board and exact name of a finished row. A superseded board serves if the current one lacks the row."""
+    task = TASKS.find(task).card.name if names_a_file(task) else task
+    model = MODELS.find(model).card.name if names_a_file(model) else model
+    runs = [(m, name) for m in all_manifests(store) for name, row in m.rows.items() if row.folds and m.verb == "run"]
+    newest: dict[str, tuple[Manifest, str]] = {}
+    for manifest, name in runs:
+        if (manifest.metadata.task.lower(), name.lower()) == (task.lower(), model.lower()) and _is_named(
+            manifest, board
+        ):
+            newest.setdefault(manifest.location, (manifest, name))
+    # A run with and without --validation-only is one run.
+    ordered = sorted(newest.values(), key=lambda run: run[0].metadata.split == "test")
+    found = {tuple(manifest.rows[name].fit_keys): (manifest, name) for manifest, name in ordered}
+    if not found:
+        known = ", ".join(sorted({f"{name} on {manifest.name}" for manifest, name in runs})) or "none"
+        wanted = f"'{model}' on '{task}'" + (f" on the board '{board}'" if board else "")
+        raise UserError(f"There is no stored run of {wanted}.", f"Use `run` first. Stored: {known}.")
+    if len(found) > 1:
+        boards = ", ".join(manifest.name for manifest, _ in found.values())
+        raise UserError(f"'{model}' has several stored runs on '{task}': {boards}.", "Choose one with --board.")
+    [(manifest, name)] = found.values()
+    if manifest.superseded:
+        log.warning("'%s' was trained before the data last changed, on %s.", name, manifest.name)
+    return manifest, name
+
 
 @dataclass(frozen=True)
-class TrainedRow:
+class StoredRun:
     results: Cache
     manifest: Manifest
     name: str
-    facts: CohortInfo
+    layout: TrainingLayout
     texts_hash: str
-    """From `overlap.texts_hash`; empty if an earlier release made the run."""
+    """From `overlap.texts_hash`; empty if the run did not record it."""
+    cache: Cache | None = None
+    """That of its store, if it lies in one."""
 
     @classmethod
     def choose(
         cls, out: Path, task: str | None, model: str | None, board: str | None, exported: Path | None
-    ) -> "TrainedRow":
+    ) -> "StoredRun":
         """An export, or the stored run of a task and a model, each given by its name or as it was to `run`."""
         if exported:
             return cls._from_export(exported.expanduser())._agreeing(task, model)
         if not (task and model):
             raise UserError("No trained model is named.", "Give --task and --model, or --from.")
-        task = TASKS.find(task).card.name if names_a_file(task) else task
-        model = MODELS.find(model).card.name if names_a_file(model) else model
-        return cls._find(Store.existing(out), task, model, board)
-
-    @classmethod
-    def _find(cls, store: Store, task: str, model: str, board: str | None) -> "TrainedRow":
-        runs = [
-            (manifest, name)
-            for manifest in manifests(store)
-            for name, row in manifest.rows.items()
-            if row.fits and manifest.verb == "run"
-        ]
-        # A run with and without --validation-only is one run.
-        found = {
-            tuple(manifest.rows[name].fits): (manifest, name)
-            for manifest, name in sorted(runs, key=lambda run: run[0].head["split"] == "test")
-            if (manifest.head["task"].lower(), name.lower()) == (task.lower(), model.lower())
-            and board in (None, manifest.location, manifest.head["dataset"], manifest.location.rpartition("/")[0])
-        }
-        if not found:
-            known = ", ".join(sorted({f"{name} on {manifest.location}" for manifest, name in runs})) or "none"
-            wanted = f"'{model}' on '{task}'" + (f" on the board '{board}'" if board else "")
-            raise UserError(f"There is no stored run of {wanted}.", f"Use `run` first. Stored: {known}.")
-        if len(found) > 1:
-            boards = ", ".join(manifest.location for manifest, _ in found.values())
-            raise UserError(f"'{model}' has several stored runs on '{task}': {boards}.", "Choose one with --board.")
-        [(manifest, name)] = found.values()
-        stored(store.results, "answers", manifest.answers)
-        results, key = store.results, manifest.answers
+        store = Store.existing(out)
+        manifest, name = find_row(store, task, model, board)
+        if not manifest.rows[name].trained_here:
+            raise UserError(f"'{name}' was not trained here: the store has only its scores.", "Name a trained model.")
+        results, key = store.results, manifest.ground_truth[0]
         texts = overlap.texts_hash(results.path(overlap.KIND, key)) if results.has(overlap.KIND, key) else ""
-        return cls(results, manifest, name, read_cohort_info(results, key), texts)
+        return cls(results, manifest, name, read_cohort_info(results, key).layout, texts, store.cache)
 
     @classmethod
-    def _from_export(cls, folder: Path) -> "TrainedRow":
+    def _from_export(cls, folder: Path) -> "StoredRun":
         if not (folder / EXPORT).is_file():
             raise UserError(f"{folder} has no {EXPORT}.", "Give --from a folder that `export` wrote.")
         check_format(folder / EXPORT)
-        export = read_json(folder / EXPORT)
-        manifest, facts = parse_manifest(export["manifest"]), CohortInfo(**export["facts"])
-        return cls(Cache(folder), manifest, export["name"], facts, export.get("texts_hash", ""))
+        export = migrate.export(read_json(folder / EXPORT))
+        layout = typed(export["layout"], TrainingLayout)
+        return cls(Cache(folder), parse_manifest(export["manifest"]), export["name"], layout, export["texts_hash"])
 
-    def _agreeing(self, task: str | None, model: str | None) -> "TrainedRow":
+    def _agreeing(self, task: str | None, model: str | None) -> "StoredRun":
         """An export names its own task and model. A file's card is compared only where the file is needed."""
-        for option, given, own in (("--task", task, self.manifest.head["task"]), ("--model", model, self.name)):
+        for option, given, own in (("--task", task, self.manifest.metadata.task), ("--model", model, self.name)):
             if given and not names_a_file(given) and given.lower() != own.lower():
                 raise UserError(f"The export's {option[2:]} is '{own}', not '{given}'.", f"Leave {option} out.")
         return self
 
     @property
-    def row(self) -> StoredRow:
+    def row(self) -> Row:
         return self.manifest.rows[self.name]
 
-    def fit_folder(self, name: str, seed: int) -> Path:
-        return stored(self.results, "fits", self.manifest.rows[name].fits[seed])
+    @property
+    def folds(self) -> range:
+        return range(len(self.row.folds))
 
-    def members(self, seed: int) -> list[str]:
-        """The rows whose models give this seed's prediction."""
-        return list(read_json(self.fit_folder(self.name, seed) / MEMBERS)) if self.row.members else [self.name]
+    @property
+    def seeds(self) -> range:
+        return range(len(self.row.folds[0].fits))
 
-    def needed(self) -> dict[str, StoredRow]:
-        names = {name for seed in range(len(self.row.fits)) for name in self.members(seed)}
-        return {name: self.manifest.rows[name] for name in sorted({self.name, *names})}
+    def fit_folder(self, name: str, fold: int, seed: int) -> Path:
+        return stored(self.results, "fits", self.manifest.rows[name].folds[fold].fits[seed])
 
-    def as_read_by(self, name: str, examples: Examples) -> Examples:
-        """From inputs by featuriser key. Two members of a blend may have learned the same input differently."""
-        steps, keys = examples.steps, self.manifest.rows[name].featurisers
+    def members(self, fold: int, seed: int) -> list[str]:
+        """The rows whose models give this prediction: the row itself, unless it is an ensemble."""
+        return list(read_json(self.fit_folder(self.name, fold, seed) / MEMBERS)) if self.row.members else [self.name]
+
+    def rows(self) -> list[Row]:
+        """The row, and those that it blends."""
+        names = {name for fold in self.folds for seed in self.seeds for name in self.members(fold, seed)}
+        return [self.manifest.rows[name] for name in sorted({self.name, *names})]
+
+    def as_read_by(self, name: str, fold: int, examples: Examples) -> Examples:
+        """From inputs by featuriser key to inputs by name. Each fold, and each member, may have learned its own."""
+        steps, keys = examples.steps, self.manifest.rows[name].folds[fold].featurisers
         return replace(examples, steps=replace(steps, inputs={kind: steps.inputs[key] for kind, key in keys.items()}))
 
-    def _code(self, row: StoredRow) -> UserCode | None:
-        return UserCode.saved(stored(self.results, "studies", row.study)) if names_a_file(row.target) else None
+    def user_code(self, row: Row) -> UserCode | None:
+        """The copy of the user's Python files that was kept when the row was trained."""
+        return UserCode.saved(stored(self.results, "studies", row.folds[0].study)) if names_a_file(row.target) else None
 
-    def own_modules(self) -> list[str]:
-        """The names of the user's own Python that predicting runs."""
-        codes = ((row, code) for row in self.needed().values() if (code := self._code(row)))
-        return sorted(
-            {name for row, code in codes for name in (Path(row.target.rpartition(":")[0]).stem, *code.helpers)}
-        )
-
-    def model(self, name: str, seed: int, examples: Examples, device: str) -> Model:
+    def model(self, name: str, fold: int, seed: int, examples: Examples, device: str) -> Model:
         row = self.manifest.rows[name]
-        code = self._code(row)
+        code = self.user_code(row)
         model_class = code.member(row.target.rpartition(":")[2]) if code else load_class(row.target)
-        model: Model = model_class(row.settings, FitContext(seed, device))
-        model.load(self.fit_folder(name, seed) / MODEL, examples)
+        model: Model = model_class(row.folds[fold].settings, FitContext(seed, device))
+        model.load(self.fit_folder(name, fold, seed) / MODEL, examples)
         return model
-
-    def _exported(self) -> Iterator[tuple[str, str, tuple[str, ...]]]:
-        """The kind and key of each entry that predicting needs, with the parts of it that may leave the store."""
-        for row in self.needed().values():
-            yield from (("fits", key, (MODEL, CALIBRATION, MEMBERS)) for key in row.fits)
-            yield from (("featurisers", key, ("learned",)) for key in row.featurisers.values())
-            if names_a_file(row.target):
-                yield "studies", row.study, (SOURCE, HELPERS)
-
-    def export(self, folder: Path) -> None:
-        """Weights, vocabularies, the encoder and calibration: no note, id, prediction, count or local path."""
-        head = self.manifest.head | {"flow": {}, "included": {"visits": 0, "patients": 0}}
-        rows = {name: replace(row, target=Path(row.target).name) for name, row in self.needed().items()}
-        options = self.manifest.task_options | {"terminology": None}
-        manifest = replace(self.manifest, head=head, rows=rows, task_options=options, flags="", origin="")
-        export = {"format": FORMAT, "name": self.name, "manifest": manifest, "facts": replace(self.facts, head={})}
-        export["texts_hash"] = self.texts_hash
-        with new_folder(folder) as root:
-            draft = Cache(root)
-            for kind, key, parts in self._exported():
-                draft.build(kind, key, partial(_copy, stored(self.results, kind, key), parts))
-            shutil.rmtree(draft.root / ".locks")
-            (draft.root / EXPORT).write_text(to_json(export))
-
-
-def _copy(source: Path, parts: tuple[str, ...], folder: Path) -> None:
-    for path in source.iterdir():
-        if path.name in parts:
-            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, folder / path.name)

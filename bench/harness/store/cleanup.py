@@ -1,12 +1,16 @@
 """Shows and frees the store's disk space."""
 
 import shutil
+from pathlib import Path
 
 from bench.core.errors import UserError
-from bench.harness.estimate import size_of
-from bench.harness.execution.status import in_use
 from bench.harness.store.folder import Store
-from bench.harness.store.manifest import manifests
+from bench.harness.store.job_log import in_use
+from bench.harness.store.manifest import all_manifests, manifest_path
+
+
+def size_of(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
 
 
 def usage(store: Store) -> list[tuple[str, int, int]]:
@@ -28,11 +32,22 @@ def clear_cache(store: Store) -> None:
             shutil.rmtree(kind)
 
 
+def _forget_retrained_boards(store: Store) -> None:
+    """Drop a superseded board once every model on it has been trained again on a later one."""
+    later: set[tuple[str, str]] = set()
+    for manifest in all_manifests(store):
+        trained = {(manifest.location, name) for name, row in manifest.rows.items() if row.folds}
+        if manifest.superseded and trained <= later:
+            manifest_path(store, manifest.name).unlink()
+        later |= trained
+
+
 def prune_results(store: Store) -> None:
     """Delete the weights, predictions and vocabularies that no board names, those of unfinished runs included."""
     _refuse_while_running(store)
-    rows = [row for manifest in manifests(store) for row in manifest.rows.values()]
-    named = {key for row in rows for key in (*row.fits, row.timing, *row.featurisers.values())}
+    _forget_retrained_boards(store)
+    rows = [row for manifest in all_manifests(store) for row in manifest.rows.values()]
+    named = {key for row in rows for fold in row.folds for key in (*fold.fits, row.timing, *fold.featurisers.values())}
     for kind in ("fits", "featurisers"):
         for entry in (store.results.root / kind).glob("*"):
             if entry.name not in named:

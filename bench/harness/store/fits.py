@@ -1,35 +1,20 @@
 """A fit in the store: `fit.json`, `calibration.json`, each split's predictions, and the model's own files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bench.core import versions
 from bench.core.examples import Floats
 from bench.core.model import Clusters
-from bench.core.results import Calibration, Cost, Fit
+from bench.core.predictions import Calibration, FitReport, FitResult
+from bench.harness.store import migrate
 from bench.utils.cache import read_json, to_json
+from bench.utils.typed import typed
 
 MODEL = "model"
 CALIBRATION = "calibration.json"
-
-
-@dataclass(frozen=True)
-class FitReport:
-    """What is kept of a fit beside its predictions."""
-
-    cost: Cost
-    score: float
-    """Validation MCC, macro over labels."""
-    encode_seconds: float = 0.0
-    curve: list[dict[str, float]] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
-    input_remarks: list[str] = field(default_factory=list)
-    scoring: int = versions.SCORING
-    """The version of the rules that chose its thresholds."""
 
 
 def write_fit(
@@ -43,16 +28,14 @@ def write_fit(
 
 
 def read_report(folder: Path) -> FitReport:
-    stored = read_json(folder / "fit.json")
-    return FitReport(**{"scoring": 1} | stored | {"cost": Cost(**stored["cost"])})
+    return typed(migrate.fit_report(read_json(folder / "fit.json")), FitReport)
 
 
 def read_calibration(folder: Path) -> Calibration:
-    return Calibration(**read_json(folder / CALIBRATION))
+    return typed(read_json(folder / CALIBRATION), Calibration)
 
 
-def read_fit(folder: Path, seed: int, split: str) -> Fit:
-    report = read_report(folder)
+def read_fit(folder: Path, split: str) -> FitResult:
     with np.load(folder / f"{split}.npz") as file:
         clusters = Clusters(file["assignment"], file["embedding"], int(file["count"])) if "count" in file else None
-        return Fit(seed, file["logits"], read_calibration(folder), report.cost, report.curve, clusters, report.remarks)
+        return FitResult(file["logits"], read_calibration(folder), read_report(folder), clusters)

@@ -1,12 +1,13 @@
 """The private folder that `--out` names."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.core.errors import UserError, system_error
 from bench.utils.cache import Cache, read_json, to_json, write_atomically
 
-FORMAT = 1
+FORMAT = 2
 MARK = "store.json"
 PARTS = ("cache", "results", "manifests", "boards", "activity")
 
@@ -24,6 +25,16 @@ def check_format(file: Path) -> None:
         )
 
 
+def stored(results: Cache, kind: str, key: str) -> Path:
+    """The folder of a result that a manifest names."""
+    if not results.has(kind, key):
+        raise UserError(
+            f"The stored result {results.path(kind, key)} is missing or damaged.",
+            "Repeat the run that made it; only what is missing is computed again.",
+        )
+    return results.path(kind, key)
+
+
 def make_private(folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.chmod(0o700)
@@ -36,14 +47,22 @@ class Store:
 
     @classmethod
     def existing(cls, out: Path) -> "Store":
+        """The store in a folder, which is left exactly as it is."""
         root = out.expanduser().resolve()
         if not (root / MARK).is_file():
             raise UserError(f"{out} holds no NoteRisk runs.", "Use `run` first, or give its folder with --out.")
-        return cls.open(root)
+        check_format(root / MARK)
+        return cls(root)
+
+    @staticmethod
+    def is_writable(out: Path) -> bool:
+        """Whether a store can be written to, or made, in this folder."""
+        root = out.expanduser().resolve()
+        return os.access(next(folder for folder in (root, *root.parents) if folder.exists()), os.W_OK)
 
     @classmethod
     def open(cls, out: Path) -> "Store":
-        """The store in a folder, which is made if need be. Other files in that folder are left as they are."""
+        """The store in a folder, ready to be written and made if need be. Other files there are left alone."""
         try:
             return cls._open(out)
         except OSError as error:
@@ -60,9 +79,9 @@ class Store:
             check_format(root / MARK)
         elif taken := sorted(present & set(PARTS)):
             raise UserError(f"{out} already has a '{taken[0]}' that is not NoteRisk's.", "Give --out a new folder.")
-        else:
-            if not any(root.glob("*")):
-                make_private(root)
+        elif not any(root.glob("*")):
+            make_private(root)
+        if not (root / MARK).is_file() or read_json(root / MARK)["format"] < FORMAT:
             write_atomically(root / MARK, to_json({"format": FORMAT}))
         for part in PARTS:
             if not (root / part / ".gitignore").exists():
@@ -76,7 +95,7 @@ class Store:
 
     @property
     def results(self) -> Cache:
-        """Vocabularies, trials, weights, predictions and answers."""
+        """Vocabularies, trials, weights, predictions and ground truth."""
         return Cache(self.root / "results")
 
     @property

@@ -1,72 +1,63 @@
-"""A board's manifest names each row's current result. `publish`, `predict` and `status` read it, never a key."""
+"""A board's manifest names each row's current results. `publish`, `predict` and `status` start from it."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from bench.core.errors import UserError
-from bench.core.model import Input
-from bench.core.results import BoardMetadata, Count
-from bench.harness.store.folder import Store
+from bench.core.records import ReadOptions
+from bench.core.results import BoardMetadata, Row
+from bench.core.task import TaskOptions
+from bench.harness.store import migrate
+from bench.harness.store.folder import FORMAT, Store
 from bench.utils.cache import digest, read_json, to_json, write_atomically
-
-
-@dataclass(frozen=True)
-class StoredRow:
-    status: Literal["ok", "failed", "skipped"]
-    reason: str = ""
-    control: bool = False
-    ablation_of: str | None = None
-    target: str = ""
-    """The model's class, as the registry loads it. Empty for a blend."""
-    settings: dict[str, Any] = field(default_factory=dict)
-    study: str = ""
-    fits: list[str] = field(default_factory=list)
-    """A key for each seed."""
-    timing: str = ""
-    featurisers: dict[Input, str] = field(default_factory=dict)
-    encoder_hash: str = ""
-    members: list[str] = field(default_factory=list)
-    """The rows that a blend is made of."""
+from bench.utils.typed import typed
 
 
 @dataclass(frozen=True)
 class Manifest:
-    head: dict[str, Any]
-    """The fields of the board's head that do not depend on its rows."""
-    answers: str
-    data: str
-    """A hash of the source's content."""
-    origin: str
-    """A hash of the source's paths, and of the columns that were chosen."""
+    metadata: BoardMetadata
+    """Without what depends on the rows, which `load_board` adds."""
+    ground_truth: tuple[str, ...]
+    """A key for each fold."""
     task: str
     """The task as it was asked for, without any folder."""
     flags: str
     """The options that make the board again."""
-    task_options: dict[str, Any]
-    terminology_hash: str | None
-    verb: Literal["run", "predict"] = "run"
-    """`predict` for an external validation, whose rows were trained elsewhere."""
-    rows: dict[str, StoredRow] = field(default_factory=dict)
-
-    def to_head(self, **rest: Any) -> BoardMetadata:
-        head: dict[str, Any] = {"hardware": "", "command": "", **self.head, **rest}
-        head["label_names"], head["remarks"] = tuple(head["label_names"]), tuple(head["remarks"])
-        head["flow"] = {rule: Count(**count) for rule, count in head["flow"].items()}
-        head["included"] = Count(**head["included"])
-        return BoardMetadata(**head)
+    task_options: TaskOptions
+    read_options: ReadOptions
+    data: str = ""
+    """A hash of the source's content."""
+    origin: str = ""
+    """A hash of the source's paths, and of the columns that were chosen."""
+    terminology_hash: str | None = None
+    verb: Literal["run", "predict", "score"] = "run"
+    """The command that makes the board."""
+    rows: dict[str, Row] = field(default_factory=dict)
+    superseded: int = 0
+    """0 for a current board. Those that it replaced when its data changed are kept as 1, 2, ..., oldest first."""
+    format: int = FORMAT
 
     @property
     def location(self) -> str:
-        return self.to_head().location
+        return self.metadata.location
+
+    @property
+    def name(self) -> str:
+        """What `status` shows and `--board` takes."""
+        return f"{self.location}@{self.superseded}" if self.superseded else self.location
+
+    def describing(self, **changes: Any) -> "Manifest":
+        """With these changes to its metadata."""
+        return replace(self, metadata=replace(self.metadata, **changes))
 
 
-def manifest_path(store: Store, location: str) -> Path:
-    return store.root / "manifests" / f"{digest(location)}.json"
+def manifest_path(store: Store, name: str) -> Path:
+    return store.root / "manifests" / f"{digest(name)}.json"
 
 
 def parse_manifest(stored: dict[str, Any]) -> Manifest:
-    return replace(Manifest(**stored), rows={name: StoredRow(**row) for name, row in stored["rows"].items()})
+    return typed(migrate.manifest(stored), Manifest)
 
 
 def _read(path: Path) -> Manifest:
@@ -82,8 +73,15 @@ def read_manifest(store: Store, location: str) -> Manifest | None:
 
 
 def write_manifest(store: Store, manifest: Manifest) -> None:
-    write_atomically(manifest_path(store, manifest.location), to_json(manifest))
+    write_atomically(manifest_path(store, manifest.name), to_json(manifest))
+
+
+def all_manifests(store: Store) -> list[Manifest]:
+    """By location: the current board, then those that it replaced, newest first."""
+    found = map(_read, (store.root / "manifests").glob("*.json"))
+    return sorted(found, key=lambda manifest: (manifest.location, manifest.superseded > 0, -manifest.superseded))
 
 
 def manifests(store: Store) -> list[Manifest]:
-    return sorted(map(_read, (store.root / "manifests").glob("*.json")), key=lambda manifest: manifest.location)
+    """The current boards."""
+    return [manifest for manifest in all_manifests(store) if not manifest.superseded]

@@ -31,14 +31,16 @@ def logits_of(probabilities: NDArray[np.float64]) -> Floats:
     return np.asarray(np.log(clipped / (1 - clipped)), np.float32)
 
 
-def _loss(probabilities: NDArray[np.floating], labels: NDArray[np.int8]) -> NDArray[np.float64]:
+def _loss(probabilities: NDArray[np.floating], labels: NDArray[np.int8], weights: Floats | None) -> NDArray[np.float64]:
     """The Brier score of each example, averaged over labels."""
-    return np.asarray(np.square(probabilities - labels).mean(-1), np.float64)
+    return np.asarray((np.square(probabilities - labels) * (1 if weights is None else weights)).mean(-1), np.float64)
 
 
-def choose_blend(probabilities: NDArray[np.float64], labels: NDArray[np.int8], patient: Ints) -> Blend:
+def choose_blend(
+    probabilities: NDArray[np.float64], labels: NDArray[np.int8], patient: Ints, weights: Floats | None = None
+) -> Blend:
     """`probabilities` is [members, examples, labels], calibrated."""
-    logits, losses = logits_of(probabilities), _loss(probabilities, labels)
+    logits, losses = logits_of(probabilities), _loss(probabilities, labels, weights)
     fold = patient_folds(patient, FOLDS)
     rankings = [np.argsort(losses[:, fold != held].sum(1), kind="stable") for held in range(FOLDS)]
 
@@ -50,7 +52,9 @@ def choose_blend(probabilities: NDArray[np.float64], labels: NDArray[np.int8], p
 
     def judged(size: int) -> float:
         blended = cross_fitted(size)
-        return float(_loss(calibrate(blended, labels, "strict").probabilities(blended), labels).mean())
+        return float(
+            _loss(calibrate(blended, labels, "strict", weights).probabilities(blended), labels, weights).mean()
+        )
 
     size = min([size for size in SIZES if size < len(logits)] + [len(logits)], key=judged)
     return Blend(np.argsort(losses.sum(1), kind="stable")[:size].tolist(), cross_fitted(size))

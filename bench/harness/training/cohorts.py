@@ -1,9 +1,8 @@
-"""Builds a task's cohort once and maps it from the cache."""
+"""Builds each fold's cohort once, and maps it from the cache afterwards."""
 
 import shutil
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bench.core import versions
 from bench.core.cohort import Cohort
@@ -11,16 +10,11 @@ from bench.core.errors import UserError
 from bench.core.records import Source
 from bench.core.registry import Entry
 from bench.core.task import TaskCard, TaskOptions
-from bench.core.traits import Traits
-from bench.harness.store.folder import Store
+from bench.harness.store.cohort_files import load_cohort, save_cohort
+from bench.harness.training.experiment import Experiment
 from bench.records import read
 from bench.text import rules_key
-from bench.utils.cache import Cache, digest, read_json, to_json
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-TABLES = ("steps", "examples", "visits")
+from bench.utils.cache import Cache, digest
 
 
 def content_of(option: str, path: Path | None, cache: Cache) -> str | None:
@@ -30,7 +24,8 @@ def content_of(option: str, path: Path | None, cache: Cache) -> str | None:
     return None if path is None else cache.content(path)
 
 
-def cohort_key(cache: Cache, task: Entry[TaskCard], source: Source, options: TaskOptions) -> str:
+def cohorts_key(cache: Cache, task: Entry[TaskCard], source: Source, options: TaskOptions) -> str:
+    """A hash of all that decides the cohorts of a task, in every fold."""
     if options.split_file and not task.card.split_file:
         raise UserError(
             f"The task '{task.card.name}' does not follow --split-file.",
@@ -43,54 +38,35 @@ def cohort_key(cache: Cache, task: Entry[TaskCard], source: Source, options: Tas
         task.card.name,
         task.source_hash(),
         source.key(cache),
-        replace(options, terminology=None, split_file=None),
+        replace(options, terminology=None, split_file=None, fold=0),
         content_of("--terminology", options.terminology, cache),
         content_of("--split-file", options.split_file, cache),
     )
 
 
-def check_unchanged(cache: Cache, task: Entry[TaskCard], source: Source, options: TaskOptions, key: str) -> None:
+def check_unchanged(experiment: Experiment) -> None:
     """What was made from an edited file must not be stored under the key of the file as it was."""
-    if cohort_key(cache, task, source, options) != key:
+    task = experiment.task
+    if cohorts_key(experiment.store.cache, task, experiment.source, experiment.options) != experiment.cohorts_key:
         raise UserError(f"The data, terminology or code of '{task.card.name}' changed during the run.", "Run it again.")
 
 
-def _save(cohort: Cohort, cache: Cache, folder: Path) -> None:
-    import pyarrow as pa
-
-    for name in TABLES:
-        table = getattr(cohort, name).combine_chunks()
-        with pa.ipc.new_file(folder / f"{name}.arrow", table.schema) as file:
-            file.write_table(table)
-    rest = {field.name: getattr(cohort, field.name) for field in fields(cohort) if field.name not in TABLES}
-    rest["notes"] = cohort.notes and cohort.notes.relative_to(cache.root)
-    (folder / "cohort.json").write_text(to_json(rest))
+def build_cohort(task: Entry[TaskCard], source: Source, options: TaskOptions, cache: Cache) -> Cohort:
+    """From files to a cohort, for `run`, `cohort` and `predict` alike."""
+    cohort: Cohort = task.load()().build(read(source, cache), options)
+    return cohort
 
 
-def _map(file: Path) -> "pa.Table":
-    import pyarrow as pa
-
-    return pa.ipc.open_file(pa.memory_map(str(file))).read_all()
-
-
-def _load(cache: Cache, folder: Path) -> Cohort:
-    rest = read_json(folder / "cohort.json")
-    rest |= {name: tuple(value) for name, value in rest.items() if isinstance(value, list)}
-    rest |= {"traits": Traits(**rest["traits"]), "notes": rest["notes"] and cache.root / rest["notes"]}
-    return Cohort(**{name: _map(folder / f"{name}.arrow") for name in TABLES}, **rest)
-
-
-def prepare(store: Store, task: Entry[TaskCard], source: Source, options: TaskOptions, key: str = "") -> Cohort:
-    """A run gives the `key` that it began with, so that all its jobs read one cohort whatever is edited meanwhile."""
-    cache = store.cache
-    key = key or cohort_key(cache, task, source, options)
+def cohort_of(experiment: Experiment) -> Cohort:
+    """All of a run's jobs read the cohort that it began with, whatever is edited meanwhile."""
+    cache, key = experiment.store.cache, experiment.key
 
     def make(folder: Path) -> None:
-        _save(task.load()().build(read(source, cache), options), cache, folder)
-        check_unchanged(cache, task, source, options, key)
+        save_cohort(build_cohort(experiment.task, experiment.source, experiment.options, cache), cache.root, folder)
+        check_unchanged(experiment)
 
-    cohort = _load(cache, cache.build("cohorts", key, make))
+    cohort = load_cohort(cache.build("cohorts", key, make), cache.root)
     if cohort.notes is None or cache.has(*cohort.notes.relative_to(cache.root).parts[:2]):
         return cohort
     shutil.rmtree(cache.path("cohorts", key), ignore_errors=True)  # building it again brings its notes back
-    return _load(cache, cache.build("cohorts", key, make))
+    return load_cohort(cache.build("cohorts", key, make), cache.root)

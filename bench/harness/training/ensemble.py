@@ -1,82 +1,90 @@
-"""The `ensemble` row: a blend of a board's other models, seed by seed, from their stored logits."""
+"""The `ensemble` row: a blend of a board's other models, for each fold and seed, from their stored logits."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bench.core import versions
 from bench.core.examples import Floats
-from bench.core.results import Cost
-from bench.harness.boards.load import stored
-from bench.harness.store.fits import FitReport, read_fit, read_report, write_fit
-from bench.harness.store.folder import Store
+from bench.core.predictions import Cost, FitReport, Risks
+from bench.core.registry import ENSEMBLE
+from bench.core.results import Row, RowFold
+from bench.harness.store.fits import read_fit, read_report, write_fit
+from bench.harness.store.folder import stored
 from bench.harness.store.ground_truth import read_ground_truth
-from bench.harness.store.manifest import Manifest, StoredRow
-from bench.utils.cache import Cache, digest, read_json, to_json
+from bench.harness.store.manifest import Manifest
+from bench.harness.store.studies import Study
+from bench.utils.cache import Cache, digest, to_json
 
 MEMBERS = "members.json"
 
 
-def blended(probabilities: Iterable[NDArray[np.float64]]) -> Floats:
+def blended(risks: Iterable[Risks]) -> Floats:
     from bench.harness.training.blend import logits_of
 
-    return np.asarray(logits_of(np.stack(list(probabilities))).mean(0))
+    return np.asarray(logits_of(np.stack(list(risks))).mean(0))
 
 
-def _blend(results: Cache, manifest: Manifest, members: Mapping[str, StoredRow], seed: int, folder: Path) -> None:
+def _blend(
+    results: Cache, truth_key: str, protocol: str, members: Mapping[str, RowFold], seed: int, folder: Path
+) -> None:
     from bench.harness.training.blend import choose_blend
     from bench.scoring.calibration import calibrate
     from bench.scoring.metrics import macro_mcc
 
-    folders = [results.path("fits", row.fits[seed]) for row in members.values()]
+    folders = [results.path("fits", member.fits[seed]) for member in members.values()]
 
-    def probabilities(split: str) -> NDArray[np.float64]:
-        fits = (read_fit(member, seed, split) for member in folders)
+    def risks(split: str) -> Risks:
+        fits = (read_fit(member, split) for member in folders)
         return np.stack([fit.calibration.probabilities(fit.logits) for fit in fits])
 
-    answers = read_ground_truth(results, manifest.answers, "valid")
-    blend = choose_blend(probabilities("valid"), answers.labels, answers.patient)
-    calibration = calibrate(blend.valid_logits, answers.labels, manifest.head["protocol"])
+    truth = read_ground_truth(results, [truth_key], "valid")
+    blend = choose_blend(risks("valid"), truth.labels, truth.person, truth.weights)
+    calibration = calibrate(blend.valid_logits, truth.labels, protocol, truth.weights)
     chosen = [list(members)[index] for index in blend.members]
     reports = [read_report(member) for member in folders]
     cost = Cost(
-        fit_seconds=sum(member.cost.fit_seconds for member in reports),
+        fit_seconds=sum(report.cost.fit_seconds for report in reports),
         predict_seconds=sum(reports[index].cost.predict_seconds for index in blend.members),
-        trained_examples=sum(member.cost.trained_examples for member in reports),
+        trained_examples=sum(report.cost.trained_examples for report in reports),
         predicted_examples=reports[0].cost.predicted_examples,
-        peak_bytes=max(member.cost.peak_bytes for member in reports),
+        peak_bytes=max(report.cost.peak_bytes for report in reports),
     )
-    encodings = {
-        tuple(row.featurisers): member.encode_seconds for row, member in zip(members.values(), reports, strict=True)
-    }
-    score = macro_mcc(calibration.decisions(blend.valid_logits), answers.labels)
-    summary = FitReport(cost, score, sum(encodings.values()), remarks=[f"Seed {seed} blends {', '.join(chosen)}."])
-    outputs = {"valid": (blend.valid_logits, None), "test": (blended(probabilities("test")[blend.members]), None)}
+    inputs = (tuple(member.featurisers) for member in members.values())
+    encode_seconds = {names: report.encode_seconds for names, report in zip(inputs, reports, strict=True)}
+    score = macro_mcc(calibration.decisions(blend.valid_logits), truth.labels, truth.weights)
+    summary = FitReport(cost, score, sum(encode_seconds.values()), remarks=[f"Seed {seed} blends {', '.join(chosen)}."])
+    outputs = {"valid": (blend.valid_logits, None), "test": (blended(risks("test")[blend.members]), None)}
     write_fit(folder, summary, calibration, outputs)
     (folder / MEMBERS).write_text(to_json(chosen))
 
 
-def ensemble_row(store: Store, manifest: Manifest, rows: Mapping[str, StoredRow]) -> StoredRow:
-    results = store.results
+def _fold(results: Cache, manifest: Manifest, fold: int, members: Mapping[str, RowFold]) -> RowFold:
+    study = digest(versions.SCORING, {name: (member.study, member.fits) for name, member in members.items()})
+    seconds = sum(Study.load(stored(results, "studies", member.study)).seconds for member in members.values())
+    results.build("studies", study, Study(seconds=seconds).save)
+    fits = tuple(digest(study, seed) for seed in range(manifest.metadata.seeds))
+    blend = partial(_blend, results, manifest.ground_truth[fold], manifest.metadata.protocol, members)
+    for seed, key in enumerate(fits):
+        results.build("fits", key, partial(blend, seed))
+    return RowFold(fits, study=study)
+
+
+def ensemble_row(results: Cache, manifest: Manifest) -> Row:
+    """The blend of the manifest's finished models, but for controls and ablations."""
     members = {
         name: row
-        for name, row in sorted(rows.items())
-        if row.target and not (row.control or row.ablation_of) and all(results.has("fits", key) for key in row.fits)
+        for name, row in sorted(manifest.rows.items())
+        if row.target and not (row.control or row.ablation_of) and all(results.has("fits", k) for k in row.fit_keys)
     }
     if len(members) < 2:
-        return StoredRow("skipped", "A blend needs two finished models on the board that are not controls.")
-    study = digest(versions.SCORING, {name: (row.study, row.fits) for name, row in members.items()})
-
-    def total(folder: Path) -> None:
-        studies = (stored(results, "studies", row.study) for row in members.values())
-        seconds = sum(read_json(member / "study.json")["seconds"] for member in studies)
-        (folder / "study.json").write_text(to_json({"settings": {}, "seconds": seconds, "remarks": []}))
-
-    results.build("studies", study, total)
-    fits = [digest(study, seed) for seed in range(manifest.head["seeds"])]
-    for seed, key in enumerate(fits):
-        results.build("fits", key, partial(_blend, results, manifest, members, seed))
-    return StoredRow("ok", study=study, fits=fits, members=list(members))
+        return Row(ENSEMBLE, "skipped", "A blend needs two finished models on the board that are not controls.")
+    folds = tuple(
+        _fold(results, manifest, fold, {name: row.folds[fold] for name, row in members.items()})
+        for fold in range(len(manifest.ground_truth))
+    )
+    kinds = {row.reads for row in members.values() if row.reads}
+    reads = "both" if len(kinds) > 1 else next(iter(kinds), None)
+    return Row(ENSEMBLE, reads=reads, members=tuple(members), folds=folds, rules=next(iter(members.values())).rules)

@@ -1,31 +1,49 @@
-"""A task on a dataset, and a model on that: everything that decides a result, as keys and paths."""
+"""Everything that decides a result, as keys and paths: a task on one fold of a dataset, and a model on that."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.core import versions
 from bench.core.features import FeatureOptions
-from bench.core.model import Input, ModelCard, Profile, Settings
+from bench.core.model import ModelCard, Profile, Settings
 from bench.core.records import Source
 from bench.core.registry import Entry
 from bench.core.task import TaskCard, TaskOptions
+from bench.harness.store.cohort_info import CohortInfo
 from bench.harness.store.folder import Store
-from bench.utils.cache import digest, read_json
+from bench.harness.store.ground_truth import read_cohort_info
+from bench.harness.store.studies import Study
+from bench.utils.cache import digest
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """A task on one fold of a dataset. Folds share nothing that is learned."""
+
     store: Store
     task: Entry[TaskCard]
     source: Source
     options: TaskOptions
     features: FeatureOptions
     profile: Profile
-    key: str
-    """The cohort's key."""
+    cohorts_key: str
+    """What `cohorts_key` gave when the run began. It is the same for all folds."""
     encoder_hash: str
 
-    def input_key(self, name: Input) -> str:
+    @property
+    def key(self) -> str:
+        """The key of this fold's cohort."""
+        return digest(self.cohorts_key, self.options.fold)
+
+    def info(self) -> CohortInfo:
+        """It is known once the cohort has been prepared."""
+        return read_cohort_info(self.store.results, self.key)
+
+    def folds(self) -> list["Experiment"]:
+        """Every fold, given one whose cohort has been prepared. The task decides how many there are."""
+        return [replace(self, options=replace(self.options, fold=fold)) for fold in range(self.info().folds)]
+
+    def input_key(self, name: str) -> str:
         features = self.features
         key = digest(versions.FEATURES, self.key, name, features.max_tokens)
         if name != "encoder":
@@ -37,7 +55,7 @@ class Experiment:
 
 @dataclass(frozen=True)
 class ModelRun:
-    """One model on one experiment."""
+    """One model in one experiment."""
 
     experiment: Experiment
     model: Entry[ModelCard]
@@ -46,31 +64,28 @@ class ModelRun:
     """All that decides a fit, but for its settings and seed."""
 
     @classmethod
-    def of(cls, experiment: Experiment, model: Entry[ModelCard], trials: int) -> "ModelRun":
-        key = digest(
-            versions.TRAINING,
-            versions.SCORING,
-            experiment.key,
-            [experiment.input_key(name) for name in model.card.inputs],
-            model.card.name,
-            model.source_hash(),
-            experiment.features.device,
-            experiment.features.threads,
-        )
-        return cls(experiment, model, trials, key)
+    def each(cls, folds: list[Experiment], model: Entry[ModelCard], trials: int) -> list["ModelRun"]:
+        """The model in each fold."""
+        code = digest(versions.TRAINING, versions.SCORING, model.card.name, model.source_hash())
+
+        def key(fold: Experiment) -> str:
+            inputs = [fold.input_key(name) for name in model.card.inputs]
+            return digest(code, fold.key, inputs, fold.features.device, fold.features.threads)
+
+        return [cls(fold, model, trials, key(fold)) for fold in folds]
+
+    @property
+    def input_keys(self) -> dict[str, str]:
+        return {name: self.experiment.input_key(name) for name in self.model.card.inputs}
 
     @property
     def study_key(self) -> str:
         return digest(self.key, self.experiment.profile, self.trials)
 
-    def study(self) -> Settings:
-        """What the finished study found: `settings`, `seconds` and `remarks`."""
-        found: Settings = read_json(self.experiment.store.results.path("studies", self.study_key) / "study.json")
-        return found
-
     def settings(self, ablation: str | None) -> Settings:
+        """What the finished study chose, with an ablation's changes."""
         overrides: Mapping[str, object] = self.model.card.ablations[ablation] if ablation else {}
-        return {**self.study()["settings"], **overrides}
+        return {**Study.load(self.experiment.store.results.path("studies", self.study_key)).settings, **overrides}
 
     def fit_key(self, settings: Settings, seed: int) -> str:
         return digest(self.key, settings, seed if self.model.card.seeded else 0)

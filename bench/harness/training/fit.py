@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 from bench.core.errors import TrainingError
 from bench.core.examples import Examples, Floats
 from bench.core.model import FitContext, Model, Settings
-from bench.core.results import Calibration, Cost
-from bench.harness.store.fits import MODEL, FitReport, write_fit
+from bench.core.predictions import Calibration, Cost, FitReport
+from bench.harness.store.fits import MODEL, write_fit
 from bench.harness.training.experiment import ModelRun
-from bench.harness.training.featurise import Splits
+from bench.harness.training.featurise import SplitExamples
 from bench.harness.training.resources import ResourceMonitor
 from bench.scoring.calibration import calibrate
 from bench.scoring.metrics import macro_mcc
@@ -32,9 +32,9 @@ def checked_logits(model: Model, examples: Examples, labels: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class Trained:
+class FittedModel:
     model: Model
-    splits: Splits
+    splits: SplitExamples
     valid_logits: Floats
     calibration: Calibration
     report: FitReport
@@ -51,7 +51,7 @@ class Trained:
         model.save(folder / MODEL)
 
 
-def train(model_run: ModelRun, splits: Splits, settings: Settings, seed: int) -> Trained:
+def train(model_run: ModelRun, splits: SplitExamples, settings: Settings, seed: int) -> FittedModel:
     features = model_run.experiment.features
     model: Model = model_run.model.load()(settings, FitContext(seed, features.device, features.threads))
     with threadpool_limits(features.threads):
@@ -63,12 +63,12 @@ def train(model_run: ModelRun, splits: Splits, settings: Settings, seed: int) ->
             peak_bytes=monitor.peak_bytes(),
             device=monitor.device_name(),
         )
-        labels = splits.valid.y
+        labels, weights = splits.valid.y, splits.valid.label_weights
         logits = checked_logits(model, splits.valid, labels.shape[1])
-        calibration = calibrate(logits, labels, splits.protocol)
-    score = macro_mcc(calibration.decisions(logits), labels)
+        calibration = calibrate(logits, labels, splits.protocol, weights)
+    score = macro_mcc(calibration.decisions(logits), labels, weights)
     report = FitReport(cost, score, splits.encode_seconds, model.curve, model.remarks, splits.remarks)
-    return Trained(model, splits, logits, calibration, report)
+    return FittedModel(model, splits, logits, calibration, report)
 
 
 def timing_settings(model_run: ModelRun) -> Settings:

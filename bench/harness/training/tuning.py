@@ -6,8 +6,9 @@ from pathlib import Path
 from bench.core.errors import TrainingError
 from bench.core.model import Settings
 from bench.harness.store.fits import read_report
+from bench.harness.store.studies import Study
 from bench.harness.training.experiment import ModelRun
-from bench.harness.training.featurise import Splits, splits_of
+from bench.harness.training.featurise import SplitExamples, split_examples
 from bench.harness.training.fit import train
 from bench.utils.cache import read_json, to_json
 from bench.utils.progress import progress
@@ -15,7 +16,7 @@ from bench.utils.progress import progress
 FAILED_SCORE = -1.0
 
 
-def _trial(model_run: ModelRun, splits: Splits, settings: Settings, best: float) -> tuple[float, float]:
+def _trial(model_run: ModelRun, splits: SplitExamples, settings: Settings, best: float) -> tuple[float, float]:
     """The score and seconds of seed 0. A trial that takes the lead is kept whole, to serve as that seed's fit."""
     results, key = model_run.experiment.store.results, model_run.fit_key(settings, 0)
 
@@ -25,7 +26,7 @@ def _trial(model_run: ModelRun, splits: Splits, settings: Settings, best: float)
         else:
             trained = train(model_run, splits, settings, 0)
             report = trained.report
-            if report.score > best:
+            if (report.score or 0) > best:
                 results.build("fits", key, trained.save)
         trial = {"settings": settings, "score": report.score, "seconds": report.cost.fit_seconds}
         (folder / "trial.json").write_text(to_json(trial))
@@ -34,11 +35,11 @@ def _trial(model_run: ModelRun, splits: Splits, settings: Settings, best: float)
     return trial["score"], trial["seconds"]
 
 
-def _search(model_run: ModelRun, defaults: Settings) -> Settings:
+def _search(model_run: ModelRun, defaults: Settings) -> Study:
     from bench.harness.training.search import propose
 
     experiment, space = model_run.experiment, model_run.model.load().space
-    splits = splits_of(experiment, model_run.model.card.inputs)
+    splits = split_examples(experiment, model_run.model.card.inputs)
     finished: list[tuple[Settings, float]] = []
     errors: list[TrainingError] = []
     winner, best, total = defaults, -math.inf, 0.0
@@ -58,14 +59,12 @@ def _search(model_run: ModelRun, defaults: Settings) -> Settings:
     if len(errors) == model_run.trials:
         raise errors[0]
     remarks = [f"{len(errors)} of {model_run.trials} trials failed: {errors[0]}"] if errors else []
-    return {"settings": winner, "seconds": total, "remarks": remarks}
+    return Study(dict(winner), total, remarks)
 
 
 def tune(model_run: ModelRun, folder: Path) -> None:
     model = model_run.model.load()
     defaults = model.defaults(model_run.experiment.profile)
     searched = any(setting.between or setting.among for setting in model.space.values())
-    untuned = {"settings": defaults, "seconds": 0.0, "remarks": []}
-    (folder / "study.json").write_text(
-        to_json(_search(model_run, defaults) if searched and model_run.trials else untuned)
-    )
+    study = _search(model_run, defaults) if searched and model_run.trials else Study(defaults)
+    study.save(folder)

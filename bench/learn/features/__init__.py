@@ -3,7 +3,6 @@
 from importlib import import_module
 
 from bench.core.features import FeatureOptions, Featuriser
-from bench.core.model import Input
 from bench.learn.features.examples import examples_of
 from bench.utils.cache import Cache
 
@@ -18,7 +17,7 @@ _FEATURISERS = {
 }
 
 
-def featuriser(name: Input, options: FeatureOptions, cache: Cache) -> Featuriser:
+def featuriser(name: str, options: FeatureOptions, cache: Cache) -> Featuriser:
     module, attribute = _FEATURISERS[name]
     made: Featuriser = getattr(import_module(module), attribute)(options, cache)
     return made

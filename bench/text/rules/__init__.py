@@ -4,6 +4,8 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -16,6 +18,7 @@ from bench.core.errors import UserError, unknown_name
 from bench.utils.cache import digest
 
 VARIABLE = "NOTERISK_RULES"
+BUILT_IN = tuple(sorted(Path(__file__).parent.glob("*.toml")))
 MOST_ALTERNATIVES = 100_000
 _OPEN_TABLES = ("headings.", "minor_headings.")
 """Tables in which a new name makes a new section."""
@@ -27,6 +30,9 @@ class Rules:
 
     lists: dict[str, list[str]]
     numbers: dict[str, int]
+
+
+_in_force = ContextVar[Rules | None]("rules", default=None)
 
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
@@ -68,9 +74,9 @@ def _change(rules: Rules, name: str, value: object) -> None:
 
 
 @lru_cache(maxsize=4)
-def _parse(own: str) -> Rules:
+def _parse(files: tuple[Path, ...], own: str) -> Rules:
     rules = Rules({}, {})
-    for file in sorted(Path(__file__).parent.glob("*.toml")):
+    for file in files:
         for name, value in _flatten(tomllib.loads(file.read_text("utf-8"))):
             if isinstance(value, int):
                 rules.numbers[name] = value
@@ -81,15 +87,30 @@ def _parse(own: str) -> Rules:
     return rules
 
 
-def load_rules() -> Rules:
-    """The same object for as long as the user's file stays the same."""
+def read_rules(files: tuple[Path, ...]) -> Rules:
+    """The rules of these files with the user's changes: the same object for as long as their file stays the same."""
     own = os.environ.get(VARIABLE)
     try:
-        return _parse(Path(own).read_text("utf-8-sig") if own else "")
+        return _parse(files, Path(own).read_text("utf-8-sig") if own else "")
     except (OSError, ValueError) as error:
         raise UserError(
             f"{VARIABLE} names {own}, which cannot be read: {error}.", "It must name a TOML file in UTF-8."
         ) from None
+
+
+def load_rules() -> Rules:
+    """The rules in force."""
+    return _in_force.get() or read_rules(BUILT_IN)
+
+
+@contextmanager
+def rules_in_force(rules: Rules) -> Iterator[None]:
+    """Read text by a stored run's rules, in place of this release's and the user's."""
+    token = _in_force.set(rules)
+    try:
+        yield
+    finally:
+        _in_force.reset(token)
 
 
 def rules_key() -> str:

@@ -1,0 +1,70 @@
+"""The one way onto a board, for trained models, scores made elsewhere and external validations."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bench.core.registry import ENSEMBLE
+from bench.core.results import Row
+from bench.harness.boards.publish import save_pages
+from bench.harness.store.folder import Store
+from bench.harness.store.ground_truth import GROUND_TRUTH, read_cohort_info
+from bench.harness.store.manifest import Manifest, all_manifests, read_manifest, write_manifest
+from bench.harness.training.ensemble import ensemble_row
+from bench.utils.cache import Cache, digest
+
+log = logging.getLogger(__name__)
+
+
+def _same_examples(results: Cache, earlier: Manifest, board: Manifest) -> bool:
+    def fingerprints(manifest: Manifest) -> list[str | None]:
+        keys = manifest.ground_truth
+        return [read_cohort_info(results, key).fingerprint if results.has(GROUND_TRUTH, key) else None for key in keys]
+
+    return earlier.terminology_hash == board.terminology_hash and fingerprints(earlier) == fingerprints(board)
+
+
+def _comparable(results: Cache, earlier: Manifest, board: Manifest, new: Sequence[Row]) -> dict[str, Row]:
+    """The earlier rows that were scored on the same examples and with the same encoder."""
+    if not _same_examples(results, earlier, board):
+        return {}
+    encoders = {row.encoder_hash for row in new} - {""}
+    return {name: row for name, row in earlier.rows.items() if not encoders or row.encoder_hash in ("", *encoders)}
+
+
+def _supersede(store: Store, earlier: Manifest, gone: set[str]) -> None:
+    """Keep a board that loses rows, so that their trained models can still predict and be exported."""
+    count = max(manifest.superseded for manifest in all_manifests(store) if manifest.location == earlier.location)
+    kept = replace(earlier, superseded=count + 1)
+    write_manifest(store, kept)
+    if gone:
+        log.warning(
+            "%s left the board, as what they were run on has changed. `predict` and `export` still find them, as %s.",
+            ", ".join(sorted(gone)),
+            kept.name,
+        )
+
+
+def add_rows(store: Store, board: Manifest, new: Sequence[Row], ensemble: bool = False) -> Manifest:
+    """Put rows on a board, beside those of earlier runs that can be compared with them, and write its pages.
+
+    `board` has no rows. With `ensemble`, or if the board has that row already, the blend is made again.
+    """
+    with store.results.lock("manifests", digest(board.location)):
+        earlier = read_manifest(store, board.location) or board
+        rows = _comparable(store.results, earlier, board, new)
+        if earlier.verb == "run" and any(row.folds and name not in rows for name, row in earlier.rows.items()):
+            _supersede(store, earlier, earlier.rows.keys() - rows.keys() - {row.model for row in new})
+        for row in new:
+            old = rows.get(row.model)
+            if old and old.fit_keys != row.fit_keys:  # its ablations were of the model as it was
+                rows = {name: kept for name, kept in rows.items() if kept.ablation_of != row.model}
+            elif old and not row.timing:
+                row = replace(row, timing=old.timing)
+            rows[row.model] = row
+        if board.verb == "run" and (ensemble or ENSEMBLE in rows):
+            rows[ENSEMBLE] = ensemble_row(store.results, replace(board, rows=rows))
+        manifest = replace(board, rows=dict(sorted(rows.items())))
+        write_manifest(store, manifest)
+        save_pages(store, manifest)
+    return manifest

@@ -1,0 +1,65 @@
+"""Reads what earlier releases stored. No other module knows of an older format.
+
+Files are upgraded as they are read and never rewritten, so an old store opens even if it is read-only.
+Format 1 is that of releases 0.1.0 and 0.2.0.
+"""
+
+import shlex
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+Stored = dict[str, Any]
+
+FORMAT_1_RULES = Path(__file__).with_name("format-1-rules.toml")
+"""The built-in text rules that every row of format 1 was trained under. Later rows keep a copy of their own."""
+
+
+def manifest(stored: Stored) -> Stored:
+    if "format" in stored:
+        return stored
+    ids = {"content_id": stored["data"][:8], "origin_id": stored["origin"][:8]}
+    return stored | {
+        "metadata": stored["head"] | ids | {"public": stored["head"]["source_kind"] == "codiesp"},
+        "ground_truth": [stored["answers"]],
+        "read_options": _read_options(stored["flags"]),
+        "rows": {name: _row(name, row) for name, row in stored["rows"].items()},
+    }
+
+
+def _row(name: str, stored: Stored) -> Stored:
+    """Its results were at the top, since there was one fold. Only notes could be read."""
+    folds = [stored] if stored["fits"] else []
+    return stored | {"model": name, "folds": folds, "reads": None if stored["control"] else "notes"}
+
+
+def _read_options(flags: str) -> Stored:
+    """They were kept only as the command line that makes the board again, which an export lacks."""
+    options = list(pairwise(shlex.split(flags)))
+    columns = dict(value.split("=", 1) for option, value in options if option == "--column")
+    last = dict(options)
+    return {"columns": columns, "date_order": last.get("--date-order"), "encoding": last.get("--encoding", "utf-8")}
+
+
+def cohort_info(stored: Stored) -> Stored:
+    if "layout" in stored:
+        return stored
+    flat: Stored = stored | stored["head"]
+    return flat | {"layout": flat}
+
+
+def ground_truth(stored: Stored) -> Stored:
+    """Each id was a person."""
+    return {"person": stored["patient_id"]} | stored
+
+
+def fit_report(stored: Stored) -> Stored:
+    """0.1.0 did not record which rules chose the thresholds."""
+    return {"scoring": 1} | stored
+
+
+def export(stored: Stored) -> Stored:
+    if stored["format"] > 1:
+        return stored
+    labels = {"label_names": stored["manifest"]["head"]["label_names"]}
+    return {"texts_hash": ""} | stored | {"layout": stored["facts"] | labels}
