@@ -78,6 +78,8 @@ def _describe(first: Experiment) -> None:
         log.info("%s: %s", task, remark)
     for cause, count in info.unused_rows.items():
         log.warning("%s: not used: %s %s.", task, f"{count:,}", cause)
+    for leak in info.leaks:
+        log.warning("%s: %s", task, leak)
 
 
 def _check_cost(experiment: Experiment) -> None:

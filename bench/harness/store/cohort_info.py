@@ -18,6 +18,18 @@ STEPS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
+class Leak:
+    """One input that nearly gives a label away. It may quote a term, so it is shown only to the user."""
+
+    label: str
+    input: str
+    auroc: float
+
+    def __str__(self) -> str:
+        return f"Possible leak: {self.input} nearly gives away '{self.label}', with an AUROC of {self.auroc:.2f} alone."
+
+
+@dataclass(frozen=True)
 class CohortInfo:
     layout: TrainingLayout
     flow: dict[str, Count]
@@ -29,6 +41,7 @@ class CohortInfo:
     folds: int = 1
     weighted: bool = False
     """Whether some labels are unknown or censored."""
+    leaks: tuple[Leak, ...] = ()
 
     @classmethod
     def of(cls, cohort: Cohort, cache: Cache) -> CohortInfo:
@@ -51,6 +64,8 @@ class CohortInfo:
         traits = self.layout.traits
         own = {name: getattr(self, name) for name in ("flow", "included", "remarks", "unused_rows", "folds")}
         shared = {name: getattr(traits, name) for name in ("protocol", "forecast", "daily")}
+        if labels := ", ".join(dict.fromkeys(leak.label for leak in self.leaks)):
+            own["remarks"] += (f"The leak check found one input that nearly gives away {labels}. `cohort` names it.",)
         return own | shared | {"label_names": self.layout.label_names}
 
 

@@ -1,5 +1,6 @@
 """The first step of an experiment: build its cohort, check that it can be trained on, and keep its ground truth."""
 
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -39,13 +40,16 @@ def is_prepared(experiment: Experiment) -> bool:
 
 
 def prepare(experiment: Experiment) -> None:
+    from bench.harness.training.leaks import find_leaks
+
     results, cache, source = experiment.store.results, experiment.store.cache, experiment.source
     cohort, task = cohort_of(experiment), experiment.task.card.name
     check_trainable(cohort, task)
 
     def write(folder: Path) -> None:
         risk = import_module("bench.records.synthetic").true_risk(source, task, cohort) if source.synthetic else None
-        write_ground_truth(cohort, CohortInfo.of(cohort, cache), risk, folder)
+        leaks = () if experiment.options.fold else find_leaks(cohort)
+        write_ground_truth(cohort, replace(CohortInfo.of(cohort, cache), leaks=leaks), risk, folder)
 
     results.build(GROUND_TRUTH, experiment.key, write)
     results.build(overlap.KIND, experiment.key, partial(overlap.write_hashes, cohort, cache))
