@@ -22,9 +22,11 @@ class CodiEsp(Task):
         name="codiesp",
         summary="Recognise six conditions in 1,000 published case reports",
         sources=("codiesp",),
+        public=True,
     )
 
     def build(self, records: Records, options: TaskOptions) -> Cohort:
+        options.refuse("the labels describe the report itself", "horizon")
         conditions = ", ".join(
             f"""coalesce(bool_or(regexp_matches(code, '^({prefixes})')), false) AS "{LABEL}{name}" """
             for name, prefixes in ICD10.items()
@@ -34,5 +36,5 @@ class CodiEsp(Task):
                 f"SELECT patient_id, visit_id, split, {conditions}"
                 " FROM labels LEFT JOIN diagnoses USING (patient_id, visit_id) GROUP BY ALL"
             ).to_arrow_table()
-        remark = "CodiEsp (Miranda-Escalada and others, CC BY 4.0): machine-translated English, official split."
+        remark = "CodiEsp (Miranda-Escalada and others, CC BY 4.0): machine-translated English, with an official split."
         return labelled_cohort(records, options, labels, remarks=[remark])

@@ -6,7 +6,7 @@ from .codes.ccs import ccs_group
 from .hospital.criteria import WHO_HEMOGLOBIN
 from .hospital.definition import Outcome
 from .hospital.task import HospitalAcquired
-from .hospital.wordings import ANEMIA
+from .hospital.terms import ANEMIA
 
 DEFICIENCY_AND_OTHER_ANEMIA, ACUTE_POSTHEMORRHAGIC_ANEMIA = 59, 60
 
@@ -22,4 +22,4 @@ class Anemia(HospitalAcquired):
         sources=("mimic3", "mimic4", "chronologies"),
         paper="CANTRIP",
     )
-    outcome = Outcome(wording=ANEMIA, criteria=(WHO_HEMOGLOBIN,), codes=_is_anemia, chronic_if_in_history=True)
+    outcome = Outcome(terms=ANEMIA, criteria=(WHO_HEMOGLOBIN,), codes=_is_anemia, chronic_if_in_history=True)

@@ -5,7 +5,7 @@ from bench.core.task import TaskCard
 from .hospital.criteria import KDIGO_CREATININE, KDIGO_URINE
 from .hospital.definition import Outcome, starting_with
 from .hospital.task import HospitalAcquired
-from .hospital.wordings import KIDNEY_INJURY
+from .hospital.terms import KIDNEY_INJURY
 
 
 class KidneyInjury(HospitalAcquired):
@@ -16,7 +16,7 @@ class KidneyInjury(HospitalAcquired):
         paper="CANTRIP",
     )
     outcome = Outcome(
-        wording=KIDNEY_INJURY,
+        terms=KIDNEY_INJURY,
         criteria=(KDIGO_CREATININE, KDIGO_URINE),
         codes=starting_with(icd9=["584.5", "584.6", "584.7", "584.8", "584.9"], icd10=["N17"]),
         # End-stage renal disease, and dependence on dialysis.

@@ -5,7 +5,7 @@ from bench.core.task import TaskCard
 from .hospital.criteria import CHARTED_STAGE
 from .hospital.definition import Outcome, starting_with
 from .hospital.task import HospitalAcquired
-from .hospital.wordings import PRESSURE_INJURY
+from .hospital.terms import PRESSURE_INJURY
 
 
 class PressureInjury(HospitalAcquired):
@@ -16,7 +16,7 @@ class PressureInjury(HospitalAcquired):
         paper="CANTRIP",
     )
     outcome = Outcome(
-        wording=PRESSURE_INJURY,
+        terms=PRESSURE_INJURY,
         criteria=(CHARTED_STAGE,),
         codes=starting_with(icd9=["707.0", "707.2"], icd10=["L89"]),
     )

@@ -1,7 +1,6 @@
 """Heart disease risk factors in the longitudinal records of n2c2 2014 track 2 (DSPCR)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pyarrow.compute as pc
 
@@ -21,7 +20,7 @@ def _cohort(records: Records, options: TaskOptions, labels: Sequence[str]) -> Co
     rows = rows.drop_columns("split")
     if options.protocol == "strict" and len(pc.unique(split)) == 2:
         rows = rows.append_column("split", split)
-    return replace(visit_cohort(records, options, rows), row_counts=records.dropped("notes"))
+    return visit_cohort(records, options, rows)
 
 
 class N2c2(Task):

@@ -13,7 +13,7 @@ from bench.core.registry import TASKS
 from bench.core.task import Task, TaskCard
 
 from .hospital.criteria import LABS_OF_ADMISSIONS
-from .hospital.definition import Criterion, Outcome, Wording, starting_with
+from .hospital.definition import Criterion, Outcome, OutcomeTerms, starting_with
 from .hospital.items import Items
 from .hospital.task import HospitalAcquired
 
@@ -116,12 +116,12 @@ def from_toml(path: Path) -> Task:
     name = file.name()
     chronic = file.codes("chronic_")
     outcome = Outcome(
-        wording=Wording(file.texts("phrases", "delirium", r"[^*]*[^\W_][^*]*"), file.texts("seeds", "C0011206")),
+        terms=OutcomeTerms(file.texts("phrases", "delirium", r"[^*]*[^\W_][^*]*"), file.texts("seeds", "C0011206")),
         criteria=file.criteria(),
         codes=starting_with(*file.codes("")),
         chronic_codes=starting_with(*chronic) if any(chronic) else None,
     )
-    if not (outcome.wording.phrases or outcome.wording.seeds or outcome.criteria):
+    if not (outcome.terms.phrases or outcome.terms.seeds or outcome.criteria):
         raise UserError(f"{path} gives nothing that could date an onset.", "Add phrases, seeds or labs.")
     summary = str(file.values.get("summary", f"Forecast hospital-acquired {name} 24 to 96 hours ahead"))
     return _Defined(TaskCard(name=name, summary=summary, sources=("mimic3", "mimic4"), main=False), outcome)

@@ -22,7 +22,8 @@ def catalogue(
         return
     tasks = sorted((entry.card for entry in TASKS.all().values()), key=lambda card: not card.main)
     print_table(
-        ("Task", "Data", "Paper", "What it is"), [(c.name, ", ".join(c.sources), c.paper, c.summary) for c in tasks]
+        ("Task", "Data", "Paper", "What it is"),
+        [(c.name, ", ".join(c.sources or c.needs), c.paper, c.summary) for c in tasks],
     )
     cards = [entry.card for entry in MODELS.all().values()]
     rows = [(card.name, ", ".join(card.inputs) or "none", card.paper, card.summary) for card in cards]

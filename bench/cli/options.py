@@ -21,7 +21,6 @@ Data = Annotated[
 Name = Annotated[str | None, Option(help="The dataset's name on leaderboards. Default: the source's.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else on standard output.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where to compute.", rich_help_panel="Hardware")]
-Protocol = Annotated[Literal["strict", "paper"], Option(help="'paper' exists to compare with published tables.")]
 Threshold = Annotated[
     float | None,
     Option(metavar="P", help="The risk from which to alert. Default: each model's best on validation data."),

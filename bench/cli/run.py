@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 from bench.cli import options as shared
-from bench.cli import task_options
 from bench.cli.display import duration, print_table, say, size
+from bench.cli.task_options import DEFAULT_TASK_OPTIONS, with_task_options
 from bench.core.errors import UserError
 from bench.core.task import TaskOptions
 from bench.harness.options import RunOptions
@@ -36,6 +36,7 @@ def _print_work(plan: "RunPlan", as_json: bool) -> None:
         print(f"{jobs} jobs: about {duration(seconds)} of one worker's time, and {size(disk)} of disk.")
 
 
+@with_task_options
 def run(
     task: Annotated[str, Option(help="Names with commas between, 'all', FILE.py:Name or OUTCOME.toml.")],
     model: Annotated[str, Option(help="Names with commas between, 'all' or FILE.py:Name.")],
@@ -46,8 +47,6 @@ def run(
     trials: Annotated[int | None, Option(help="Tuning trials for each model; 0 uses its defaults.")] = None,
     ablations: Annotated[bool, Option("--ablations", help="Also run the models' ablations.")] = False,
     profile: Annotated[Literal["quick", "full"] | None, Option(help="Default: full with --data, else quick.")] = None,
-    protocol: shared.Protocol = "strict",
-    terminology: shared.Terminology = None,
     validation_only: Annotated[
         bool, Option("--validation-only", help="Score validation data and hide test scores.")
     ] = False,
@@ -79,11 +78,7 @@ def run(
         Option(metavar="KEY=VALUE ...", help="Run on Slurm, with these sbatch options.", rich_help_panel=_MACHINE),
     ] = None,
     more_slurm: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
-    split_file: task_options.SplitFile = None,
-    train_on: task_options.TrainOn = "admissions",
-    max_steps: task_options.MaxSteps = None,
-    gap: task_options.Gap = 0.0,
-    exclude_category: task_options.ExcludeCategory = None,
+    task_options: TaskOptions = DEFAULT_TASK_OPTIONS,
     columns: shared.Columns = None,
     date_order: shared.DateOrder = None,
     encoding: shared.Encoding = "utf-8",
@@ -116,7 +111,7 @@ def run(
         timing=timing,
         threshold=threshold,
         rank_by=rank_by,
-        task=TaskOptions(protocol, terminology, split_file, train_on, max_steps, gap, tuple(exclude_category or ())),
+        task=task_options,
         read=shared.read_options(columns, date_order, encoding, time_zone),
     )
     with redirect_stdout(sys.stderr):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,18 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 SPLITS = ("train", "valid", "test")
+BY_LABEL = ("labels", "weights", "days", "events")
+"""The columns of `Cohort.examples` that have an element for each label."""
+LABEL = "label:"
 SUBGROUP = "subgroup:"
 SENSITIVITY = "sensitivity:"
 MIN_PATIENTS = 11
 """Fewer patients than this never stand behind a term of a vocabulary or a published figure."""
+
+
+def names_after(prefix: str, table: pa.Table) -> tuple[str, ...]:
+    """The NAME of each column `prefix` + NAME, such as `label:NAME`."""
+    return tuple(name.removeprefix(prefix) for name in table.column_names if name.startswith(prefix))
 
 
 @dataclass(frozen=True)
@@ -32,14 +40,18 @@ class Cohort:
         order) or, for a source without text, observations list<string>.
     `examples`:
         start and stop int64 (the example reads `steps[start:stop]`, at least one, of one timeline),
-        window float64 (hours ahead; 0 for recognition), patient_id string, visit_id string, time timestamp[us]
+        window float64 (hours ahead, if models are told), patient_id string, visit_id string, time timestamp[us]
         (of the prediction), split string (one of `SPLITS`), labels fixed_size_list<int8>,
         optionally person string (the same for ids that are evidently one person; by default patient_id),
         optionally weights fixed_size_list<float32> (the label weights: 0 is unknown; by default 1),
+        optionally days fixed_size_list<float64> and events fixed_size_list<int8> (of a censored outcome, the days to
+        the event or to the last follow-up, and whether it happened however late; NaN days for any other label),
+        with several folds, fold int64 (the fold in which the example's person is tested),
         a string column `subgroup:NAME` for each way to group them, and a boolean column `sensitivity:NAME` for
         each rescoring (true: the example stays in).
     `visits`:
-        the rows of `cohort --csv`, one for each visit of the source.
+        the rows of `cohort --csv`, one for each visit of the source: patient_id, visit_id, status, reason (why it is
+        `excluded`), split and, with several folds, fold. The other columns are the task's own.
     """
 
     label_names: tuple[str, ...]
@@ -61,28 +73,39 @@ class Cohort:
     """The name of the user's file whose columns the labels are, for messages about them. It is never published."""
     folds: int = 1
     """How many folds the split has. The `split` column is that of fold `TaskOptions.fold`."""
+    split_kind: str = ""
+    """The `Split.kind` that the splitter made. Empty if the task did not use `TaskOptions.splitter`."""
+    split_by: str | None = None
+    """The subgroup whose groups are held out whole."""
+    categories: tuple[str, ...] = ()
+    """Digests of the notes' categories, if any category is withheld."""
+    withheld: tuple[str, ...] = ()
+    """The categories that are withheld, as they were named."""
+    max_steps: int | None = None
 
     def rows(self, split: str) -> NDArray[np.int64]:
         """The positions in `examples` of one split."""
         return np.flatnonzero(self.examples["split"].to_numpy() == split)
 
+    def by_label(self, column: str) -> NDArray[Any]:
+        """[examples, labels]: one of the columns `BY_LABEL`."""
+        flat = self.examples[column].combine_chunks().flatten().to_numpy()
+        return np.asarray(flat).reshape(len(self.examples), len(self.label_names))
+
     def labels(self) -> NDArray[np.int8]:
-        """[examples, labels] of 0 and 1."""
-        flat = self.examples["labels"].combine_chunks().flatten().to_numpy()
-        return np.asarray(flat, dtype=np.int8).reshape(len(self.examples), len(self.label_names))
+        """[examples, labels] of 0 and 1. An unknown label is 0 here, and has the weight 0."""
+        return np.asarray(self.by_label("labels"), np.int8)
 
     def label_weights(self) -> NDArray[np.float32] | None:
         """[examples, labels]: 0 where a label is unknown. None if every weight is 1."""
-        if "weights" not in self.examples.column_names:
-            return None
-        flat = self.examples["weights"].combine_chunks().flatten().to_numpy()
-        return np.asarray(flat, np.float32).reshape(len(self.examples), len(self.label_names))
+        return np.asarray(self.by_label("weights"), np.float32) if "weights" in self.examples.column_names else None
 
     def people(self) -> pa.ChunkedArray:
         """The person of each example: the unit of splitting, resampling and counting."""
         return self.examples["person" if "person" in self.examples.column_names else "patient_id"]
 
     def layout(self) -> TrainingLayout:
+        """What a run stores of this cohort, for `TaskOptions.trained_on`."""
         start, stop, windows = (self.examples[column].to_numpy() for column in ("start", "stop", "window"))
         train = self.rows("train")
         return TrainingLayout(
@@ -91,4 +114,7 @@ class Cohort:
             has_text=self.notes is not None,
             window=float(np.median(windows[train] if len(train) else windows)),
             longest=int((stop - start).max()),
+            categories=self.categories,
+            withheld=self.withheld,
+            max_steps=self.max_steps,
         )

@@ -21,6 +21,13 @@ class Traits:
     letters_only: bool = False
     """Remove stop words and non-letters before words and encoder tokens are taken."""
     max_tokens: int | None = None
+    horizon: float | None = None
+    """The days within which the labels' events happen, where that is stated."""
+    classes: tuple[str, ...] = ()
+    """The labels that are the classes of one column: an example has exactly one of them."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "classes", tuple(self.classes))  # JSON gives a list
 
 
 @dataclass(frozen=True)
@@ -37,3 +44,9 @@ class TrainingLayout:
     """The training examples' median window."""
     longest: int
     """The most steps that an example reads."""
+    categories: tuple[str, ...] | None = None
+    """Digests of the training notes' categories, if the run withheld any. None for a run of release 0.2.0."""
+    withheld: tuple[str, ...] = ()
+    """The categories that were withheld, as the user or the task named them."""
+    max_steps: int | None = None
+    """The limit on an example's steps that the user or the task set."""

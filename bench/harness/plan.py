@@ -75,8 +75,8 @@ class RunPlan:
             chosen = list((MODELS.all() | {entry.card.name: entry for entry in chosen}).values())
         if options.ablations:
             _check_ablations(chosen)
-        every = supported_tasks(options.data, options.read) if ALL in map(str.lower, tasks) else []
         store, names = Store.open(options.out), {entry.card.name for entry in named}
+        every = supported_tasks(options.data, options.read, store.cache) if ALL in map(str.lower, tasks) else []
         entries = list({entry.card.name: entry for entry in (*every, *named)}.values())
         sources = [source_for(entry.card, options.data, options.read, store.cache) for entry in entries]
         if every and any(source.kind == "chronologies" for source in sources):

@@ -1,1 +1,1 @@
-"""What several tasks share: splits, groups, withheld categories, and cohorts of labelled notes."""
+"""What several tasks share: when a note is known, who is one person, labels, and the assembly of a cohort."""

@@ -1,100 +1,84 @@
-"""A timeline of steps for each patient, and the stretch of it that each labelled row may read."""
-
-from dataclasses import dataclass
-from pathlib import Path
+"""Each patient's notes as a timeline of steps, and the last step that each labelled row may read."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from bench.core.records import Source
 from bench.core.task import TaskOptions
 
-from .categories import NOT_WITHHELD, withheld_categories
-
-STAMPED_NOTES = 5
-"""A category with this many notes, all at 00:00:00, has dates and not times."""
+from .availability import at_midnight, known_at, next_midnight
+from .categories import DISCHARGE_SUMMARY, NOT_WITHHELD, categories_of, matching, withheld_categories
 
 _STEPS = f"""
 CREATE TEMP TABLE steps AS
-WITH clocks AS (
-    SELECT category AS kind, count(chart_time) AS notes,
-        bool_or(chart_time <> chart_time::DATE OR date_only) AS unstamped
-    FROM notes WHERE store_time IS NULL GROUP BY ALL
-), dates AS (
-    -- Exports write a date as its midnight. Beside later times of that day, such a note would be read too early.
-    SELECT kind, NOT unstamped AND notes >= $few AND ($timed OR bool_or(unstamped) OVER ()) AS stamped FROM clocks
-), known AS (
-    SELECT note_id, patient_id, visit_id, category, md5_number(text) AS fingerprint,
-        greatest(store_time, chart_time + if(date_only OR stamped, INTERVAL '23:59:59', INTERVAL 0 SECOND)) AS time
-    FROM notes LEFT JOIN dates ON category IS NOT DISTINCT FROM kind
-    WHERE {NOT_WITHHELD}
+WITH known AS (
+    SELECT note_id, patient_id, {{visit}} AS visit_id, category, md5_number(text) AS fingerprint, {{time}} AS time
+    FROM notes WHERE {NOT_WITHHELD}
+), grouped AS (
+    SELECT patient_id, visit_id, time, list(note_id ORDER BY category, fingerprint, note_id) AS notes
+    FROM known GROUP BY patient_id, visit_id, time
 )
-SELECT patient_id, visit_id, time, list(note_id ORDER BY category, fingerprint, note_id) AS notes,
-    row_number() OVER (PARTITION BY patient_id ORDER BY time NULLS LAST, visit_id) AS place
-FROM known GROUP BY patient_id, visit_id, time
+SELECT *, '' AS episode, row_number() OVER (PARTITION BY patient_id ORDER BY time NULLS LAST, visit_id) AS place,
+    coalesce(epoch(coalesce(time, max(time) OVER patient) - min(time) OVER patient) / 3600, 0)::DOUBLE AS hours
+FROM grouped WINDOW patient AS (PARTITION BY patient_id)
 """
-_REACH = """
-CREATE TEMP TABLE reach AS
-WITH moments AS (SELECT patient_id, time, max(place) AS place FROM steps WHERE time IS NOT NULL GROUP BY ALL),
+_LAST_STEPS = """
+WITH times AS (SELECT patient_id, time, max(place) AS place FROM steps WHERE time IS NOT NULL GROUP BY ALL),
     visits AS (SELECT patient_id, visit_id, max(place) AS place FROM steps GROUP BY ALL),
     patients AS (SELECT patient_id, max(place) AS place FROM steps GROUP BY ALL),
-    limits AS (SELECT *, time - to_microseconds($gap) AS latest FROM wanted)
-SELECT row, l.patient_id,
-    CASE WHEN l.time IS NULL THEN coalesce(v.place, p.place)
-         WHEN m.place IS NOT NULL THEN least(v.place, m.place) END AS place
-FROM limits l ASOF LEFT JOIN moments m ON l.patient_id = m.patient_id AND l.latest >= m.time
-LEFT JOIN visits v ON l.patient_id = v.patient_id AND l.visit_id = v.visit_id
-LEFT JOIN patients p ON l.patient_id = p.patient_id
+    limits AS (SELECT *, time - to_microseconds($gap) AS latest FROM labelled),
+    reached AS (
+        SELECT row, l.patient_id,
+            CASE WHEN l.time IS NULL OR $whole_record THEN coalesce(v.place, p.place)
+                 WHEN t.place IS NOT NULL THEN least(v.place, t.place) END AS place,
+            l.time::DATE AS day
+        FROM limits l ASOF LEFT JOIN times t ON l.patient_id = t.patient_id AND l.latest >= t.time
+        LEFT JOIN visits v ON l.patient_id = v.patient_id AND l.visit_id = v.visit_id
+        LEFT JOIN patients p ON l.patient_id = p.patient_id
+    )
+SELECT place, coalesce(time::DATE < day, false) AS earlier_day
+FROM reached LEFT JOIN steps USING (patient_id, place) ORDER BY row
 """
-_READ = """
-CREATE TEMP TABLE read AS
-SELECT *, row_number() OVER (ORDER BY patient_id, place) AS stop,
-    (dense_rank() OVER (ORDER BY patient_id) - 1)::INTEGER AS timeline,
-    coalesce(epoch(coalesce(time, max(time) OVER patient) - min(time) OVER patient) / 3600, 0)::DOUBLE AS hours
-FROM steps JOIN (SELECT patient_id, max(place) AS last FROM reach GROUP BY ALL) USING (patient_id)
-WHERE place <= last WINDOW patient AS (PARTITION BY patient_id)
-"""
-_SPANS = """
-SELECT row, stop - least(place, $most) AS start, stop, time AS last_time
-FROM reach JOIN read USING (patient_id, place) ORDER BY row
+_EVERY_STEP = """
+SELECT patient_id, visit_id, time, place FROM (SELECT DISTINCT patient_id FROM notes) LEFT JOIN steps USING (patient_id)
+ORDER BY patient_id, place
 """
 
 
-@dataclass(frozen=True)
-class Timelines:
-    """The steps of a notes file. Notes of one time and visit form a step, and undated notes come last."""
+def _all_dates(database: DuckDBPyConnection, label_times: pa.ChunkedArray) -> bool:
+    """Whether every note and every label that has a time is stamped 00:00:00."""
+    if pc.any(pc.not_equal(label_times, pc.floor_temporal(label_times, unit="day"))).as_py():
+        return False
+    timed = f"SELECT 1 FROM notes WHERE NOT {at_midnight(known_at('chart_time', all_dates=True))} LIMIT 1"
+    return not database.sql(timed).fetchall()
 
-    database: DuckDBPyConnection
-    options: TaskOptions
 
-    @classmethod
-    def of(
-        cls, database: DuckDBPyConnection, source: Source, notes: Path, options: TaskOptions, timed: bool = False
-    ) -> "Timelines":
-        """`timed` says that some label has a time other than midnight."""
-        database.read_parquet(str(notes), hive_partitioning=False).create_view("notes")
-        withheld = withheld_categories(database, source, options)
-        database.execute(_STEPS, {"withheld": withheld, "few": STAMPED_NOTES, "timed": timed})
-        return cls(database, options)
+def make_steps(database: DuckDBPyConnection, source: Source, options: TaskOptions, times: pa.ChunkedArray) -> None:
+    """Make the table `steps` that `assemble` takes, from the view `notes`. `times` are those of the labels.
 
-    def every_step(self) -> pa.Table:
-        """patient_id, visit_id and time of each step."""
-        return self.database.sql("SELECT patient_id, visit_id, time FROM steps").to_arrow_table()
+    Notes of one time and visit form a step, and notes with no time come last. For a model that was trained on daily
+    snapshots, a step is one day's notes without discharge summaries, as in its training.
+    """
+    withheld = withheld_categories(database, source, options)
+    time, visit = known_at("chart_time", _all_dates(database, times)), "visit_id"
+    if options.trained_on and options.trained_on.traits.daily:
+        time, visit = next_midnight(time), "NULL::VARCHAR"
+        withheld += matching(categories_of(database), [DISCHARGE_SUMMARY])
+    database.execute(_STEPS.format(time=time, visit=visit), {"withheld": withheld})
 
-    def undated_notes(self) -> int:
-        [(count,)] = self.database.sql(
-            "SELECT count(*) FROM notes WHERE coalesce(chart_time, store_time) IS NULL"
-        ).fetchall()
-        return int(count)
 
-    def read_by(self, wanted: pa.Table) -> tuple[pa.Table, pa.Table]:
-        """The steps of a `Cohort`, and row, start, stop and last_time for each wanted row that has notes to read.
+def last_steps(database: DuckDBPyConnection, rows: pa.Table, options: TaskOptions) -> pa.Table:
+    """For each row, the `place` of the last step that it reads, or null, and whether that is of an `earlier_day`.
 
-        A row (row, patient_id, visit_id, time) reads up to its time, less the gap, and not past its own visit.
-        """
-        self.database.register("wanted", wanted)
-        self.database.execute(_REACH, {"gap": round(self.options.gap * 3600e6)})
-        self.database.execute(_READ)
-        steps = self.database.sql("SELECT timeline, patient_id, time, hours, notes FROM read ORDER BY stop")
-        table = steps.to_arrow_table()
-        return table, self.database.sql(_SPANS, params={"most": self.options.max_steps}).to_arrow_table()
+    A row reads up to its time, less the gap, and not past its own visit.
+    """
+    numbers = pa.arange(0, len(rows))
+    database.register("labelled", rows.select(["patient_id", "visit_id", "time"]).append_column("row", numbers))
+    limits = {"gap": round(options.gap * 3600e6), "whole_record": options.whole_record}
+    return database.sql(_LAST_STEPS, params=limits).to_arrow_table()
+
+
+def every_step(database: DuckDBPyConnection) -> pa.Table:
+    """patient_id, visit_id, time and place of each step. A patient with no step has one row, with no place."""
+    return database.sql(_EVERY_STEP).to_arrow_table()

@@ -5,11 +5,12 @@ from dataclasses import replace
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.records import Records
-from bench.core.task import TaskOptions
+from bench.core.task import TaskCard, TaskOptions
 
-from . import examples
+from .builder import CohortBuilder
 from .definition import Outcome
-from .ward import Ward
+from .examples import hospital_cohort, split_admissions
+from .prediction_times import drop_snapshots, find_last_snapshots
 
 TABLES = ("visits", "labels", "snapshots")
 REMARK = "The labels, splits and observations are those of the given files, which do not say what disease they are for."
@@ -31,38 +32,26 @@ _SNAPSHOTS = """
 """
 
 
-def chronology_cohort(label: str, outcome: Outcome, records: Records, options: TaskOptions) -> Cohort:
-    if options.gap or options.exclude_categories:
-        raise UserError("CANTRIP's files hold no notes to withhold.", "Leave out --gap and --exclude-category.")
+def chronology_cohort(card: TaskCard, outcome: Outcome, records: Records, options: TaskOptions) -> Cohort:
+    options.refuse("CANTRIP's files hold no notes to withhold", "gap", "exclude_categories")
     with records.connect(*TABLES) as database:
-        ward = Ward(records, replace(options, protocol="paper"), database)
-        for table in TABLES:
-            ward.row_counts.update(records.dropped(table))
-        ward.run(_ADMISSIONS)
-        if ward.number("SELECT count(*) - count(DISTINCT visit_id) FROM admissions"):
+        builder = CohortBuilder(records, replace(options, protocol="paper"), database, dict.fromkeys(TABLES))
+        builder.remarks.append(REMARK)
+        builder.run(_ADMISSIONS)
+        if builder.number("SELECT count(*) - count(DISTINCT visit_id) FROM admissions"):
             raise UserError(
                 "An admission has two labels, two admission times or two patients in the labels and admittimes files.",
                 "Give each admission one row in the files of one split.",
             )
-        ward.run(f"ALTER {'VIEW' if 'snapshots' in records.tables else 'TABLE'} snapshots RENAME TO written")
-        ward.count("snapshots of no known admission", "FROM written ANTI JOIN admissions USING (visit_id)")
-        ward.run(_SNAPSHOTS)
-        ward.exclude("no label", "positive IS NULL")
-        ward.exclude("no admission time", "admit_time IS NULL")
-        examples.drop_snapshots(ward)
-        examples.truncate(ward)
-        examples.choose_moments(ward)
+        builder.run(f"ALTER {'VIEW' if 'snapshots' in records.tables else 'TABLE'} snapshots RENAME TO written")
+        builder.count("snapshots of no known admission", "FROM written ANTI JOIN admissions USING (visit_id)")
+        builder.run(_SNAPSHOTS)
+        builder.exclude("no label", "positive IS NULL")
+        builder.exclude("no admission time", "admit_time IS NULL")
+        drop_snapshots(builder)
+        find_last_snapshots(builder)
+        split = split_admissions(builder, None, {})
         unknown = ["note_time", *(criterion.column for criterion in outcome.criteria)]
         evidence = ", ".join(["NULL::INTEGER AS oasis", *(f"NULL::TIMESTAMP AS {column}" for column in unknown)])
-        return Cohort(
-            label_names=(label,),
-            steps=examples.steps_table(ward, "observations"),
-            examples=examples.examples_table(ward, {}),
-            visits=examples.visits_table(ward, evidence),
-            notes=None,
-            flow=ward.flow,
-            traits=examples.PAPER,
-            remarks=(REMARK,),
-            row_counts=ward.row_counts,
-            missing=tuple(records.missing.values()),
-        )
+        missing = list(records.missing.values())
+        return hospital_cohort(builder, card.name, split, columns={}, evidence=evidence, notes=None, missing=missing)

@@ -14,7 +14,7 @@ def starting_with(icd9: Iterable[str] = (), icd10: Iterable[str] = ()) -> Codes:
 
 
 @dataclass(frozen=True)
-class Wording:
+class OutcomeTerms:
     """How notes name an outcome. The singular of a phrase is enough."""
 
     phrases: tuple[str, ...]
@@ -41,7 +41,7 @@ class Criterion:
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    wording: Wording
+    terms: OutcomeTerms
     codes: Codes
     criteria: tuple[Criterion, ...] = ()
     chronic_codes: Codes | None = None

@@ -1,6 +1,5 @@
 """What each note says of an outcome, by its phrases and, given a terminology, by its seed concepts."""
 
-import logging
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -17,18 +16,16 @@ from bench.utils.cache import digest
 from bench.utils.progress import progress
 
 from . import phrases
-from .definition import Wording
-from .examples import FEWEST_OBSERVATIONS
-from .ward import Ward
-from .wordings import BUILT_IN
-
-log = logging.getLogger(__name__)
+from .builder import CohortBuilder
+from .definition import OutcomeTerms
+from .prediction_times import FEWEST_OBSERVATIONS
+from .terms import BUILT_IN
 
 _BY_PHRASE = """
     SELECT note_id, kept AND NOT chronic AS affirmed, NOT colon AS matched, NOT negated AS unnegated,
         (historical OR section = 'past_medical_history') AND section IS DISTINCT FROM 'family_history'
             AND NOT (negated OR uncertain OR hypothetical OR other_person) AS past
-    FROM phrases WHERE wording = {position}
+    FROM phrases WHERE outcome = {position}
 """
 _DOUBTED = int(Flag.NEGATED | Flag.UNCERTAIN | Flag.HYPOTHETICAL | Flag.OTHER_PERSON)
 _BY_CONCEPT = f"""
@@ -39,65 +36,71 @@ _BY_CONCEPT = f"""
 """
 
 
-def _view_phrases(ward: Ward, wordings: Sequence[Wording]) -> None:
+def _view_phrases(builder: CohortBuilder, outcomes: Sequence[OutcomeTerms]) -> None:
     def make(folder: Path) -> None:
         candidates = folder / "candidates.parquet"
         with progress("Searching the notes"):
-            chosen = ward.database.sql(f"SELECT note_id, text FROM notes WHERE {phrases.could_hold(wordings)}")
+            chosen = builder.database.sql(f"SELECT note_id, text FROM notes WHERE {phrases.could_hold(outcomes)}")
             chosen.write_parquet(str(candidates), row_group_size=ROW_GROUP)
-        find = partial(phrases.find_phrases, wordings, phrases.terminology_of(wordings))
+        find = partial(phrases.find_phrases, outcomes, phrases.terminology_of(outcomes))
         pq.write_table(pa.concat_tables(map_notes(find, candidates)), folder / "phrases.parquet")
         candidates.unlink()
 
-    key = digest(versions.COHORT, versions.TEXT, rules_key(), wordings, ward.key(["notes"]))
-    file = ward.records.cache.build("phrases", key, make) / "phrases.parquet"
-    ward.database.register("phrases", pq.read_table(file))
+    key = digest(versions.COHORT, versions.TEXT, rules_key(), _BY_PHRASE, outcomes, builder.content_keys(["notes"]))
+    file = builder.records.cache.build("phrases", key, make) / "phrases.parquet"
+    builder.database.register("phrases", pq.read_table(file))
 
 
-def _view_annotations(ward: Ward) -> None:
+def _view_annotations(builder: CohortBuilder) -> None:
     """The text pass that the models' observations come from too."""
-    records = ward.records
-    files = annotate(records.parquet("notes"), ward.options.terminology, records.cache).files
-    ward.database.read_parquet([str(file) for file in files]).create_view("annotations")
+    records = builder.records
+    files = annotate(records.parquet("notes"), builder.options.terminology, records.cache).files
+    builder.database.read_parquet([str(file) for file in files]).create_view("annotations")
 
 
-def _descendants(ward: Ward, wording: Wording) -> set[str]:
-    if ward.options.terminology is None:
-        if wording.seeds and not wording.phrases:
-            raise UserError("The outcome's seeds need a terminology.", "Give --terminology, or add phrases.")
-        return set()
-    found = load_terminology(ward.options.terminology, ward.records.cache).descendants(wording.seeds)
-    if wording.seeds and not found:
-        log.warning("The terminology has none of the seeds %s, so only phrases count.", ", ".join(wording.seeds))
+def _descendants(builder: CohortBuilder, terms: OutcomeTerms) -> set[str]:
+    """The concepts at or below the seeds. A user's own seeds must be found; a built-in outcome's may go unused."""
+    options, seeds = builder.options, ", ".join(terms.seeds)
+    found: set[str] = set()
+    if options.terminology:
+        found = load_terminology(options.terminology, builder.records.cache).descendants(terms.seeds)
+    if found or not seeds:
+        return found
+    if terms not in BUILT_IN and not options.trained_on:
+        if options.terminology:
+            raise UserError(f"The terminology has none of the seeds {seeds}.", "Correct them, or remove `seeds`.")
+        raise UserError("The outcome's seeds need a terminology.", "Give --terminology, or remove `seeds`.")
+    if options.terminology:
+        builder.remarks.append(f"The terminology has none of the seeds {seeds}, so only phrases are evidence in notes.")
     return found
 
 
-def _has_notes(ward: Ward) -> bool:
-    return ward.number("SELECT count(*) FROM headings") > 0
+def _has_notes(builder: CohortBuilder) -> bool:
+    return builder.number("SELECT count(*) FROM headings") > 0
 
 
-def find_outcome(ward: Ward, wording: Wording) -> None:
+def find_outcome(builder: CohortBuilder, terms: OutcomeTerms) -> None:
     """Make `mentions`, with a row for each mention of the outcome in a note.
 
     It is `affirmed` if it is evidence under `strict`, `matched` if under `paper`, and `past` if it is past history.
     """
-    wordings = BUILT_IN if wording in BUILT_IN else (wording,)
-    _view_phrases(ward, wordings)
-    queries = [_BY_PHRASE.format(position=wordings.index(wording))]
-    if (descendants := _descendants(ward, wording)) and _has_notes(ward):
-        _view_annotations(ward)
-        ward.database.register("descendants", pa.table({"id": concept_ids(sorted(descendants))}))
+    outcomes = BUILT_IN if terms in BUILT_IN else (terms,)
+    _view_phrases(builder, outcomes)
+    queries = [_BY_PHRASE.format(position=outcomes.index(terms))]
+    if (descendants := _descendants(builder, terms)) and _has_notes(builder):
+        _view_annotations(builder)
+        builder.database.register("descendants", pa.table({"id": concept_ids(sorted(descendants))}))
         queries.append(_BY_CONCEPT)
-    ward.run(f"CREATE TABLE mentions AS {' UNION ALL '.join(queries)}")
+    builder.run(f"CREATE TABLE mentions AS {' UNION ALL '.join(queries)}")
 
 
-def count_observations(ward: Ward) -> None:
+def count_observations(builder: CohortBuilder) -> None:
     """Give `snapshots` the column `distinct_observations`. It is exact up to the fewest that a snapshot needs."""
-    ward.run("ALTER TABLE snapshots ADD COLUMN distinct_observations INTEGER DEFAULT 0")
-    if not _has_notes(ward):
+    builder.run("ALTER TABLE snapshots ADD COLUMN distinct_observations INTEGER DEFAULT 0")
+    if not _has_notes(builder):
         return
-    _view_annotations(ward)
-    ward.run(f"""
+    _view_annotations(builder)
+    builder.run(f"""
         WITH observed AS (
             SELECT note_id, list_distinct(list_where(concept, [flag & {Flag.KEPT:d} > 0 FOR flag IN flags])) AS ids
             FROM annotations

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import digamma, gammaincc, gammainccinv, polygamma
 
 from ..common.groups import GROUPS, group
-from .ward import Ward
+from .builder import CohortBuilder
 
 EARLIEST_HOURS = 48
 SMALLEST_BUCKET = 20
@@ -45,9 +45,9 @@ def _lot(visit: str) -> float:
     return (int.from_bytes(blake2b(visit.encode(), digest_size=6, key=b"event time").digest()) + 0.5) / 2**48
 
 
-def draw_event_times(ward: Ward) -> None:
+def draw_event_times(builder: CohortBuilder) -> None:
     """Fill in `event_time` for the remaining negatives."""
-    positives = ward.database.sql(f"""
+    positives = builder.database.sql(f"""
         SELECT {BUCKET}, epoch(event_time - admit_time) / 3600 AS hours FROM admissions
         WHERE reason IS NULL AND positive AND split = 'train' ORDER BY hours
     """)
@@ -57,7 +57,7 @@ def draw_event_times(ward: Ward) -> None:
             times[tuple(bucket[:length])].append(hours)
 
     members: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    negatives = ward.database.sql(f"SELECT {BUCKET}, visit_id FROM admissions WHERE reason IS NULL AND NOT positive")
+    negatives = builder.database.sql(f"SELECT {BUCKET}, visit_id FROM admissions WHERE reason IS NULL AND NOT positive")
     for bucket, visit in negatives.fetchall():
         while bucket and len(times[tuple(bucket)]) < SMALLEST_BUCKET:
             bucket.pop()
@@ -65,6 +65,8 @@ def draw_event_times(ward: Ward) -> None:
 
     draws = [draw(np.array(times[bucket]), np.array([*map(_lot, visits)])) for bucket, visits in members.items()]
     visits = pa.array([visit for visits in members.values() for visit in visits], pa.string())
-    ward.database.register("draws", pa.table({"visit_id": visits, "hours": np.concatenate([np.empty(0), *draws])}))
+    builder.database.register("draws", pa.table({"visit_id": visits, "hours": np.concatenate([np.empty(0), *draws])}))
     time = "admit_time + to_seconds(least(ceil(3600 * hours), epoch(discharge_time - admit_time)))"
-    ward.add("event_time", "TIMESTAMP", f"SELECT visit_id, {time} AS value FROM draws JOIN admissions USING (visit_id)")
+    builder.add_column(
+        "event_time", "TIMESTAMP", f"SELECT visit_id, {time} AS value FROM draws JOIN admissions USING (visit_id)"
+    )

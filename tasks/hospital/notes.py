@@ -2,45 +2,44 @@
 
 from bench.core.errors import UserError
 
-from ..common.categories import NOT_WITHHELD, withheld_categories
+from ..common.availability import END_OF_DAY, known_at, next_midnight
+from ..common.categories import DISCHARGE_SUMMARY, NOT_WITHHELD, withheld_categories
 from .admissions import IN_WINDOW
-from .ward import Ward
-
-DISCHARGE_SUMMARY = "discharge summary"
+from .builder import CohortBuilder
 
 
-def file_notes(ward: Ward) -> None:
+def file_notes(builder: CohortBuilder) -> None:
     """Make `filed`: the notes of each admission, without their text. One with no admission id attaches by its time."""
     headings = "SELECT * EXCLUDE (text), md5_number_upper(text) AS fingerprint FROM notes"
-    ward.keep("headings", headings, ["notes"])
-    ward.run(f"""
+    builder.cached_view("headings", headings, ["notes"])
+    builder.run(f"""
         CREATE TABLE filed AS
         SELECT n.* EXCLUDE (visit_id), a.visit_id, {IN_WINDOW} AS in_window,
             coalesce(category = '{DISCHARGE_SUMMARY}', false) AS is_summary
         FROM (SELECT *, chart_time AS time FROM headings) n JOIN admissions a USING (patient_id)
         WHERE coalesce(n.visit_id = a.visit_id, true) AND (in_window OR (is_summary AND n.visit_id IS NOT NULL))
     """)
-    ward.count("notes outside every admission", "FROM headings ANTI JOIN filed USING (note_id)")
+    builder.count("notes outside every admission", "FROM headings ANTI JOIN filed USING (note_id)")
 
 
-def take_snapshots(ward: Ward) -> None:
+def take_snapshots(builder: CohortBuilder) -> None:
     """Make `snapshots`: for each admission and day, the notes that became available on it."""
-    withheld = withheld_categories(ward.database, ward.records.source, ward.options)
-    if not 0 <= ward.options.gap <= 96:
-        raise UserError(f"--gap {ward.options.gap:g} is out of range.", "Give a number of hours from 0 to 96.")
-    # A note with only a date is known in the last instant of its day, which rounds up to midnight.
-    time = "day + INTERVAL 1 DAY" if ward.strict else "date_trunc('second', max(known) + INTERVAL 999999 MICROSECOND)"
-    ward.database.execute(
+    withheld = withheld_categories(builder.database, builder.records.source, builder.options)
+    if not 0 <= builder.options.gap <= 96:
+        raise UserError(f"--gap {builder.options.gap:g} is out of range.", "Give a number of hours from 0 to 96.")
+    # Under `paper` a snapshot has the time of its last note, rounded up to the second. A day ends at midnight.
+    last = f"max(known + if(unshifted::TIME = TIME '{END_OF_DAY}', INTERVAL 1 SECOND, INTERVAL 999999 MICROSECOND))"
+    time = next_midnight("day") if builder.strict else f"date_trunc('second', {last})"
+    builder.database.execute(
         f"""
         CREATE TABLE snapshots AS
         WITH inputs AS (
-            SELECT *, greatest(store_time, if(date_only, time + INTERVAL 1 DAY - INTERVAL 1 MICROSECOND, time))
-                + to_seconds($gap) AS known
+            SELECT *, {known_at("chart_time")} AS unshifted, unshifted + to_seconds($gap) AS known
             FROM filed WHERE NOT is_summary AND {NOT_WITHHELD}
         )
         SELECT visit_id, known::DATE AS day, {time} AS time,
             list(note_id ORDER BY known, chart_time, fingerprint, note_id) AS notes
         FROM inputs GROUP BY visit_id, day
         """,
-        {"gap": round(3600 * ward.options.gap), "withheld": withheld},
+        {"gap": round(3600 * builder.options.gap), "withheld": withheld},
     )

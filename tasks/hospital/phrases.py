@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from bench.text import Terminology, clean, find_mentions, split_words
 from bench.text.batches import NoteBatch
 
-from .definition import Wording
+from .definition import OutcomeTerms
 
 CONTEXT = 120
 """Characters that are read on either side of a phrase."""
@@ -27,24 +27,24 @@ def _plural(phrase: str) -> str:
     return phrase + ("es" if re.search(r"(s|x|ch|sh)$", phrase) else "s")
 
 
-def _forms(wording: Wording) -> list[str]:
+def _forms(terms: OutcomeTerms) -> list[str]:
     """The phrases and their plurals. An abbreviation gets none: HA is not "has"."""
-    long = [phrase.lower() for phrase in wording.phrases if len(phrase) > LONGEST_ABBREVIATION or not phrase.isupper()]
-    return [*wording.phrases, *map(_plural, long)]
+    long = [phrase.lower() for phrase in terms.phrases if len(phrase) > LONGEST_ABBREVIATION or not phrase.isupper()]
+    return [*terms.phrases, *map(_plural, long)]
 
 
-def terminology_of(wordings: Sequence[Wording]) -> Terminology:
-    """A concept for each wording, named by its position."""
-    return Terminology.from_terms({str(position): _forms(wording) for position, wording in enumerate(wordings)})
+def terminology_of(outcomes: Sequence[OutcomeTerms]) -> Terminology:
+    """A concept for each outcome, named by its position."""
+    return Terminology.from_terms({str(position): _forms(terms) for position, terms in enumerate(outcomes)})
 
 
-def could_hold(wordings: Sequence[Wording]) -> str:
+def could_hold(outcomes: Sequence[OutcomeTerms]) -> str:
     """An SQL condition on `text` that every note with one of the phrases meets.
 
     A note in ASCII must have the phrase's words in order, with only punctuation, white space and de-identification
     marks between them. Any other note passes, as its accents and ligatures are folded only when it is read.
     """
-    phrases = split_words([form for wording in wordings for form in _forms(wording)]).to_pylist()
+    phrases = split_words([form for terms in outcomes for form in _forms(terms)]).to_pylist()
     pattern = "|".join(sorted({_BETWEEN.join("'*".join(map(re.escape, word)) for word in words) for words in phrases}))
     if not 0 < len(pattern) <= LONGEST_PATTERN:
         return "true" if pattern else "false"
@@ -52,9 +52,9 @@ def could_hold(wordings: Sequence[Wording]) -> str:
     return f"strlen(text) != length(text) OR regexp_matches(text, '{quoted}', 'i')"
 
 
-def _is_chronic(wording: Wording, before: pa.Array, after: pa.Array) -> pa.Array:
+def _is_chronic(terms: OutcomeTerms, before: pa.Array, after: pa.Array) -> pa.Array:
     """As in "chronic renal failure" and "renal failure, end stage", but not "acute on chronic renal failure"."""
-    words = "|".join(word.replace(" ", r"[\s-]") for word in wording.chronic)
+    words = "|".join(word.replace(" ", r"[\s-]") for word in terms.chronic)
 
     def has(texts: pa.Array, pattern: str) -> pa.Array:
         return pc.match_substring_regex(texts, pattern, ignore_case=True)
@@ -64,23 +64,23 @@ def _is_chronic(wording: Wording, before: pa.Array, after: pa.Array) -> pa.Array
     return pc.and_not(pc.or_(leading, trailing), has(before, _ACUTE))
 
 
-def find_phrases(wordings: Sequence[Wording], terminology: Terminology, notes: NoteBatch) -> pa.Table:
+def find_phrases(outcomes: Sequence[OutcomeTerms], terminology: Terminology, notes: NoteBatch) -> pa.Table:
     """A row for each phrase in these notes, with the columns of `find_mentions`, and `colon` and `chronic`."""
     found = find_mentions(notes.texts, terminology)
     texts = notes.texts.to_pylist()
     spans = list(zip(*(found[name].to_pylist() for name in ("row", "start", "end")), strict=True))
     before = clean(pa.array([texts[row][max(0, start - CONTEXT) : start] for row, start, _ in spans], pa.string()))
     after = pa.array([texts[row][end : end + CONTEXT] for row, _, end in spans], pa.string())
-    wording = found["concept"].cast(pa.int32()).to_numpy()
+    outcome = found["concept"].cast(pa.int32()).to_numpy()
     chronic = np.zeros(len(found), bool)
-    for position, each in enumerate(wordings):
+    for position, each in enumerate(outcomes):
         if each.chronic:
-            chronic |= (wording == position) & _is_chronic(each, before, clean(after)).to_numpy(zero_copy_only=False)
+            chronic |= (outcome == position) & _is_chronic(each, before, clean(after)).to_numpy(zero_copy_only=False)
     flags = ("section", "negated", "uncertain", "historical", "hypothetical", "other_person", "kept")
     return pa.table(
         {
             "note_id": notes.note_ids.take(found["row"]),
-            "wording": wording,
+            "outcome": outcome,
             **{name: found[name] for name in flags},
             "colon": pc.match_substring_regex(after, r"^[ \t]*:"),
             "chronic": chronic,

@@ -16,10 +16,11 @@ class HospitalAcquired(Task):
     outcome: Outcome
 
     def build(self, records: Records, options: TaskOptions) -> Cohort:
+        options.refuse("this task forecasts 24 to 96 hours ahead from the notes so far", "whole_record", "horizon")
         prepared = records.source.kind == "chronologies"
         if options.train_on == "midnights" and (prepared or options.protocol == "paper"):
             raise UserError(
                 "--train-on midnights needs MIMIC and the strict protocol: 'paper' has one example for each admission.",
                 "Leave it out, or use --protocol strict.",
             )
-        return (chronology_cohort if prepared else mimic_cohort)(self.card.name, self.outcome, records, options)
+        return (chronology_cohort if prepared else mimic_cohort)(self.card, self.outcome, records, options)

@@ -6,13 +6,12 @@ from dataclasses import replace
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from bench.core.cohort import SUBGROUP, Cohort
+from bench.core.cohort import LABEL, SUBGROUP, Cohort
 from bench.core.records import Records
 from bench.core.task import TaskOptions
 
 from ..codes.ccs import ccs_group
 from ..common.groups import SUBGROUPS, group
-from ..common.labelled import LABEL
 from .protocol import visit_cohort
 from .summaries import hospital_courses
 
@@ -46,7 +45,7 @@ WITH icu AS (
     SELECT visit_id, list(DISTINCT ccs) AS groups FROM diagnoses JOIN codes USING (code, version) GROUP BY visit_id
 )
 SELECT *, lead(admit_time) OVER in_order AS next_admit, lead(groups) OVER in_order AS next_groups,
-    NULL::VARCHAR AS reason, NULL::TIMESTAMP AS written
+    lead(discharge_time) OVER in_order AS next_discharge, NULL::VARCHAR AS reason, NULL::TIMESTAMP AS written
 FROM visits LEFT JOIN icu USING (visit_id) LEFT JOIN coded USING (visit_id)
 WINDOW in_order AS (PARTITION BY patient_id ORDER BY admit_time, visit_id)
 """
@@ -68,11 +67,13 @@ def _exclude(database: DuckDBPyConnection, rules: Rules) -> None:
         )
 
 
-def _rows(database: DuckDBPyConnection, labels: Labels, groups: str) -> pa.Table:
+def _rows(database: DuckDBPyConnection, labels: Labels, next_admission: bool) -> pa.Table:
+    groups, coded = ("next_groups", "next_discharge") if next_admission else ("groups", "discharge_time")
     values = ", ".join(f'list_has_any({groups}, {list(ccs)}) AS "{LABEL}{name}"' for name, ccs in labels.items())
     subgroups = ", ".join(f'{group(name)} AS "{SUBGROUP}{name}"' for name in SUBGROUPS)
     return database.sql(
-        f"""SELECT patient_id, visit_id, coalesce(written, discharge_time) AS time, reason, {values}, {subgroups}
+        f"""SELECT patient_id, visit_id, coalesce(written, discharge_time) AS time,
+            greatest(time, {coded}) AS label_time, reason, {values}, {subgroups}
         FROM admissions"""
     ).to_arrow_table()
 
@@ -91,12 +92,11 @@ def phenotype_cohort(records: Records, options: TaskOptions, labels: Labels, nex
         database.read_parquet(str(notes)).create_view("notes")
         database.execute("UPDATE admissions a SET written = chart_time FROM notes n WHERE a.visit_id = n.visit_id")
         _exclude(database, after_text)
-        rows = _rows(database, labels, "next_groups" if next_admission else "groups")
-    cohort = visit_cohort(records, options, rows, notes=notes, reasons=[*before_text, *after_text])
+        rows = _rows(database, labels, next_admission)
+    cohort = visit_cohort(records, options, rows, notes=notes, reasons=[*before_text, *after_text], tables=tables)
     return replace(
         cohort,
         traits=replace(cohort.traits, forecast=next_admission or cohort.traits.forecast),
-        row_counts={cause: count for table in tables for cause, count in records.dropped(table).items()},
         missing=_missing(records, tables),
     )
 

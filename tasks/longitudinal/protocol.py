@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from bench.core.cohort import Cohort
 from bench.core.records import Records
+from bench.core.splits import FOUR_TO_ONE
 from bench.core.task import TaskOptions
 from bench.utils.columns import with_column
 
 from ..common.labelled import labelled_cohort
-from ..common.splits import FOUR_TO_ONE
 from .split_file import splits_from
 
 PAPER_TOKENS = 300
@@ -25,17 +25,19 @@ def visit_cohort(
     *,
     notes: Path | None = None,
     reasons: Sequence[str] = (),
+    tables: Sequence[str] = (),
 ) -> Cohort:
-    """`labelled_cohort`, split by the user's file, else by the rows' own splits, else 4:1 by patient."""
+    """`labelled_cohort`, split as the user asks, else by the rows' own splits, else 4:1 by patient."""
+    options.refuse("the labels are those of a visit", "horizon")
     if options.split_file:
         rows = with_column(rows, "split", splits_from(options.split_file, rows["patient_id"]))
-        how = "The test patients are those of a split file."
-    elif "split" in rows.column_names:
-        how = "The test set is the dataset's own."
-    else:
-        how = "Patients are split 4:1 into training and test."
-    cohort = labelled_cohort(records, options, rows, shares=FOUR_TO_ONE, notes=notes, reasons=reasons, remarks=[how])
-    paper = options.protocol == "paper"
-    return replace(
-        cohort, traits=replace(cohort.traits, letters_only=paper, max_tokens=PAPER_TOKENS if paper else None)
+    cohort = labelled_cohort(
+        records, options, rows, shares=FOUR_TO_ONE, notes=notes, reasons=reasons, tables=tables, own_visit=True
     )
+    given = "The test set is the dataset's own."
+    if options.split_file:
+        given = "The test patients are those of a split file."
+    how = {"given": [given], "hold-out": ["Patients are split 4:1 into training and test."]}.get(cohort.split_kind, [])
+    paper = options.protocol == "paper"
+    traits = replace(cohort.traits, letters_only=paper, max_tokens=PAPER_TOKENS if paper else None)
+    return replace(cohort, traits=traits, remarks=(*how, *cohort.remarks))

@@ -18,15 +18,17 @@ from bench.text import find_sections, rules_key
 from bench.utils.cache import digest
 from bench.utils.progress import progress
 
+from ..common.availability import known_at
+from ..common.categories import DISCHARGE_SUMMARY
+
 BATCH = 2_000
 _IDS = {"patient_id": pa.string(), "visit_id": pa.string()}
 _CUTS = pa.schema(_IDS | {"time": pa.timestamp("us"), "is_course": pa.bool_(), "text": pa.string()})
 _REDACTED_MEDICATIONS = re.compile(r"^_+ on Admission: *$.*", re.MULTILINE | re.DOTALL)
 """The section after the course, where MIMIC-IV's redaction has eaten the first word of its heading."""
-_SUMMARIES = """
-SELECT patient_id, visit_id, text,
-    greatest(discharge_time, store_time, chart_time + if(date_only, INTERVAL '23:59:59', INTERVAL 0 SECOND)) AS time
-FROM notes JOIN wanted USING (patient_id, visit_id) WHERE category = 'discharge summary'
+_SUMMARIES = f"""
+SELECT patient_id, visit_id, text, greatest(discharge_time, {known_at("chart_time")}) AS time
+FROM notes JOIN wanted USING (patient_id, visit_id) WHERE category = '{DISCHARGE_SUMMARY}'
 """
 
 
@@ -69,7 +71,7 @@ def _joined(cuts: pa.RecordBatchReader) -> Iterator[dict[str, Any]]:
             "note_id": number,
             "chart_time": last["time"],
             "date_only": False,
-            "category": "discharge summary",
+            "category": DISCHARGE_SUMMARY,
             "text": "\n\n".join(first),
         }
 
@@ -98,4 +100,5 @@ def hospital_courses(records: Records, wanted: pa.Table) -> Path:
 
     source = records.cache.content(records.parquet("notes")) if "notes" in records.tables else None
     visits = wanted.sort_by("visit_id").cast(pa.schema(dict.fromkeys(wanted.column_names, pa.string()))).to_pydict()
-    return records.cache.build("courses", digest(versions.COHORT, rules_key(), source, visits), make) / "notes.parquet"
+    key = digest(versions.COHORT, rules_key(), _SUMMARIES, source, visits)
+    return records.cache.build("courses", key, make) / "notes.parquet"

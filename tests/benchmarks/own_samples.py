@@ -20,7 +20,7 @@ class Emergency(Task):
     card = TaskCard(name="emergency", summary="Was it an emergency admission?", sources=("mimic3",))
 
     def build(self, records, options):
-        return labelled_cohort(records, options, records.connect("visits").sql(LABELS).to_arrow_table())
+        return labelled_cohort(records, options, records.connect("visits").sql(LABELS).to_arrow_table(), own_visit=True)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,10 @@ def cohort_at(time, tmp_path, cache, notes=NOTES, **options):
         ("2024-01-02 12:00", {}, [MORNING, ["noon"]], False),
         ("2024-01-02 11:59", {}, [MORNING], True),
         ("2024-01-02", {}, [MORNING, ["noon"], ["summary"]], False),
-        ("", {}, [MORNING, ["noon"], ["summary"], ["midnight"]], False),
+        ("", {"whole_record": True}, [MORNING, ["noon"], ["summary"], ["midnight"]], False),
+        ("2024-01-01", {"whole_record": True}, [MORNING, ["noon"], ["summary"], ["midnight"]], False),
+        ("2024-01-03 00:00", {}, [MORNING, ["noon"], ["summary"]], True),
+        ("2024-01-03 23:00", {}, [MORNING, ["noon"], ["summary"]], True),
         ("2024-01-03", {"gap": 24}, [MORNING, ["noon"], ["summary"]], True),
         ("2024-01-02 14:30", {"gap": 2.5}, [MORNING, ["noon"]], False),
         ("2024-01-02", {"exclude_categories": ("discharge_summary", "ECHO")}, [["morning"], ["noon"]], False),
@@ -77,7 +80,7 @@ def test_options_that_would_withhold_nothing_are_refused(tmp_path, cache):
     folder = save(tmp_path / "data", notes=NOTES, labels="patient_id,aki\na,1\n")
     assert "some labels have none" in refusal(folder, cache, gap=24)
     assert "out of range" in refusal(folder, cache, gap=-1)
-    said = refusal(folder, cache, exclude_categories=("discharge",))
+    said = refusal(folder, cache, whole_record=True, exclude_categories=("discharge",))
     assert "would withhold nothing" in said and "nursing" not in said
 
 
@@ -102,8 +105,8 @@ def patients_and_positives(cohort):
     return [(len(set(cohort.examples["patient_id"].take(part))), cohort.labels()[part].sum() // 2) for part in rows]
 
 
-def test_the_default_split_is_8_1_1_by_patient_and_stratified(tmp_path, cache):
-    assert patients_and_positives(build(many(tmp_path), cache)) == [(160, 32), (20, 4), (20, 4)]
+def test_one_split_is_8_1_1_by_patient_and_stratified(tmp_path, cache):
+    assert patients_and_positives(build(many(tmp_path), cache, folds=1)) == [(160, 32), (20, 4), (20, 4)]
 
 
 def test_an_eighth_of_the_training_patients_validate(tmp_path, cache):
@@ -144,8 +147,10 @@ def test_an_example_reads_exactly_its_patients_earlier_notes(tmp_path_factory, w
     notes = [["patient_id", "time", "text"], *([who, at(hour), f"{who}{hour}"] for who, hour in written)]
     labels = [["patient_id", "time", "aki"], *([who, at(hour), 1] for who, hour in labelled)]
     folder = save(tmp_path_factory.mktemp("data"), notes=notes, labels=labels)
+    known = {hour: hour if hour % 24 else hour + 23.99 for _, hour in written}
+    in_order = sorted(written, key=lambda note: known[note[1]])
     expected = [
-        [f"{who}{hour}" for who, hour in sorted(written) if who == patient and hour <= limit - gap]
+        [f"{who}{hour}" for who, hour in in_order if who == patient and known[hour] <= limit - gap]
         for patient, limit in sorted(labelled)
     ]
     read = texts_read(build(folder, Cache(folder / "cache"), gap=gap))

@@ -90,3 +90,19 @@ def test_a_code_may_be_cut_short_with_or_without_its_dot(tmp_path, version, begi
     for code in beginnings.split():
         (tmp_path / "own.toml").write_text(f'phrases = ["x"]\nicd{version} = ["{code}"]')
         assert from_toml(tmp_path / "own.toml").outcome.codes(code.upper().replace(".", "") + "1", version)
+
+
+def test_seeds_beside_phrases_need_a_terminology_that_has_one(tmp_path):
+    (tmp_path / "own.toml").write_text('phrases = "delirium"\nseeds = "C0011206"')
+    (tmp_path / "terms.csv").write_text("concept,term\nC1,fever\n")
+    for terminology, said in ((None, "--terminology"), (tmp_path / "terms.csv", "none of the seeds C0011206")):
+        with pytest.raises(UserError, match=said):
+            Hospital(tmp_path).cohort(from_toml(tmp_path / "own.toml"), terminology=terminology)
+
+
+def test_a_lab_item_with_no_result_is_refused(tmp_path):
+    (tmp_path / "own.toml").write_text("labs = [{ items = [50983, 5082], below = 125 }]")
+    hospital = Hospital(tmp_path)
+    hospital.admit().lab(100, 50983, 120)
+    with pytest.raises(UserError, match=r"lab item 5082\."):
+        hospital.cohort(from_toml(tmp_path / "own.toml"))

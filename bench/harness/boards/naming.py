@@ -127,6 +127,7 @@ def empty_manifest(folds: Sequence[Experiment], options: RunOptions) -> Manifest
         version=bench.__version__,
         threshold=options.threshold,
         rank_by=options.rank_by,
+        public=task.card.public,
     )
     manifest = Manifest(
         metadata=metadata,

@@ -42,6 +42,7 @@ class CohortInfo:
     weighted: bool = False
     """Whether some labels are unknown or censored."""
     leaks: tuple[Leak, ...] = ()
+    split_by: str | None = None
 
     @classmethod
     def of(cls, cohort: Cohort, cache: Cache) -> CohortInfo:
@@ -57,16 +58,20 @@ class CohortInfo:
             unused_rows=dict(cohort.row_counts),
             folds=cohort.folds,
             weighted=cohort.label_weights() is not None,
+            split_by=cohort.split_by,
         )
 
     def metadata(self) -> dict[str, Any]:
         """The fields of `BoardMetadata` that the cohort decides."""
         traits = self.layout.traits
-        own = {name: getattr(self, name) for name in ("flow", "included", "remarks", "unused_rows", "folds")}
+        own = {
+            name: getattr(self, name) for name in ("flow", "included", "remarks", "unused_rows", "folds", "split_by")
+        }
         shared = {name: getattr(traits, name) for name in ("protocol", "forecast", "daily")}
         if labels := ", ".join(dict.fromkeys(leak.label for leak in self.leaks)):
             own["remarks"] += (f"The leak check found one input that nearly gives away {labels}. `cohort` names it.",)
-        return own | shared | {"label_names": self.layout.label_names}
+        names = self.layout.label_names
+        return own | shared | {"label_names": names, "exclusive": bool(names) and traits.classes == names}
 
 
 def _count(visits: pa.Table) -> Count:

@@ -54,6 +54,12 @@ def check_unchanged(experiment: Experiment) -> None:
 def build_cohort(task: Entry[TaskCard], source: Source, options: TaskOptions, cache: Cache) -> Cohort:
     """From files to a cohort, for `run`, `cohort` and `predict` alike."""
     cohort: Cohort = task.load()().build(read(source, cache), options)
+    asked = options.split_by or options.split_date or (options.folds or 1) > 1
+    if asked and not (options.trained_on or cohort.split_kind or cohort.folds > 1):
+        raise UserError(
+            f"The task '{task.card.name}' makes its own split, and ignores --folds, --split-by or --split-date.",
+            "Leave the option out, or build the task's cohort with `labelled_cohort`.",
+        )
     return cohort
 
 

@@ -9,7 +9,7 @@ from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Source
 from bench.core.registry import TASKS, Entry
 from bench.core.task import TaskCard
-from bench.records import recognise
+from bench.records import read, recognise
 from bench.utils.cache import Cache, digest
 
 SYNTHETIC_FORMATS = ("mimic3", "mimic4", "n2c2", "tables")
@@ -24,19 +24,25 @@ def _synthetic(kind: str, cache: Cache) -> Source:
     return recognise([cache.build("synthetic", digest(versions.SYNTHETIC, kind), write) / kind])[0]
 
 
+def _reads(task: TaskCard, source: Source, cache: Cache) -> bool:
+    return task.reads(source.kind, read(source, cache).tables if task.needs else ())
+
+
 def source_for(task: TaskCard, data: Sequence[Path] | None, options: ReadOptions, cache: Cache) -> Source:
     """The given source that the task reads; without any, the synthetic hospital."""
     if not data:
-        if task.sources[0] not in SYNTHETIC_FORMATS:
-            raise UserError(f"The task '{task.name}' has no synthetic data.", "Give its data with --data.")
-        return _synthetic(task.sources[0], cache)
+        kinds = [kind for kind in task.sources[:1] or SYNTHETIC_FORMATS if kind in SYNTHETIC_FORMATS]
+        for source in (_synthetic(kind, cache) for kind in kinds):
+            if _reads(task, source, cache):
+                return source
+        raise UserError(f"The task '{task.name}' has no synthetic data.", "Give its data with --data.")
     sources = recognise(data, options)
-    fitting = [source for source in sources if source.kind in task.sources]
+    fitting = [source for source in sources if _reads(task, source, cache)]
     if not fitting:
         held = " and ".join(source.kind for source in sources)
-        others = ", ".join(entry.card.name for entry in supported_tasks(data, options))
+        others = ", ".join(entry.card.name for entry in supported_tasks(data, options, cache))
         raise UserError(
-            f"The task '{task.name}' reads {' or '.join(task.sources)} data, and --data holds {held}.",
+            f"The task '{task.name}' reads {task.data}, and --data holds {held}.",
             f"Give other data, or choose among the tasks {others}.",
         )
     if len(fitting) > 1:
@@ -45,7 +51,8 @@ def source_for(task: TaskCard, data: Sequence[Path] | None, options: ReadOptions
     return fitting[0]
 
 
-def supported_tasks(data: Sequence[Path] | None, options: ReadOptions) -> list[Entry[TaskCard]]:
+def supported_tasks(data: Sequence[Path] | None, options: ReadOptions, cache: Cache) -> list[Entry[TaskCard]]:
     """Every main task that reads the data."""
-    kinds = {source.kind for source in recognise(data, options)} if data else set(DEFAULT_FORMATS)
-    return [entry for entry in TASKS.all().values() if entry.card.main and kinds & set(entry.card.sources)]
+    sources = recognise(data, options) if data else [_synthetic(kind, cache) for kind in DEFAULT_FORMATS]
+    main = (entry for entry in TASKS.all().values() if entry.card.main)
+    return [entry for entry in main if any(_reads(entry.card, source, cache) for source in sources)]

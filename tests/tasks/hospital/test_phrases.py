@@ -3,12 +3,12 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.tasks.hospital.definition import Wording
+from bench.tasks.hospital.definition import OutcomeTerms
 from bench.tasks.hospital.phrases import could_hold, terminology_of
-from bench.tasks.hospital.wordings import BUILT_IN
+from bench.tasks.hospital.terms import BUILT_IN
 from bench.text import find_mentions
 
-WORDINGS = (*BUILT_IN, Wording(("Crohn's flare", "c. diff", "type 1.5", "délire", "HA")))
+WORDINGS = (*BUILT_IN, OutcomeTerms(("Crohn's flare", "c. diff", "type 1.5", "délire", "HA")))
 PHRASES = [phrase for wording in WORDINGS for phrase in wording.phrases]
 BETWEEN = [" ", "\n", " \r\n\t", "-", "-\n", " [**Name (NI) 7**] ", "[**2150-3-1**]", " ___ ", "'s ", "\xa0", "\u2013"]
 SPELLINGS = [str, str.upper, str.title, lambda text: text.replace("e", "é"), lambda text: text.replace("a", "a\xad")]

@@ -5,14 +5,14 @@ Each has two seed concepts, one of UMLS and one of MeSH. "ARF" is left out, as i
 
 from itertools import product
 
-from .definition import Wording
+from .definition import OutcomeTerms
 
 
 def _pairs(firsts: str, seconds: str) -> tuple[str, ...]:
     return tuple(map(" ".join, product(firsts.split(), seconds.split())))
 
 
-KIDNEY_INJURY = Wording(
+KIDNEY_INJURY = OutcomeTerms(
     phrases=(
         *_pairs("kidney renal", "failure injury"),
         *("aki", "acute renal insufficiency", "acute kidney insufficiency", "acute tubular necrosis"),
@@ -20,7 +20,7 @@ KIDNEY_INJURY = Wording(
     seeds=("C0022660", "D058186"),
     chronic=("chronic", "chr", "end stage", "endstage"),
 )
-PRESSURE_INJURY = Wording(
+PRESSURE_INJURY = OutcomeTerms(
     phrases=(
         *_pairs("bed pressure decub decubitus decubital decubiti decubitis decubitous", "sore ulcer"),
         *_pairs("sacral coccyx coccygeal heel", "decub decubitus decubiti"),
@@ -28,7 +28,7 @@ PRESSURE_INJURY = Wording(
     ),
     seeds=("C0011127", "D003668"),
 )
-ANEMIA = Wording(phrases=("anemia", "anaemia", "anemic", "anaemic", "HAA"), seeds=("C0002871", "D000740"))
+ANEMIA = OutcomeTerms(phrases=("anemia", "anaemia", "anemic", "anaemic", "HAA"), seeds=("C0002871", "D000740"))
 
 BUILT_IN = (KIDNEY_INJURY, PRESSURE_INJURY, ANEMIA)
 """These are looked for together, in one pass over the notes."""

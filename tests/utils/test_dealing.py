@@ -4,7 +4,7 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.tasks.common.splits import assign_splits
+from bench.utils.dealing import assign_splits
 
 SHARES = {"train": 8, "valid": 1, "test": 1}
 

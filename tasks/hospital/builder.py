@@ -13,16 +13,20 @@ from bench.utils.cache import digest
 
 
 @dataclass(frozen=True)
-class Ward:
-    """Its table `admissions` has a row for each visit, whose `reason` is null until a rule excludes it."""
+class CohortBuilder:
+    """Applies the rules of a hospital-acquired outcome in SQL.
+
+    Its table `admissions` has a row for each visit, whose `reason` is null until a rule excludes it.
+    """
 
     records: Records
     options: TaskOptions
     database: DuckDBPyConnection
-    items: Mapping[str, Collection[int]] = field(default_factory=dict)
-    """The items that were read of each table."""
+    tables: Mapping[str, Collection[int] | None]
+    """The source's tables that are read, each with the items that were chosen of it, if any."""
     flow: dict[str, int] = field(default_factory=dict)
     row_counts: dict[str, int] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
 
     @property
     def strict(self) -> bool:
@@ -48,21 +52,21 @@ class Ward:
         if found := self.number(f"SELECT count(*) {rows}"):
             self.row_counts[cause] = found
 
-    def add(self, column: str, kind: str, values: str) -> None:
+    def add_column(self, column: str, kind: str, values: str) -> None:
         """Give `admissions` a column from a query of `visit_id` and `value`."""
         self.run(f"ALTER TABLE admissions ADD COLUMN IF NOT EXISTS {column} {kind}")
         self.run(
             f"UPDATE admissions SET {column} = new.value FROM ({values}) new WHERE admissions.visit_id = new.visit_id"
         )
 
-    def key(self, tables: Iterable[str]) -> list[str | None]:
-        """What stands for the content of these tables in a cache key."""
+    def content_keys(self, tables: Iterable[str]) -> list[str | None]:
+        """A cache key for the content of each of these tables."""
         present = self.records.tables
-        return [self.records.parquet(t, self.items.get(t)).parent.name if t in present else None for t in tables]
+        return [self.records.parquet(t, self.tables.get(t)).parent.name if t in present else None for t in tables]
 
-    def keep(self, name: str, sql: str, tables: Iterable[str]) -> None:
+    def cached_view(self, name: str, sql: str, tables: Iterable[str]) -> None:
         """Make a view of a query over the source's tables, and cache its rows for the other outcomes."""
-        key = digest(versions.COHORT, sql, self.key(tables))
+        key = digest(versions.COHORT, sql, self.content_keys(tables))
         folder = self.records.cache.build(
             name, key, lambda draft: self.database.sql(sql).write_parquet(str(draft / "rows.parquet"))
         )

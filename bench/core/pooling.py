@@ -1,0 +1,81 @@
+"""The cohorts of all of a split's folds, seen as one study. Each function takes them in the order of their folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from bench.core.cohort import LABEL, SPLITS, Cohort
+from bench.utils.columns import with_column
+
+
+@dataclass(frozen=True)
+class SplitSize:
+    """One set of one fold. The counts are private: a small one is never published."""
+
+    fold: int
+    split: str
+    people: int
+    examples: int
+    cases: tuple[int, ...]
+    """For each label, the examples that have it."""
+    unknown: tuple[int, ...]
+    """For each label, the examples in which it is blank or censored."""
+
+
+def _unknown(cohort: Cohort) -> NDArray[np.bool_]:
+    weights = cohort.label_weights()
+    return np.zeros(cohort.labels().shape, np.bool_) if weights is None else weights == 0
+
+
+def split_sizes(folds: Sequence[Cohort]) -> list[SplitSize]:
+    sizes = []
+    for fold, cohort in enumerate(folds):
+        for split in SPLITS:
+            rows = cohort.rows(split)
+            cases, unknown = (tuple(marks[rows].sum(0).tolist()) for marks in (cohort.labels(), _unknown(cohort)))
+            sizes.append(SplitSize(fold, split, len(cohort.people().take(rows).unique()), len(rows), cases, unknown))
+    return sizes
+
+
+def pooled_visits(folds: Sequence[Cohort]) -> pa.Table:
+    """`Cohort.visits`, with each visit as the fold that tests it has it."""
+    visits = folds[0].visits
+    if "fold" not in visits.column_names:
+        return visits
+    rows = visits["fold"].fill_null(0).to_numpy() * len(visits) + np.arange(len(visits))
+    pooled = pa.concat_tables(cohort.visits for cohort in folds).take(rows)
+    return with_column(pooled, "fold", pc.if_else(pooled["split"].is_null(), None, pooled["fold"]))
+
+
+def _as_labels(cohort: Cohort, fold: int) -> pa.Table:
+    """A censored outcome is written as it was given: its event, and its days."""
+    examples, labels, unknown = cohort.examples, cohort.labels(), _unknown(cohort)
+    columns = {name: examples[name] for name in ("patient_id", "visit_id", "time", "split")}
+    columns["fold"] = pa.repeat(fold, len(examples))
+    days = cohort.by_label("days") if "days" in examples.column_names else np.full(labels.shape, np.nan)
+    for place, label in enumerate(cohort.label_names):
+        name, unfollowed = LABEL + label if label in columns else label, np.isnan(days[:, place])
+        if unfollowed.all():
+            columns[name] = pa.array(labels[:, place], mask=unknown[:, place])
+        else:
+            columns[name] = pa.array(cohort.by_label("events")[:, place], mask=unfollowed)
+            columns[f"{name}_days"] = pa.array(days[:, place], mask=unfollowed)
+    return pa.table(columns)
+
+
+def examples_table(folds: Sequence[Cohort]) -> pa.Table:
+    """Each example once, as a table of labels. With several folds, an example has the fold that tests it.
+
+    It has `visit_id` only where the patient and time do not tell the examples apart.
+    """
+    parts = [_as_labels(cohort, fold) for fold, cohort in enumerate(folds)]
+    table = pa.concat_tables(parts, promote_options="default")
+    if len(folds) > 1:
+        table = table.filter(pc.field("split") == "test")
+    if len(table.group_by(["patient_id", "time"]).aggregate([])) == len(table):
+        table = table.drop_columns("visit_id")
+    return table.sort_by([("patient_id", "ascending"), ("time", "ascending")])

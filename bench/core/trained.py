@@ -1,0 +1,53 @@
+"""Lays out a cohort of new data as a stored run's training cohort was."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bench.core.cohort import BY_LABEL, Cohort
+from bench.core.errors import UserError
+from bench.core.traits import TrainingLayout
+from bench.utils.columns import list_column, with_column, with_columns
+from bench.utils.names import normalise_name
+
+
+def _with_labels(cohort: Cohort, names: tuple[str, ...]) -> Cohort:
+    """The cohort with these of its labels, in this order."""
+    places = {normalise_name(name): place for place, name in enumerate(cohort.label_names)}
+    places |= {name: place for place, name in enumerate(cohort.label_names)}
+    if absent := [name for name in names if normalise_name(name) not in places]:
+        raise UserError(
+            f"The labels have no column '{absent[0]}', which the model predicts.",
+            "Add or rename it, or give the notes without labels.",
+        )
+    chosen = np.array([places.get(name, places[normalise_name(name)]) for name in names], np.int64)
+    present = [column for column in BY_LABEL if column in cohort.examples.column_names]
+    columns = {column: list_column(cohort.by_label(column)[:, chosen]) for column in present}
+    return replace(cohort, label_names=names, examples=with_columns(cohort.examples, columns))
+
+
+def as_trained(cohort: Cohort, layout: TrainingLayout) -> Cohort:
+    """The cohort with every example a test example, the trained labels in their order, and the trained traits.
+
+    If the data lacks what the labels need, the cohort has none. Doing this twice changes nothing, so it is also safe
+    for the cohort of a task that ignores `TaskOptions.trained_on`.
+    """
+    if not len(cohort.examples):
+        return cohort
+    remarks = cohort.remarks
+    if cohort.missing and cohort.label_names:
+        remarks += (f"The labels are not known, for want of {', '.join(cohort.missing)}.",)
+    labelled = cohort.label_names and not cohort.missing
+    cohort, visits = _with_labels(cohort, layout.label_names if labelled else ()), cohort.visits
+    if "split" in visits.column_names:
+        visits = with_column(visits, "split", pc.if_else(visits["split"].is_null(), None, "test"))
+    return replace(
+        cohort,
+        examples=with_column(cohort.examples, "split", pa.repeat("test", len(cohort.examples))),
+        visits=visits,
+        traits=replace(layout.traits, forecast=cohort.traits.forecast),
+        remarks=remarks,
+        missing=(),
+    )

@@ -1,0 +1,110 @@
+"""The one place where a task's steps and examples become a `Cohort`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from bench.core.cohort import LABEL, SENSITIVITY, SUBGROUP, Cohort, names_after
+from bench.core.records import Records
+from bench.core.splits import Split
+from bench.core.task import TaskOptions
+from bench.core.trained import as_trained
+from bench.core.traits import Traits
+
+from .categories import categories_of, category_digests
+from .labels import packed
+
+SHIFTED_DATES = ("mimic3", "mimic4", "chronologies", "n2c2")
+_READ = """
+CREATE TEMP TABLE read AS
+SELECT *, row_number() OVER (ORDER BY patient_id, episode, place) AS stop,
+    (dense_rank() OVER (ORDER BY patient_id, episode) - 1)::INTEGER AS timeline
+FROM steps JOIN (SELECT patient_id, episode, max(place) AS last FROM wanted GROUP BY ALL) USING (patient_id, episode)
+WHERE place <= last
+"""
+_SPANS = """
+SELECT stop - least(place, $most) AS start, stop FROM wanted JOIN read USING (patient_id, episode, place) ORDER BY row
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """What a task's own rules decided. The fields that are not described here are those of `Cohort`."""
+
+    examples: pa.Table
+    """patient_id, episode and place (of the last step that the example reads), window, visit_id, time, split and the
+    columns of `labels`. Optionally person, fold, `subgroup:NAME` and `sensitivity:NAME`."""
+    split: Split
+    max_steps: int | None
+    tables: Mapping[str, Collection[int] | None]
+    """The source's tables that were read, each with the items that were chosen of it, if any."""
+    visits: pa.Table
+    notes: Path | None
+    flow: Mapping[str, int]
+    traits: Traits
+    remarks: Sequence[str] = ()
+    row_counts: Mapping[str, int] = field(default_factory=dict)
+    missing: Sequence[str] = ()
+    labels_file: str = ""
+
+
+def _examples(rows: pa.Table, spans: pa.Table) -> pa.Table:
+    optional = [name for name in rows.column_names if name == "fold" or name.startswith((SUBGROUP, SENSITIVITY))]
+    optional += ["person"] if "person" in rows.column_names and not rows["person"].equals(rows["patient_id"]) else []
+    return pa.table(
+        {name: spans[name] for name in ("start", "stop")}
+        | {name: rows[name] for name in ("window", "patient_id", "visit_id", "time", "split")}
+        | packed(rows)
+        | {name: rows[name] for name in optional}
+    )
+
+
+def _remarks(records: Records, options: TaskOptions, draft: Draft) -> tuple[str, ...]:
+    withheld = ", ".join(sorted(options.exclude_categories))
+    remarks = [*draft.remarks, *draft.split.remarks]
+    if draft.split.kind == "date" and records.source.kind in SHIFTED_DATES:
+        remarks.append("This dataset shifts each patient's dates at random, so a later date does not mean later care.")
+    remarks += [f"Notes of these categories are withheld: {withheld}."] if withheld else []
+    remarks += [remark for table, items in draft.tables.items() if items is None for remark in records.remarks(table)]
+    return tuple(dict.fromkeys(remarks))
+
+
+def assemble(database: DuckDBPyConnection, records: Records, options: TaskOptions, draft: Draft) -> Cohort:
+    """The cohort of a draft, with what the source's reader had to say. For `predict` it is laid out as trained.
+
+    Args:
+        database: It has the table `steps`: patient_id, episode (a patient has a timeline for each), place (from 1 in
+            each timeline), time, hours, and notes or observations. With notes, it also has the view `notes`.
+        records: The source.
+        options: What the user asked for.
+        draft: The examples, and what is to be said of them.
+    """
+    rows = draft.examples
+    wanted = rows.select(["patient_id", "episode", "place"]).append_column("row", pa.arange(0, len(rows)))
+    database.register("wanted", wanted)
+    database.execute(_READ)
+    steps = "SELECT timeline, patient_id, time, hours, COLUMNS('^(notes|observations)$') FROM read ORDER BY stop"
+    dropped = {cause: n for table, items in draft.tables.items() for cause, n in records.dropped(table, items).items()}
+    cohort = Cohort(
+        label_names=names_after(LABEL, rows),
+        steps=database.sql(steps).to_arrow_table(),
+        examples=_examples(rows, database.sql(_SPANS, params={"most": draft.max_steps}).to_arrow_table()),
+        visits=draft.visits,
+        notes=draft.notes,
+        flow=draft.flow,
+        traits=draft.traits,
+        remarks=_remarks(records, options, draft),
+        row_counts=dropped | dict(draft.row_counts),
+        missing=tuple(draft.missing),
+        labels_file=draft.labels_file,
+        folds=draft.split.folds,
+        split_kind=draft.split.kind,
+        split_by=draft.split.subgroup,
+        categories=category_digests(categories_of(database), options) if options.exclude_categories else (),
+        withheld=options.exclude_categories,
+        max_steps=draft.max_steps,
+    )
+    return as_trained(cohort, options.trained_on) if options.trained_on else cohort
