@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +13,16 @@ if TYPE_CHECKING:
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
+SEPARATOR = "\n\n"
 
 
 def offsets_of(lengths: Ints) -> Ints:
+    """Where each of these lengths starts when they are laid end to end, and then their total."""
     return np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)])
 
 
 def ranges(start: Ints, stop: Ints) -> Ints:
-    """`start[i] .. stop[i] - 1` for every i, end to end."""
+    """The numbers from `start[i]` up to but not including `stop[i]`, for every i, in one array."""
     lengths = stop - start
     return np.repeat(stop - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
 
@@ -76,6 +78,23 @@ class Encoded(Protocol):
 
 
 @dataclass(frozen=True)
+class Texts:
+    """The text of each step as it was written: `texts[step]` is its notes in order, with a blank line between them."""
+
+    data: NDArray[np.uint8]
+    """UTF-8. Every note is followed by `SEPARATOR`."""
+    offsets: Ints
+
+    def __getitem__(self, step: int) -> str:
+        return self.data[self.offsets[step] : self.offsets[step + 1]].tobytes().decode().removesuffix(SEPARATOR)
+
+
+Input = Terms | Texts | Encoded
+"""What a featuriser gives."""
+Kind = TypeVar("Kind", bound=Terms | Texts)
+
+
+@dataclass(frozen=True)
 class Steps:
     """Features of every step of a cohort. An input that the model did not declare cannot be read."""
 
@@ -84,38 +103,42 @@ class Steps:
     gaps: Floats
     """Hours since the timeline's previous step, or since it began."""
     characters: Ints
-    inputs: dict[str, Terms | Encoded]
+    """The length of each step's text."""
+    inputs: dict[str, Input]
+    """By the names in the model's card. The properties below give the same, with their types."""
 
-    def _terms(self, name: str) -> Terms:
-        terms = self.inputs[name]
-        assert isinstance(terms, Terms)
-        return terms
+    def _input(self, name: str, kind: type[Kind]) -> Kind:
+        features = self.inputs[name]
+        assert isinstance(features, kind)
+        return features
 
     @property
     def observations(self) -> Terms:
-        """A step's distinct kept observations."""
-        return self._terms("observations")
+        """A step's distinct concepts that are affirmed, current and the patient's own."""
+        return self._input("observations", Terms)
 
     @property
     def words(self) -> Terms:
         """A step's lower-case words in reading order."""
-        return self._terms("words")
+        return self._input("words", Terms)
 
     @property
     def affixes(self) -> Terms:
         """The distinct beginnings, endings and stems of a step's words, as `carci-`, `-oma` and `-nephr-`."""
-        return self._terms("affixes")
+        return self._input("affixes", Terms)
 
     @property
     def mentions(self) -> Mentions:
-        mentions = self.inputs["mentions"]
-        assert isinstance(mentions, Mentions)
-        return mentions
+        return self._input("mentions", Mentions)
+
+    @property
+    def text(self) -> Texts:
+        return self._input("text", Texts)
 
     @property
     def encoded(self) -> Encoded:
         encoded = self.inputs["encoder"]
-        assert not isinstance(encoded, Terms)
+        assert not isinstance(encoded, Terms | Texts)
         return encoded
 
 
@@ -127,19 +150,34 @@ class Examples:
     start: Ints
     stop: Ints
     window: Floats
+    """Hours ahead that the label covers."""
     patient: Ints
-    """A number for each patient, not their id."""
+    """A number for each person, not their id."""
     labels: NDArray[np.int8] | None = None
-    """[examples, labels]; removed before `predict`."""
+    """[examples, labels]; removed before `predict`. Where a label's weight is 0, its value means nothing."""
     class_weights: bool = False
+    """Whether the loss should weigh the two classes of a label alike."""
     label_weights: Floats | None = None
     """[examples, labels]: 0 where a label is unknown. None if every weight is 1; removed with the labels."""
+    taken: Ints | None = None
+    """The positions in the cohort that `take` chose. None for the whole cohort; see `rows`."""
 
     def __len__(self) -> int:
         return len(self.start)
 
     @property
+    def rows(self) -> Ints:
+        """Each example's position in the cohort, which is its row in an input that has one for each example."""
+        return np.arange(len(self)) if self.taken is None else self.taken
+
+    @property
+    def inputs(self) -> dict[str, Input]:
+        """The inputs that the model declared, by name."""
+        return self.steps.inputs
+
+    @property
     def last(self) -> Ints:
+        """Each example's last step."""
         return self.stop - 1
 
     @property
@@ -151,23 +189,31 @@ class Examples:
         """The distinct steps that these examples read, in order."""
         return np.unique(ranges(self.start, self.stop))
 
+    def sample_weights(self) -> Floats:
+        """[examples, labels]: the label weights, or ones. Rates and the choice of features are weighed by these."""
+        return np.ones(self.y.shape, np.float32) if self.label_weights is None else self.label_weights
+
     def weights(self) -> Floats:
-        """[examples, labels] weights of the loss: 1, or with class weights the majority's size over the class's."""
+        """[examples, labels] weights of the loss: the label weights, times any class weights.
+
+        A class's weight is the size of the larger class over its own size. Sizes are sums of label weights.
+        """
+        weights = self.sample_weights()
         if not self.class_weights:
-            return np.ones(self.y.shape, np.float32)
-        positives = self.y.sum(0)
-        negatives = len(self) - positives
-        weights = np.maximum(positives, negatives) / np.where(self.y, positives, negatives)
-        return np.asarray(weights, np.float32)
+            return weights
+        positives, negatives = ((weights * member).sum(0, dtype=float) for member in (self.y, 1 - self.y))
+        own = np.where(self.y, positives, negatives)
+        return np.asarray(weights * np.maximum(positives, negatives) / np.where(own > 0, own, 1), np.float32)
 
     def log_odds(self) -> Floats:
-        """The logit of each label's weighted rate, with half an example of each class added so that it is finite."""
+        """The logit of each label's rate under `weights`. Half an example of each class keeps it finite."""
         weights = self.weights()
         return np.asarray(
             np.log(((weights * self.y).sum(0) + 0.5) / ((weights * (1 - self.y)).sum(0) + 0.5)), np.float32
         )
 
     def take(self, rows: Ints) -> Examples:
+        """Some of these examples, in the given order."""
         return replace(
             self,
             start=self.start[rows],
@@ -176,6 +222,7 @@ class Examples:
             patient=self.patient[rows],
             labels=None if self.labels is None else self.labels[rows],
             label_weights=None if self.label_weights is None else self.label_weights[rows],
+            taken=self.rows[rows],
         )
 
     def unlabelled(self) -> Examples:

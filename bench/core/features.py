@@ -1,15 +1,17 @@
-"""The contract of a featuriser, which turns a cohort's steps into one of a model's inputs."""
+"""The contract of a featuriser, which turns a cohort into one of a model's inputs, and the registry of featurisers."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from bench.core.cohort import Cohort
-    from bench.core.examples import Encoded, Terms
+    from bench.core.examples import Input
+    from bench.core.traits import TrainingLayout
     from bench.utils.cache import Cache
 
 EncoderMode = Literal["frozen", "staged", "end-to-end"]
@@ -30,20 +32,71 @@ class FeatureOptions:
 
 
 class Featuriser(ABC):
-    """Learning and applying are apart, so that a stored run can score new notes."""
+    """Makes one input. Learning is separate from applying, so that a stored run can score new data.
+
+    Each fold calls both. Work that does not depend on the split belongs in `cache`, under a key made from its content.
+    """
 
     def __init__(self, options: FeatureOptions, cache: Cache) -> None:
         self.options, self.cache = options, cache
 
     @abstractmethod
     def learn(self, cohort: Cohort, folder: Path) -> None:
-        """Write all that `apply` needs, learned from training examples alone. It may be exported: no note, no id."""
+        """Write all that `apply` needs, from training examples alone. It may be exported, so it holds no note or id."""
 
     @abstractmethod
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
-        """Write the features of every step, and return remarks for the board. It reads neither labels nor splits,
-        and of the options only `terminology`, `cache_gigabytes`, `device` and `threads`."""
+        """Write the features of the whole cohort, and return remarks for the board.
+
+        It reads neither labels nor splits. Of the options, it reads only `terminology`, `cache_gigabytes`, `device`
+        and `threads`.
+        """
 
     @abstractmethod
-    def open(self, learned: Path, applied: Path) -> Terms | Encoded:
-        """The features, mapped from disk."""
+    def open(self, learned: Path, applied: Path) -> Input:
+        """The features that `apply` wrote, mapped from disk."""
+
+    def terms(self, learned: Path) -> tuple[str, ...]:
+        """The terms that `learn` took from the data, for review before an export is shared."""
+        return ()
+
+
+@dataclass(frozen=True)
+class FeaturiserCard:
+    """What is known of a featuriser without importing it."""
+
+    target: str
+    """`module:Class`"""
+    needs: str = "text"
+    """What the data must have: one of the kinds that `data_kinds` gives."""
+    reads: Literal["notes", "structured"] = "notes"
+    uses_encoder: bool = False
+    """Whether its result depends on `--encoder` and `--encoder-mode`."""
+
+
+FEATURISERS = {
+    "observations": FeaturiserCard("bench.learn.features.concepts:ObservationFeaturiser", needs="observations"),
+    "mentions": FeaturiserCard("bench.learn.features.concepts:MentionFeaturiser"),
+    "words": FeaturiserCard("bench.learn.features.words:WordFeaturiser"),
+    "affixes": FeaturiserCard("bench.learn.features.affixes:AffixFeaturiser"),
+    "text": FeaturiserCard("bench.learn.features.raw_text:TextFeaturiser"),
+    "encoder": FeaturiserCard("bench.learn.encoders.featuriser:EncoderFeaturiser", uses_encoder=True),
+}
+"""By the name that a model's card gives among its `inputs`."""
+
+
+def data_kinds(layout: TrainingLayout) -> set[str]:
+    """What a cohort has for featurisers to read. Observations are found in its text, or given in place of text."""
+    return {"text", "observations"} if layout.has_text else {"observations"}
+
+
+def missing_data(inputs: Iterable[str], layout: TrainingLayout) -> str:
+    """Why a model with these inputs cannot run on a cohort. It is empty if the model can."""
+    lacking = sorted({FEATURISERS[name].needs for name in inputs} - data_kinds(layout))
+    return f"It reads {' and '.join(lacking)}, and this data has none." if lacking else ""
+
+
+def what_is_read(inputs: Iterable[str]) -> str | None:
+    """`notes`, `structured` or `both`; None for a model with no inputs, such as a control."""
+    kinds = {FEATURISERS[name].reads for name in inputs}
+    return "both" if len(kinds) > 1 else next(iter(kinds), None)

@@ -1,4 +1,4 @@
-"""The contract of a model. Splits, tuning, calibration, thresholds and the clock belong to the harness."""
+"""The contract of a model. Splits, tuning, calibration, thresholds and timing belong to the harness."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from bench.core.errors import UserError, unknown_name
+from bench.core.features import FEATURISERS
 
 if TYPE_CHECKING:
     from bench.core.examples import Examples, Floats, Ints
 
-Input = Literal["observations", "mentions", "words", "affixes", "encoder"]
 Profile = Literal["quick", "full"]
 Value = bool | int | float | str
 Settings = Mapping[str, Any]
@@ -21,26 +21,34 @@ Settings = Mapping[str, Any]
 
 @dataclass(frozen=True, kw_only=True)
 class ModelCard:
-    """What is known of a model without importing it. A built-in model writes literals only."""
+    """A model's description. A built-in model's holds only literals, so that it can be read without an import.
+
+    Args:
+        name: Its name on the command line and on leaderboards.
+        summary: One line for `list`.
+        inputs: Any number of the names in `bench.core.features.FEATURISERS`, such as `words` or `text`.
+        paper: `CANTRIP` or `DSPCR`, if that paper proposes it or compares with it.
+        reference: The publication whose equations it follows.
+        departures: Where it departs from that publication, and why.
+        control: Whether it is a control, which reads no word and shows what a score is worth.
+        history: Whether it reads steps before the last.
+        seeded: False if the seed changes nothing, so that one fit serves for all seeds.
+        weighted: Whether `fit` weighs each label by `train.weights()`. If not, the model is skipped on a task with
+            unknown or censored labels.
+        ablations: Further rows, by name, each with its overrides of the tuned settings.
+    """
 
     name: str
     summary: str = ""
-    inputs: tuple[Input, ...] = ()
+    inputs: tuple[str, ...] = ()
     paper: str = ""
-    """`CANTRIP` or `DSPCR`, if that paper proposes it or compares with it."""
     reference: str = ""
-    """The publication whose equations it follows."""
     departures: tuple[str, ...] = ()
-    """Where it departs from that publication, and why."""
     control: bool = False
     history: bool = False
-    """Whether it reads steps before the last."""
     seeded: bool = True
-    """False if the seed changes nothing, so that one fit serves for all seeds."""
     weighted: bool = False
-    """Whether `fit` weighs its loss by `train.weights()`. If not, it is skipped on unknown or censored labels."""
     ablations: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
-    """Row names, each with its overrides of the tuned settings."""
 
 
 def check_inputs(card: ModelCard) -> None:
@@ -50,16 +58,21 @@ def check_inputs(card: ModelCard) -> None:
             f"The inputs of '{card.name}' are not a tuple.", f'Write `inputs=("{inputs}",)`, with the comma.'
         )
     for name in inputs:
-        if name not in get_args(Input):
-            raise unknown_name("input", name, get_args(Input))
+        if name not in FEATURISERS:
+            raise unknown_name("input", name, FEATURISERS)
 
 
 @dataclass(frozen=True)
 class Setting:
-    """A default and, if it is tuned, where to search: `between` two numbers or `among` choices.
+    """A hyperparameter: its default and, if it is tuned, where to search.
 
-    The default is the paper's, and `quick` replaces it in the quick profile. If it and both ends of `between` are
-    integers, so is each trial's value. `quick_among` keeps the quick profile's search small.
+    Args:
+        default: The value of the first trial. A built-in model's is its paper's.
+        quick: Replaces `default` in the quick profile.
+        between: The lowest and highest value to try. If they and `default` are integers, so is each trial's value.
+        log: Whether `between` is searched on a logarithmic scale.
+        among: The values to try, in place of `between`.
+        quick_among: The values to try in the quick profile, in place of `between` or `among`.
     """
 
     default: Value
@@ -75,6 +88,8 @@ class Setting:
 
 @dataclass(frozen=True)
 class FitContext:
+    """The seed of a fit, the device that it runs on (`cpu` or `cuda`), and the threads that it may use."""
+
     seed: int = 0
     device: str = "cpu"
     threads: int = 1
@@ -100,6 +115,13 @@ class Explanation:
 
 
 class Model(ABC):
+    """A subclass gives its `card`, the `space` of its hyperparameters, and `fit`, `predict`, `save` and `load`.
+
+    Args:
+        settings: A value for each name in `space`.
+        context: The seed, device and threads.
+    """
+
     card: ClassVar[ModelCard]
     space: ClassVar[Mapping[str, Setting]] = {}
 
@@ -114,24 +136,59 @@ class Model(ABC):
     def defaults(cls, profile: Profile) -> dict[str, Value]:
         return {name: setting.start(profile) for name, setting in cls.space.items()}
 
+    def reads_history(self) -> bool:
+        """Whether, with these settings, it reads steps before an example's last."""
+        return self.card.history
+
     @abstractmethod
     def fit(self, train: Examples, valid: Examples) -> None:
-        """Learn from `train`. `valid` serves only to stop early or to choose."""
+        """Learn the labels.
+
+        Args:
+            train: The examples to learn from, with their labels `y` and the loss's `weights()`.
+            valid: Labelled examples that serve only to stop early or to choose. There may be none.
+        """
 
     @abstractmethod
     def predict(self, examples: Examples) -> Floats:
-        """[examples, labels] logits."""
+        """Score examples, each without regard to the others.
+
+        Args:
+            examples: Examples without labels.
+
+        Returns:
+            Logits of shape [examples, labels]. The harness calibrates them.
+        """
 
     @abstractmethod
     def save(self, folder: Path) -> None:
-        """Write what was learned into an empty folder: no pickle, and no training row or note."""
+        """Write what was learned. `export` shares it, so write no pickle, training row or note.
+
+        Args:
+            folder: An empty folder.
+        """
 
     @abstractmethod
     def load(self, folder: Path, examples: Examples) -> None:
-        """Read what `save` wrote. `examples` has no labels; it shows the vocabulary and encoder in use."""
+        """Read what `save` wrote.
+
+        Args:
+            folder: The folder that `save` filled.
+            examples: Examples without labels, which show the vocabulary and the encoder in use.
+        """
 
     def clusters(self, examples: Examples) -> Clusters | None:
+        """The cluster of each example, if the model has clusters."""
         return None
 
     def explain(self, examples: Examples, label: int) -> list[Explanation] | None:
+        """Say what drove each risk.
+
+        Args:
+            examples: Examples without labels.
+            label: The label's column.
+
+        Returns:
+            One explanation for each example, or None if the model gives none.
+        """
         return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bench.core.errors import UserError
-from bench.core.features import FeatureOptions
+from bench.core.features import FeatureOptions, missing_data
 from bench.core.model import ModelCard
 from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS, Entry, Names
 from bench.core.results import Row
@@ -43,8 +43,8 @@ def _check_ablations(models: Sequence[Entry[ModelCard]]) -> None:
 
 
 def _why_skipped(card: ModelCard, info: CohortInfo) -> str:
-    if not info.layout.has_text and set(card.inputs) - {"observations"}:
-        return "It reads text, and this source has only observations."
+    if missing := missing_data(card.inputs, info.layout):
+        return missing
     if info.weighted and not card.weighted:
         return "Some labels are unknown or censored, and its card does not say that it reads their weights."
     return ""

@@ -41,8 +41,13 @@ def learn_levels(train: Examples) -> Arrays:
     ids, numbers = mentions.ids[numbered.values], mentions.numbers[numbered.values]
     shared = np.bincount(np.unique(patients[numbered.owners] << 32 | ids) & 0xFFFFFFFF)
     measured = np.argsort(-shared, kind="stable")[: min(MAX_MEASURED, (shared >= MIN_PATIENTS).sum())]
-    levels = [np.quantile(numbers[ids == term], QUANTILES) for term in measured]
+    levels = [_coarse(level) for term in measured for level in np.quantile(numbers[ids == term], QUANTILES)]
     return {"measured": measured, "levels": np.array(levels, np.float32).reshape(-1, len(QUANTILES))}
+
+
+def _coarse(level: float) -> float:
+    """A large number keeps three digits, since it may be a record number and levels are exported."""
+    return level if level < 1000 else float(f"{level:.3g}")
 
 
 def span_weights(places: RaggedArray) -> Floats:

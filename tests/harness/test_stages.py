@@ -27,7 +27,7 @@ EXPECTED = {
     "RECORDS": (2, "bc9229a2427e88d93b41b086"),
     "TEXT": (1, "03be9d3c266de0c3db6945bf"),
     "COHORT": (1, "196f548a8646cc18f25f594b"),
-    "FEATURES": (2, "e99318d1d9c894e6b6aef3ea"),
+    "FEATURES": (3, "e99318d1d9c894e6b6aef3ea"),
     "ENCODER": (2, [-0.7686, -1.4512, 0.0652, 1.0586]),
     "TRAINING": (1, [-2.7298, 2.5187, 3.6628, -3.449]),
     "SCORING": (2, [0.9822, -0.5102, 0.3753]),

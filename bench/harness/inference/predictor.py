@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
-from bench.core.examples import Encoded, Examples, Floats, Terms
+from bench.core.examples import Examples, Floats, Input
 from bench.core.features import FeatureOptions
 from bench.core.predictions import Cost, Risks
 from bench.core.records import ReadOptions, Source
@@ -114,7 +114,7 @@ class Predictor:
         model = run.model(name, fold, seed, own, local_device(self.device))
         return checked_logits(model, own, len(run.layout.label_names))
 
-    def _inputs(self, cohort: Cohort, options: FeatureOptions, cache: Cache) -> dict[str, Terms | Encoded]:
+    def _inputs(self, cohort: Cohort, options: FeatureOptions, cache: Cache) -> dict[str, Input]:
         """Every input that some fold of the row reads, by its featuriser's key."""
         results, inputs = self.run.results, {}
         for row in self.run.rows():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.core.cohort import SPLITS, Cohort
-from bench.core.examples import Encoded, Examples, Terms
+from bench.core.examples import Examples, Input
 from bench.core.features import FeatureOptions
 from bench.harness.training.cohorts import check_unchanged, cohort_of
 from bench.harness.training.experiment import Experiment
@@ -22,7 +22,7 @@ LEARNED = "learned"
 class Features:
     """One input of a cohort."""
 
-    values: Terms | Encoded
+    values: Input
     seconds: float
     remarks: list[str]
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from bench.core import versions
 from bench.core.cohort import SPLITS, Cohort
-from bench.core.examples import Encoded, Examples, Terms
-from bench.core.features import EncoderMode, FeatureOptions
-from bench.core.model import Input
+from bench.core.examples import Examples, Input
+from bench.core.features import FEATURISERS, EncoderMode, FeatureOptions
 from bench.learn.contracts.cohort import FILLERS, TELLING, Planted
 from bench.learn.features import examples_of, featuriser
 from bench.utils.cache import Cache, digest
@@ -45,8 +44,12 @@ def tiny_encoder(cache: Cache) -> Path:
     return cache.build("tiny-encoder", digest(versions.ENCODER, TELLING, FILLERS), _write_tiny_encoder)
 
 
-def _features(name: Input, cohort: Cohort, cache: Cache, encoder: Path | None, mode: EncoderMode) -> Terms | Encoded:
-    options = FeatureOptions(encoder=encoder or tiny_encoder(cache), encoder_mode=mode) if name == "encoder" else None
+def _features(name: str, cohort: Cohort, cache: Cache, encoder: Path | None, mode: EncoderMode) -> Input:
+    options = (
+        FeatureOptions(encoder=encoder or tiny_encoder(cache), encoder_mode=mode)
+        if FEATURISERS[name].uses_encoder
+        else None
+    )
     maker = featuriser(name, options or FeatureOptions(), cache)
     key = digest(versions.TEXT, versions.FEATURES, versions.ENCODER, name, options, cohort.notes)
     learned = cache.build("planted-learned", key, lambda folder: maker.learn(cohort, folder))
@@ -54,7 +57,7 @@ def _features(name: Input, cohort: Cohort, cache: Cache, encoder: Path | None, m
 
 
 def planted(
-    inputs: Iterable[Input],
+    inputs: Iterable[str],
     cache: Cache,
     design: Planted | None = None,
     encoder: Path | None = None,

@@ -5,8 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from bench.core.examples import Encoded, Examples, Ints, Mentions, Steps, Terms, offsets_of
+from bench.core.examples import Examples, Input, Ints, Mentions, Steps, Terms, Texts, offsets_of
 from bench.learn.encoders.vectors import TokenVectors
+from bench.learn.features.ragged import RaggedArray
 
 AnyTerms = TypeVar("AnyTerms", bound=Terms)
 
@@ -19,7 +20,11 @@ def _terms_from(terms: AnyTerms, source: Ints) -> AnyTerms:
     return moved
 
 
-def _input_from(given: Terms | Encoded, source: Ints) -> Terms | Encoded:
+def _input_from(given: Input, source: Ints) -> Input:
+    """The input with step i replaced by step `source[i]`."""
+    if isinstance(given, Texts):
+        moved = RaggedArray(given.data, given.offsets).take(source)
+        return Texts(moved.values, moved.offsets)
     if isinstance(given, Terms):
         return _terms_from(given, source)
     assert isinstance(given, TokenVectors)

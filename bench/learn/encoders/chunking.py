@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from bench.core import versions
 from bench.core.cohort import Cohort
 from bench.core.examples import Ints, ranges
-from bench.learn.features.notes import Truncation, by_step, note_texts, notes_file, step_notes
+from bench.learn.features.notes import Truncation, by_step, note_texts, notes_file, step_notes, steps_key
 from bench.learn.features.ragged import RaggedArray, write_ragged
-from bench.utils.cache import read_json, to_json
+from bench.learn.features.reuse import share_files
+from bench.utils.cache import Cache, digest, read_json, to_json
 
 
 def split(lists: RaggedArray, size: int) -> tuple[RaggedArray, Ints]:
@@ -25,6 +28,8 @@ def split(lists: RaggedArray, size: int) -> tuple[RaggedArray, Ints]:
 
 @dataclass(frozen=True)
 class ChunkingConfig:
+    """How a step is cut into chunks for one encoder. It is stored beside the encoder's copy."""
+
     chunk: int
     """Tokens in every chunk but a step's last, counting `opening` and `closing`."""
     limit: int
@@ -35,6 +40,7 @@ class ChunkingConfig:
     width: int
     letters_only: bool
     trainable: bool
+    """Whether each model trains a copy of the encoder, as in `end-to-end` mode."""
 
     def save(self, folder: Path) -> None:
         (folder / "reading.json").write_text(to_json(self))
@@ -45,6 +51,7 @@ class ChunkingConfig:
 
     @property
     def marks(self) -> int:
+        """The number of special tokens in each chunk."""
         return len(self.opening) + len(self.closing)
 
     @property
@@ -54,7 +61,7 @@ class ChunkingConfig:
         return whole * (self.chunk - self.marks) + max(rest - self.marks, 0)
 
     def in_chunks(self, steps: RaggedArray) -> RaggedArray:
-        """Each step's chunks end to end, each opened and closed."""
+        """Each step's chunks one after another, with the special tokens around each chunk."""
         pieces, counts = split(steps, self.chunk - self.marks)
         marked = RaggedArray.of(
             np.empty(len(pieces.values) + len(pieces) * self.marks, np.int32), pieces.lengths + self.marks
@@ -66,8 +73,24 @@ class ChunkingConfig:
         return RaggedArray.of(marked.values, steps.lengths + counts * self.marks)
 
 
-def write_tokens(learned: Path, cohort: Cohort, folder: Path) -> list[str]:
-    """Write every step's tokens, and return remarks on what was cut off."""
+def tokens_key(learned: Path, cohort: Cohort, cache: Cache) -> str:
+    """A key for the tokens of every step. It does not depend on the encoder's weights or on the split."""
+    from bench.text import rules_key
+
+    config, tokenizer = (
+        replace(ChunkingConfig.load(learned), trainable=False),
+        cache.content(learned / "tokenizer.json"),
+    )
+    return digest(versions.ENCODER, rules_key(), config, tokenizer, steps_key(cohort, cache))
+
+
+def write_tokens(learned: Path, cohort: Cohort, cache: Cache, folder: Path) -> list[str]:
+    """Put every step's tokens in `folder`, and return remarks on what was cut off."""
+    key = tokens_key(learned, cohort, cache)
+    return share_files(cache, "tokens", key, partial(_tokenise, learned, cohort), folder)
+
+
+def _tokenise(learned: Path, cohort: Cohort, folder: Path) -> list[str]:
     from tokenizers import Tokenizer
 
     from bench import text

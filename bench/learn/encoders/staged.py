@@ -18,7 +18,9 @@ from bench.learn.encoders.network import save_network
 from bench.learn.encoders.vectors import TokenVectors, write_vectors
 from bench.learn.features import examples_of
 from bench.learn.features.notes import scratch
+from bench.learn.features.ragged import RaggedArray
 from bench.learn.neural import Batch, NeuralModel, Shape
+from bench.utils.cache import Cache
 
 BATCH_SIZE = 16
 BASE_RATE, BASE_WIDTH = 2e-5, 768
@@ -47,14 +49,14 @@ class _FineTuning(NeuralModel[_Head]):
         return _Head(shape)
 
 
-def fine_tune(learned: Path, cohort: Cohort, options: FeatureOptions) -> None:
+def fine_tune(learned: Path, cohort: Cohort, options: FeatureOptions, cache: Cache) -> None:
     """Replace the encoder's weights in `learned`, and freeze it. Validation and test examples play no part."""
     config = ChunkingConfig.load(learned)
     with scratch(learned) as folder:
-        write_tokens(learned, cohort, folder)
-        write_vectors(learned, folder, 0, options.device)
+        write_tokens(learned, cohort, cache, folder)
+        write_vectors(learned, RaggedArray.open(folder, np.int32), folder, 0, options.device)
         encoded = TokenVectors.open(learned, folder, options.device)
-        train = examples_of(cohort, {"encoder": encoded}).take(cohort.rows("train"))
+        train = examples_of(cohort, {"encoder": encoded}, cache).take(cohort.rows("train"))
         settings = {
             "epochs": staged_epochs(len(train)),
             "batch_size": BATCH_SIZE,

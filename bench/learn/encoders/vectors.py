@@ -1,4 +1,4 @@
-"""Token vectors on disk: each distinct text once, as far as the budget reaches."""
+"""Stores token vectors on disk, within a budget. Steps with the same text share theirs."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ NUMBERS_AT_ONCE = 1 << 26
 
 @dataclass(frozen=True)
 class TokenVectors:
-    """Meets `Encoded`. Reading stored vectors loads neither torch nor the encoder."""
+    """An `Encoded`. Reading stored vectors loads neither torch nor the encoder."""
 
     tokens: Terms
     table: NDArray[np.float16]
@@ -96,9 +96,9 @@ def _originals(tokens: RaggedArray) -> Ints:
     return np.fromiter((seen.setdefault(text, step) for step, text in enumerate(texts)), np.int64, len(tokens))
 
 
-def write_vectors(learned: Path, folder: Path, gigabytes: float, device: str) -> list[str]:
-    """Encode the tokens in `folder`, and return a remark if the budget leaves some to be encoded as needed."""
-    tokens, width = RaggedArray.open(folder, np.int32), ChunkingConfig.load(learned).width
+def write_vectors(learned: Path, tokens: RaggedArray, folder: Path, gigabytes: float, device: str) -> list[str]:
+    """Encode each distinct step. Return a remark if the disk budget leaves some to be encoded as needed."""
+    width = ChunkingConfig.load(learned).width
     originals, lengths = _originals(tokens), tokens.lengths
     distinct = np.unique(originals)
     distinct = distinct[np.argsort(lengths[distinct], kind="stable")]

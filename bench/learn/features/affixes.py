@@ -9,18 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bench.core.cohort import Cohort
-from bench.core.examples import Terms
-from bench.core.features import Featuriser
-from bench.learn.features.fit_vocabulary import TrainingNotes, shared_numbered
-from bench.learn.features.note_words import NoteWords
+from bench.learn.features.fit_vocabulary import TrainingNotes, capped, shared_numbered
+from bench.learn.features.note_words import ALL_WORDS, NoteWords, WordConfig
 from bench.learn.features.notes import step_notes
 from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.learn.features.vocabulary import (
+    TermFeaturiser,
     known_terms,
-    open_terms,
     vocabulary_array,
     write_vocabulary,
 )
+from bench.utils.cache import Cache
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -31,6 +30,7 @@ STEM = 5
 LONGEST = 40
 """Stems are taken from this many of a word's first letters. A longer string is no word."""
 SPELLINGS_AT_ONCE = 1 << 15
+FILE = "affixes.feather"
 
 
 def affixes_of(word: str) -> list[str]:
@@ -41,12 +41,17 @@ def affixes_of(word: str) -> list[str]:
     return ends + [f"-{word[start : start + STEM]}-" for start in range(min(len(word), LONGEST) - STEM + 1)]
 
 
-def _affixes(spellings: pa.Array) -> pa.Array:
-    """A list of affixes for each spelling."""
+def _affixes(words: NoteWords, cache: Cache) -> pa.Array:
+    """A list of affixes for each spelling. The cache keeps them for every fold."""
     import pyarrow as pa
+    from pyarrow import feather
 
-    parts = (spellings[at : at + SPELLINGS_AT_ONCE].to_pylist() for at in range(0, len(spellings), SPELLINGS_AT_ONCE))
-    return pa.chunked_array(([*map(affixes_of, part)] for part in parts), pa.list_(pa.string())).combine_chunks()
+    def write(folder: Path) -> None:
+        starts = range(0, len(words.spellings), SPELLINGS_AT_ONCE)
+        parts = ([*map(affixes_of, words.spellings[at : at + SPELLINGS_AT_ONCE].to_pylist())] for at in starts)
+        feather.write_feather(pa.table({"affixes": pa.chunked_array(parts, pa.list_(pa.string()))}), folder / FILE)
+
+    return feather.read_table(cache.build("affixes", words.key, write) / FILE)["affixes"].combine_chunks()
 
 
 def _of_words(words: RaggedArray, affixes: RaggedArray) -> RaggedArray:
@@ -56,23 +61,21 @@ def _of_words(words: RaggedArray, affixes: RaggedArray) -> RaggedArray:
     return RaggedArray(each.values, each.offsets[words.offsets])
 
 
-class AffixFeaturiser(Featuriser):
+class AffixFeaturiser(TermFeaturiser):
     def learn(self, cohort: Cohort, folder: Path) -> None:
-        words = NoteWords.of(cohort, False, self.cache)
-        spelled = _affixes(words.spellings)
+        ALL_WORDS.save(folder)
+        words = NoteWords.of(cohort, ALL_WORDS, self.cache)
+        spelled = _affixes(words, self.cache)
         names = spelled.flatten().dictionary_encode()
         affixes = RaggedArray.like(spelled, names.indices.to_numpy())
         patients = (_of_words(some, affixes) for some in words.notes.joined(TrainingNotes.of(cohort).by_patient()))
-        write_vocabulary(folder, shared_numbered(names.dictionary, patients, self.cache))
+        write_vocabulary(folder, capped(shared_numbered(names.dictionary, patients, self.cache)))
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
         from bench.utils.threads import in_order
 
-        words = NoteWords.of(cohort, False, self.cache)
-        affixes = known_terms(_affixes(words.spellings), vocabulary_array(learned))
+        words = NoteWords.of(cohort, WordConfig.load(learned), self.cache)
+        affixes = known_terms(_affixes(words, self.cache), vocabulary_array(learned))
         steps = words.notes.joined(step_notes(cohort))
         write_ragged(folder, in_order(lambda some: _of_words(some, affixes).distinct(), steps, self.options.threads))
         return []
-
-    def open(self, learned: Path, applied: Path) -> Terms:
-        return open_terms(learned, applied)

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bench.core.cohort import Cohort
-from bench.core.examples import Ints, Mentions, Terms
-from bench.core.features import Featuriser
-from bench.learn.features.fit_vocabulary import TrainingNotes
+from bench.core.examples import Ints, Mentions
+from bench.learn.features.fit_vocabulary import TrainingNotes, shared_words
+from bench.learn.features.note_words import ALL_WORDS, NoteWords
 from bench.learn.features.notes import Truncation, by_step, chosen, notes_file, step_notes
 from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.learn.features.vocabulary import (
+    TermFeaturiser,
     empty_vocabulary_remarks,
     known_terms,
-    open_terms,
     read_vocabulary,
     term_ids,
     vocabulary_array,
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 MENTION = np.dtype([("id", np.int32), ("number", np.float32), ("flags", np.uint8)])
 
 
-class _ConceptFeaturiser(Featuriser):
+class _ConceptFeaturiser(TermFeaturiser):
     def annotations(self, cohort: Cohort) -> Annotations:
         from bench.text import annotate
 
@@ -42,9 +42,14 @@ class _ConceptFeaturiser(Featuriser):
     def shared_concepts(
         self, cohort: Cohort, training: TrainingNotes, notes: Iterator[tuple[Ints, pa.Array]], folder: Path
     ) -> list[str]:
+        """Without a terminology, concepts are words and pairs of words, which must be no part of an identifier."""
         import pyarrow as pa
 
-        return self.annotations(cohort).names(training.shared_terms(notes, pa.uint64(), self.cache, folder).to_numpy())
+        names = self.annotations(cohort).names(training.shared_terms(notes, pa.uint64(), self.cache, folder).to_numpy())
+        if self.options.terminology:
+            return names
+        allowed = set(shared_words(cohort, NoteWords.of(cohort, ALL_WORDS, self.cache), self.cache))
+        return [name for name in names if allowed.issuperset(name.split(" "))]
 
     @staticmethod
     def hashed_vocabulary(learned: Path) -> pa.Array:
@@ -90,9 +95,6 @@ class ObservationFeaturiser(_ConceptFeaturiser):
         notes = ((ids, known_terms(terms, vocabulary)) for ids, terms in self._observed(cohort, steps.values))
         write_ragged(folder, (cut(part.distinct()) for part in by_step(steps, notes, np.int32, folder)))
         return cut.remarks(cut.limit, "observations") + empty_vocabulary_remarks(learned, "observations")
-
-    def open(self, learned: Path, applied: Path) -> Terms:
-        return open_terms(learned, applied)
 
 
 def _known_mentions(batch: pa.RecordBatch, vocabulary: pa.Array) -> RaggedArray:

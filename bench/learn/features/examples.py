@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 
 from bench.core import versions
 from bench.core.cohort import Cohort
-from bench.core.examples import Encoded, Examples, Ints, Steps, Terms
+from bench.core.examples import Examples, Input, Ints, Steps
 from bench.learn.features.note_lists import places
-from bench.learn.features.notes import note_texts, step_notes
+from bench.learn.features.notes import note_texts, step_notes, steps_key
 from bench.learn.features.ragged import RaggedArray
 from bench.utils.cache import Cache, digest
 
@@ -32,19 +31,19 @@ def step_characters(cohort: Cohort, cache: Cache | None = None) -> Ints:
     if cache is None:
         ids, lengths = _note_lengths(path, steps.values)
     else:
-        key = digest(versions.FEATURES, cache.content(path), sha256(steps.values.tobytes()).hexdigest())
+        key = digest(versions.FEATURES, steps_key(cohort, cache))
         folder = cache.build("lengths", key, lambda to: np.save(to / "lengths.npy", _note_lengths(path, steps.values)))
         ids, lengths = np.load(folder / "lengths.npy")
     return RaggedArray(places(steps.values, ids), steps.offsets).sums(lengths)
 
 
 def patient_numbers(cohort: Cohort) -> Ints:
-    """A number for the patient of each example."""
+    """A number for the person of each example."""
     numbers = cohort.people().combine_chunks().dictionary_encode().indices
     return np.asarray(numbers.to_numpy(), np.int64)
 
 
-def examples_of(cohort: Cohort, inputs: dict[str, Terms | Encoded], cache: Cache | None = None) -> Examples:
+def examples_of(cohort: Cohort, inputs: dict[str, Input], cache: Cache | None = None) -> Examples:
     """All of the cohort's examples, with their labels."""
     hours, timeline = cohort.steps["hours"].to_numpy(), cohort.steps["timeline"].to_numpy()
     gaps = np.where(np.diff(timeline, prepend=-1) != 0, hours, np.diff(hours, prepend=0))

@@ -1,4 +1,4 @@
-"""Learns a vocabulary: the terms that enough training patients share for none to point at one of them."""
+"""Learns a vocabulary: the terms that so many training people share that none points at one person."""
 
 from __future__ import annotations
 
@@ -6,16 +6,20 @@ import glob
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bench.core.cohort import MIN_PATIENTS, Cohort
 from bench.core.examples import Ints, ranges
 from bench.learn.features.examples import patient_numbers
+from bench.learn.features.identifiers import is_identifier
+from bench.learn.features.note_words import NoteWords
 from bench.learn.features.notes import scratch, step_notes
 from bench.learn.features.ragged import RaggedArray
-from bench.utils.cache import Cache
+from bench.learn.features.reuse import array_key
+from bench.learn.features.vocabulary import read_vocabulary, write_vocabulary
+from bench.utils.cache import Cache, digest
 from bench.utils.database import connect
 
 if TYPE_CHECKING:
@@ -27,7 +31,7 @@ MAX_TERMS = 50_000
 
 @dataclass(frozen=True)
 class TrainingNotes:
-    """The notes that training examples read, in order of id, and the patient of each."""
+    """The notes that training examples read, in order of id, and the person of each."""
 
     ids: Ints
     patients: Ints
@@ -36,7 +40,9 @@ class TrainingNotes:
     def of(cohort: Cohort, positive_only: bool = False) -> TrainingNotes:
         rows = cohort.rows("train")
         if positive_only:
-            rows = rows[cohort.labels()[rows].any(1)]
+            weights = cohort.label_weights()
+            positive = cohort.labels() if weights is None else cohort.labels() * weights
+            rows = rows[positive[rows].any(1)]
         start, stop = (cohort.examples[name].to_numpy()[rows] for name in ("start", "stop"))
         steps, first = np.unique(ranges(start, stop), return_index=True)
         patients = np.repeat(patient_numbers(cohort)[rows], stop - start)[first]
@@ -45,13 +51,14 @@ class TrainingNotes:
         return TrainingNotes(ids, patients[notes.owners[first]])
 
     def by_patient(self) -> RaggedArray:
+        """The ids of each person's notes."""
         order = np.argsort(self.patients, kind="stable")
         return RaggedArray.of(self.ids[order], np.bincount(self.patients))
 
     def shared_terms(
         self, notes: Iterable[tuple[Ints, pa.Array]], kind: pa.DataType, cache: Cache, folder: Path
     ) -> pa.Array:
-        """The vocabulary of these notes' lists of terms, which may have more distinct terms than memory holds."""
+        """The commonest terms that enough people share. They are counted on disk, since they may not fit in memory."""
         import pyarrow as pa
         from pyarrow.parquet import ParquetWriter
 
@@ -63,22 +70,41 @@ class TrainingNotes:
                     each = np.repeat(patients, terms.value_lengths().fill_null(0).to_numpy())
                     writer.write_table(pa.table([terms.flatten().cast(kind), each], schema=schema))
             pairs = database.read_parquet(glob.escape(str(spool / "pairs"))).filter("term IS NOT NULL").distinct()
-            return pa.array(_commonest(pairs.aggregate("term, count(*) AS patients")), kind)
+            rows = _commonest(pairs.aggregate("term, count(*) AS patients")).limit(MAX_TERMS).fetchall()
+            return pa.array([term for term, _ in rows], kind)
 
 
-def shared_numbered(terms: pa.Array, patients: Iterable[RaggedArray], cache: Cache) -> list[str]:
-    """The vocabulary of each training patient's list of places in `terms`."""
+def shared_numbered(terms: pa.Array, people: Iterable[RaggedArray], cache: Cache) -> list[str]:
+    """The terms that enough people share and that look like no identifier, the commonest first.
+
+    `people` has, for each training person, the positions in `terms` of what their notes hold.
+    """
     import pyarrow as pa
 
     counts = np.zeros(len(terms), np.int32)
-    for some in patients:
+    for some in people:
         for own in np.split(some.values.astype(np.intp), some.offsets[1:-1]):
-            counts[own] += 1  # once, however often a place is repeated
+            counts[own] += 1  # once, however often a position is repeated
     with connect(cache) as database:
-        return _commonest(database.from_arrow(pa.table({"term": terms, "patients": counts})))
+        shared = _commonest(database.from_arrow(pa.table({"term": terms, "patients": counts}))).fetchall()
+    return [term for term, _ in shared if not is_identifier(term)]
 
 
-def _commonest(counts: DuckDBPyRelation) -> list[Any]:
-    """The terms that `MIN_PATIENTS` have: at most `MAX_TERMS`, the commonest first."""
-    rows = counts.filter(f"patients >= {MIN_PATIENTS}").order("patients DESC, term").limit(MAX_TERMS)
-    return [term for term, _ in rows.fetchall()]
+def shared_words(cohort: Cohort, words: NoteWords, cache: Cache) -> list[str]:
+    """`shared_numbered` of the training notes' words. Several inputs need it, so the cache keeps it."""
+    training = TrainingNotes.of(cohort)
+
+    def count(folder: Path) -> None:
+        write_vocabulary(folder, shared_numbered(words.spellings, words.notes.joined(training.by_patient()), cache))
+
+    key = digest(words.key, array_key(training.ids, training.patients))
+    return list(read_vocabulary(cache.build("shared-words", key, count)))
+
+
+def capped(terms: list[str]) -> list[str]:
+    """As many of the first terms as a vocabulary may hold."""
+    return terms[:MAX_TERMS]
+
+
+def _commonest(counts: DuckDBPyRelation) -> DuckDBPyRelation:
+    return counts.filter(f"patients >= {MIN_PATIENTS}").order("patients DESC, term")

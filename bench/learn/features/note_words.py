@@ -1,4 +1,4 @@
-"""Every word of a file of notes as a number. The cache keeps this pass for every task and every input."""
+"""Splits a file of notes into numbered words. The cache keeps this pass for every task, fold and input."""
 
 from __future__ import annotations
 
@@ -14,36 +14,61 @@ import numpy as np
 from bench.core import versions
 from bench.core.cohort import Cohort
 from bench.core.examples import Ints
+from bench.learn.features.identifiers import mask_identifiers
 from bench.learn.features.note_lists import NoteLists
 from bench.learn.features.notes import notes_file
 from bench.learn.features.ragged import RaggedArray
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache, digest, read_json, to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
 @dataclass(frozen=True)
-class NoteWords:
-    spellings: pa.Array
-    """Distinct, and of all splits: a vocabulary comes from the training notes' numbers."""
-    notes: NoteLists
-    """Each note's words, as places in `spellings`."""
+class WordConfig:
+    """How notes are split into words. It is stored with a vocabulary, and what is not stored takes these defaults."""
+
+    letters_only: bool = False
+    """Remove stop words and non-letters."""
+    masked: bool = False
+    """Remove what `mask_identifiers` finds."""
+    limit: int = 0
+    """The most words of a step that the `words` input holds."""
+
+    def save(self, folder: Path) -> None:
+        (folder / "reading.json").write_text(to_json(self))
 
     @staticmethod
-    def of(cohort: Cohort, letters_only: bool, cache: Cache) -> NoteWords:
+    def load(folder: Path) -> WordConfig:
+        return WordConfig(**read_json(file)) if (file := folder / "reading.json").exists() else WordConfig()
+
+
+ALL_WORDS = WordConfig(masked=True)
+
+
+@dataclass(frozen=True)
+class NoteWords:
+    spellings: pa.Array
+    """The distinct words of all splits. A vocabulary takes only those that training notes hold."""
+    notes: NoteLists
+    """Each note's words, as positions in `spellings`."""
+    key: str
+    """Of the cache entry."""
+
+    @staticmethod
+    def of(cohort: Cohort, config: WordConfig, cache: Cache) -> NoteWords:
         from pyarrow.parquet import ParquetFile
 
         from bench.text import rules_key
 
         path = notes_file(cohort)
-        key = digest(versions.FEATURES, rules_key(), cache.content(path), letters_only)
-        folder = cache.build("words", key, lambda draft: _write(path, letters_only, draft))
+        key = digest(versions.FEATURES, rules_key(), cache.content(path), config.letters_only, config.masked)
+        folder = cache.build("words", key, lambda draft: _write(path, config, draft))
         with ParquetFile(folder / "spellings.parquet") as file:
-            return NoteWords(file.read()["spelling"].combine_chunks(), NoteLists(folder, np.int32))
+            return NoteWords(file.read()["spelling"].combine_chunks(), NoteLists(folder, np.int32), key)
 
 
-def _write(path: Path, letters_only: bool, folder: Path) -> None:
+def _write(path: Path, config: WordConfig, folder: Path) -> None:
     import pyarrow as pa
     from pyarrow.parquet import write_table
 
@@ -53,8 +78,8 @@ def _write(path: Path, letters_only: bool, folder: Path) -> None:
     numbers: dict[str, int] = defaultdict(count().__next__)
 
     def split(batch: NoteBatch) -> tuple[Ints, pa.Array]:
-        texts = text.letters_only(batch.texts) if letters_only else batch.texts
-        return batch.note_ids.to_numpy(), text.split_words(texts)
+        texts = mask_identifiers(batch.texts) if config.masked else batch.texts
+        return batch.note_ids.to_numpy(), text.split_words(text.letters_only(texts) if config.letters_only else texts)
 
     def numbered() -> Iterator[tuple[Ints, RaggedArray]]:
         for ids, lists in map_notes(split, path, "words"):

@@ -1,4 +1,4 @@
-"""From notes, which are streamed in the order of their file, to the steps that hold them."""
+"""Streams notes in the order of their file, and regroups what is found in them by step."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ from bench.core.errors import UserError
 from bench.core.examples import Ints
 from bench.learn.features.note_lists import NoteLists
 from bench.learn.features.ragged import RaggedArray
+from bench.learn.features.reuse import array_key
+from bench.utils.cache import Cache, digest
 from bench.utils.progress import progress
 
 if TYPE_CHECKING:
@@ -48,6 +50,12 @@ def step_notes(cohort: Cohort) -> RaggedArray:
     return RaggedArray.like(notes, notes.flatten().to_numpy())
 
 
+def steps_key(cohort: Cohort, cache: Cache) -> str:
+    """A key for the text of every step. It does not depend on the labels or the split."""
+    steps = step_notes(cohort)
+    return digest(cache.content(notes_file(cohort)), array_key(steps.values, steps.offsets))
+
+
 def chosen(batches: Iterable[pa.RecordBatch], wanted: Ints) -> Iterator[pa.RecordBatch]:
     """The rows whose `note_id` is wanted, a few at a time."""
     wanted = np.sort(wanted)
@@ -72,15 +80,15 @@ def note_texts(path: Path, wanted: Ints) -> Iterator[tuple[Ints, pa.Array]]:
 def by_step(
     steps: RaggedArray, notes: Iterable[tuple[Ints, RaggedArray]], dtype: DTypeLike, folder: Path
 ) -> Iterator[RaggedArray]:
-    """Each step's notes' lists joined in reading order, some steps at a time. The notes wait on disk."""
+    """From a list for each note, a list for each step, some steps at a time. The notes' lists are spooled to disk."""
     with scratch(folder) as spool:
-        waiting = NoteLists(spool, dtype)
-        waiting.write(notes)
-        yield from waiting.joined(steps)
+        spooled = NoteLists(spool, dtype)
+        spooled.write(notes)
+        yield from spooled.joined(steps)
 
 
 class Truncation:
-    """Keeps the start of each step, and counts what that leaves unread."""
+    """Keeps the first `limit` values of each step, and counts how many were cut off."""
 
     def __init__(self, limit: int) -> None:
         self.limit, self.read, self.total = limit, 0, 0

@@ -1,4 +1,4 @@
-"""A learned vocabulary: its file, and terms as its ids."""
+"""Reads and writes a learned vocabulary, and turns terms into its ids."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bench.core.cohort import MIN_PATIENTS
 from bench.core.examples import Terms
+from bench.core.features import Featuriser
 from bench.learn.features.ragged import RaggedArray
 from bench.utils.cache import read_json, to_json
 
@@ -26,6 +27,7 @@ def term_ids(terms: pa.Array, vocabulary: pa.Array) -> NDArray[np.int32]:
 
 
 def known(ids: RaggedArray) -> RaggedArray:
+    """The lists without the terms that are outside the vocabulary."""
     return ids.keep(ids.values >= 0)
 
 
@@ -51,6 +53,16 @@ def vocabulary_array(folder: Path) -> pa.Array:
 def open_terms(learned: Path, applied: Path) -> Terms:
     lists = RaggedArray.open(applied, np.int32)
     return Terms(lists.values, lists.offsets, read_vocabulary(learned))
+
+
+class TermFeaturiser(Featuriser):
+    """A featuriser that learns a vocabulary from the data, and gives each step a list of its ids."""
+
+    def open(self, learned: Path, applied: Path) -> Terms:
+        return open_terms(learned, applied)
+
+    def terms(self, learned: Path) -> tuple[str, ...]:
+        return read_vocabulary(learned)
 
 
 def empty_vocabulary_remarks(learned: Path, units: str) -> list[str]:

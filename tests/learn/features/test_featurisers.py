@@ -3,6 +3,7 @@ import pytest
 
 from bench.core.cohort import MIN_PATIENTS
 from bench.core.errors import UserError
+from bench.core.features import FEATURISERS, FeaturiserCard, missing_data, what_is_read
 from bench.learn.features import examples_of, note_lists, notes
 from bench.text import Flag
 from bench.utils.cache import Cache
@@ -74,7 +75,7 @@ def test_a_cohort_without_text_has_observations_alone(cache):
     observations, _, _ = featurise("observations", cohort, cache)
     assert [spelled(observations, 0), spelled(observations, 1)] == [["C2", "C1"], []]
     assert not examples_of(cohort, {}).steps.characters.any()
-    for name in ("words", "mentions", "encoder"):
+    for name in ("words", "mentions", "text", "encoder"):
         with pytest.raises(UserError, match="no text"):
             featurise(name, cohort, cache)
 
@@ -84,6 +85,22 @@ def test_too_few_patients_give_no_terms_and_say_so(name, cache):
     terms, remarks, _ = featurise(name, cohort_of(cache, [Timeline(["fever"])]), cache)
     assert terms.offsets.tolist() == [0, 0]
     assert f"No {name} occur for 11 training patients" in remarks[0]
+
+
+def test_raw_text_is_each_step_s_notes_as_written(cache):
+    own = Timeline([["Fièvre, MRN 4481920\n\n", None, "Cough"], [], "", "Rash"], "test")
+    texts, _, learned = featurise("text", cohort_of(cache, [own]), cache)
+    assert [texts[step] for step in range(4)] == ["Fièvre, MRN 4481920" + "\n" * 6 + "Cough", "", "", "Rash"]
+    assert not list(learned.iterdir())
+
+
+def test_a_model_is_told_what_the_data_lacks_and_a_row_what_it_reads(cache, monkeypatch):
+    with_text, without = (cohort_of(cache, [Timeline([["C1"]])], given).layout() for given in (False, True))
+    assert missing_data(FEATURISERS, with_text) == missing_data(["observations"], without) == ""
+    assert missing_data(["observations", "words", "text"], without) == "It reads text, and this data has none."
+    monkeypatch.setitem(FEATURISERS, "labs", FeaturiserCard("", needs="events", reads="structured"))
+    found = [what_is_read(inputs) for inputs in ([], ["words", "text"], ["labs"], ["labs", "words"])]
+    assert found == [None, "notes", "structured", "both"]
 
 
 def test_a_cache_may_have_any_name(tmp_path):
@@ -102,9 +119,9 @@ def test_examples_have_gaps_lengths_and_patients(cache, cached):
 
 
 def test_affixes_are_shared_though_their_words_are_not(cache):
-    rare = [Timeline([f"{letter * 2}oma, rash rash, 12345", ""]) for letter in "abcdefghijk"]
+    rare = [Timeline([f"{letter * 2}oma, rash rash, 123", ""]) for letter in "abcdefghijk"]
     affixes, _, _ = featurise("affixes", cohort_of(cache, rare), cache)
-    assert [spelled(affixes, 2), spelled(affixes, 3)] == [["-oma", "ras-", "-ash", "12345"], []]
+    assert [spelled(affixes, 2), spelled(affixes, 3)] == [["-oma", "ras-", "-ash", "123"], []]
 
 
 def test_a_stem_is_shared_wherever_it_lies_in_a_word(cache):

@@ -46,11 +46,3 @@ def test_terms_are_those_that_training_patients_share_the_commonest_first(timeli
         assert list(terms.vocabulary) == kept
         for row, step in enumerate(step for one in timelines for step in one.steps):
             assert spelled(terms, row) == [term for term in terms_of(step, name) if term in kept]
-
-
-def test_notes_are_split_into_words_once(cache):
-    cohort = cohort_of(cache, [Timeline(["fever"])])
-    with patch.object(batches, "map_notes", wraps=batches.map_notes) as passes:
-        for name in ("words", "affixes"):
-            featurise(name, cohort, cache)
-    assert passes.call_count == 1
