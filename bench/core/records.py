@@ -11,6 +11,7 @@ from bench.core import versions
 from bench.utils.cache import Cache, digest, read_json
 from bench.utils.choices import check_choices
 from bench.utils.database import connect
+from bench.utils.time_zones import time_zone
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -45,6 +46,8 @@ SCHEMA = {
     # Observations that the source gives in place of text.
     "snapshots": f"{_IDS}, time TIMESTAMP, observations VARCHAR[]",
 }
+ROW_GROUP = 8192
+"""Rows to write to Parquet at a time: few enough that long notes fit in memory."""
 AGE_BANDS = {"under 45": 45, "45 to 64": 65, "65 to 79": 80, "80 or more": 1000}
 """The subgroups by age: each band's name, and the age at which the next begins."""
 
@@ -76,6 +79,8 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         check_choices(self)
+        if self.time_zone is not None:
+            time_zone(self.time_zone)
 
 
 @dataclass(frozen=True)
@@ -94,8 +99,10 @@ class Source:
         return digest(versions.RECORDS, self.kind, contents, self.options)
 
 
-TableLoader = Callable[[Collection[int] | None], Path]
-"""Converts one table on first use and gives its Parquet file in the cache, keeping only the given items, if any."""
+Selection = Collection[int] | Collection[str]
+"""Item numbers of `labs`, `charts` or `outputs`, or codes of `events`, in which a final `*` stands for any ending."""
+TableLoader = Callable[[Collection[Any] | None], Path]
+"""Converts one table on first use and gives its Parquet file in the cache, with only the `Selection`, if any."""
 
 
 @dataclass(frozen=True)
@@ -109,10 +116,10 @@ class Records:
     origins: Mapping[str, str] = field(default_factory=dict)
     """The name of the user's file that a table comes from, where messages need it."""
 
-    def parquet(self, table: str, items: Collection[int] | None = None) -> Path:
+    def parquet(self, table: str, items: Selection | None = None) -> Path:
         return self.tables[table](items)
 
-    def dropped(self, table: str, items: Collection[int] | None = None) -> dict[str, int]:
+    def dropped(self, table: str, items: Selection | None = None) -> dict[str, int]:
         """The rows that the reader left out of a table, by cause."""
         return dict(self._beside(table, DROPPED, items))
 
@@ -124,12 +131,12 @@ class Records:
         """The columns that seem to hold times, in a user's table that was read without any."""
         return list(self._beside(table, UNUSED_TIMES))
 
-    def _beside(self, table: str, name: str, items: Collection[int] | None = None) -> Any:
+    def _beside(self, table: str, name: str, items: Selection | None = None) -> Any:
         """A JSON file that the reader wrote beside a table's Parquet file."""
         file = self.parquet(table, items).with_suffix(name) if table in self.tables else None
         return read_json(file) if file and file.is_file() else ()
 
-    def connect(self, *tables: str, **items: Collection[int]) -> DuckDBPyConnection:
+    def connect(self, *tables: str, **items: Selection) -> DuckDBPyConnection:
         """A database with a view of each table, as in `connect("visits", labs=[50912])`. An absent one is empty."""
         database = connect(self.cache)
         for table in (*tables, *items):

@@ -1,14 +1,33 @@
-"""Tables that are converted together, the first time that any of them is asked for."""
+"""Helps a source's reader to write its tables, and what it found in them, into the cache."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from bench.core.records import DROPPED, REMARKS, UNUSED_TIMES, Source, TableLoader
+from bench.core.records import DROPPED, REMARKS, UNUSED_TIMES, Source, TableLoader, arrow_schema
 from bench.utils.cache import Cache, to_json
 
 
 def table_file(folder: Path, table: str) -> Path:
     return folder / f"{table}.parquet"
+
+
+@contextmanager
+def writing(file: Path, table: str) -> Iterator[Callable[..., None]]:
+    """Gives a function that appends rows to a table of `SCHEMA`, as columns by name. Those not given are null."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    schema = arrow_schema(table)
+    plain = [name for name in schema.names if name != "text"]  # statistics would copy notes into the file's footer
+    with pq.ParquetWriter(file, schema, use_dictionary=plain, write_statistics=plain) as writer:
+
+        def write(**columns: pa.Array) -> None:
+            if rows := len(next(iter(columns.values()))):
+                filled = [columns.get(field.name, pa.nulls(rows, field.type)) for field in schema]
+                writer.write_table(pa.table(filled, schema=schema))
+
+        yield write
 
 
 def write_findings(
@@ -24,7 +43,7 @@ def write_findings(
 def converted(
     source: Source, cache: Cache, convert: Callable[[Path], None], names: Iterable[str]
 ) -> dict[str, TableLoader]:
-    """`convert` is given a folder, and writes `table_file(folder, name)` for each of the names."""
+    """Tables that are converted together on first use. `convert(folder)` writes the `table_file` of each name."""
 
     def loader(name: str) -> TableLoader:
         return lambda _: table_file(cache.build("records", source.key(cache), convert), name)

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from bench.core import versions
 from bench.core.errors import UserError
-from bench.records.stream.tables import ROW_GROUP
+from bench.core.records import ROW_GROUP
 from bench.text import Flag, annotate, concept_ids, load_terminology, rules_key
 from bench.text.batches import map_notes
 from bench.utils.cache import digest

@@ -4,7 +4,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.records.own_data import build, refusal, texts_read
+from bench.core.records import ReadOptions
+from tests.records.own_data import build, column, records_of, refusal, result, texts_read
 
 EVENTS = pa.schema(
     {"subject_id": pa.int64(), "time": pa.timestamp("us"), "code": pa.string(), "text_value": pa.large_string()}
@@ -114,3 +115,43 @@ def test_labels_without_a_dataset(tmp_path, cache):
 def test_a_dataset_without_text(tmp_path, cache):
     write(tmp_path / "meds/data/0.parquet", {"subject_id": [4], "time": [day(1)], "code": ["LAB"]})
     assert "no column 'text_value'" in refusal(tmp_path / "meds", cache)
+
+
+def test_a_number_in_text_value_is_an_event_and_no_note(tmp_path, cache):
+    texts = ["7.4", " <0.5", "120/80", "1e-3", "7.4 mg/dL", None, "2 falls", "Creatinine 2"]
+    rows = {"subject_id": [1] * 8, "time": [day(1)] * 8, "code": ["LAB//1"] * 6 + ["NOTE"] * 2, "text_value": texts}
+    write(tmp_path / "meds/data/0.parquet", rows | {"numeric_value": [None] * 4 + [7.4, 3, None, 2]})
+    found = records_of(tmp_path / "meds", cache)
+    assert column(found, "notes", "text") == texts[6:]
+    assert found.dropped("notes") == {"text values that are numbers, not notes": 5}
+    assert column(found, "events", "number") == [7.4, None, None, 0.001, 7.4, 3]
+
+
+def test_rows_without_text_are_events(meds, cache):
+    found, query = records_of(meds, cache), "SELECT code, time, count(*) FROM events GROUP BY ALL ORDER BY ALL"
+    labs = [("LAB//50912", day(1), 1), ("LAB//50912", day(2), 3)]
+    assert found.connect("events").sql(query).fetchall() == [("GENDER//F", None, 3), *labs]
+    assert found.connect(events=["LAB//*", "NOTE//*"]).sql(query).fetchall() == labs
+
+
+def test_the_notes_of_unlabelled_subjects_are_counted(meds, cache):
+    labels(meds / "aki.parquet", (1,), (True,))
+    assert records_of(meds, cache).dropped("notes") == {"notes of patients who have no label": 8}
+
+
+def test_an_older_dataset_has_patient_id(meds, cache):
+    labels(meds / "aki.parquet")
+    expected = result(build(meds, cache))
+    for file in meds.rglob("*.parquet"):
+        write(file, pq.read_table(file).rename_columns({"subject_id": "patient_id"}))
+    (meds / "metadata/subject_splits.parquet").rename(meds / "metadata/patient_splits.parquet")
+    assert result(build(meds, cache)) == expected
+    write(meds / "data/held_out/0.parquet", {"patient_id": [1], "events": [[{"time": day(1)}]]})
+    assert "before version 0.3" in refusal(meds, cache)
+
+
+def test_labels_with_a_zone_beside_events_without(meds, cache):
+    times = pa.array([day(2)], pa.timestamp("us", "UTC"))
+    write(meds / "aki.parquet", {"subject_id": [1], "prediction_time": times, "boolean_value": [True]})
+    assert "--time-zone" in refusal(meds, cache)
+    assert texts_read(build(meds, cache, ReadOptions(time_zone="America/Chicago"))) == [[["static", "first 1"]]]

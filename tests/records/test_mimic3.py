@@ -51,7 +51,7 @@ def test_files_are_found_in_any_case_and_an_archive_wins_over_its_unpacked_copy(
 def test_a_repeated_admission_is_refused(hospital):
     hospital.rows["ADMISSIONS"].append(hospital.rows["ADMISSIONS"][0])
     hospital.write()
-    with pytest.raises(UserError, match=r"ADMISSIONS.csv, row 3 .*hadm_id: an earlier row has the same id"):
+    with pytest.raises(UserError, match=r"ADMISSIONS.csv, column 'HADM_ID', row 4: an earlier row has the same id"):
         hospital.records().parquet("visits")
 
 

@@ -1,5 +1,5 @@
-"""Tables as people save them. This package is the one place that knows how files, headers, cells and times vary.
+"""The one table reader, for CSV, Excel, Parquet and JSON Lines as people save them.
 
-`files`, `header` and `delimited` need only the standard library. `table` streams any format as batches of text, `cells`
-and `times` turn that text into values. No message quotes a cell.
+Start at `reader`: `read_table` gives a small table with typed columns, and `open_table` streams a large one in batches,
+whose columns `values` and `times` then read. Every error names the file, column and row, and none quotes a cell.
 """

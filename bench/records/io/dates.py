@@ -1,83 +1,117 @@
-"""Columns of times in any common spelling. What one cell leaves open, the whole column settles, or the user."""
+"""Reads dates and times in any common spelling, as they stand on the writer's clock. `dates.sql` has the spellings."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from bench.core.errors import UserError
 from bench.core.records import ReadOptions
 from bench.records.io.table import RawTable, RowBatch
-from bench.records.io.values import plain
+from bench.records.io.words import plain
+from bench.utils.database import connect
 
-TIME = "time"
-ASK_FOR_ORDER = "Say which with --date-order day-first or --date-order month-first."
+TIMESTAMP = pa.timestamp("us")
+_ISO_ZONE = r"(Z|[+-]\d\d(:?\d\d)?)$"
+_PARTS = r"""time_as_written(text, {}) AS time, coalesce(is_date_only(text), false) AS date_only,
+    zone_of(text) AS offset, text IS NOT NULL AS given, NOT regexp_matches(text, '\d{{4}}') AS short_year,
+    day_and_month(text)[1] AS first, day_and_month(text)[2] AS second"""
+
+
+@dataclass(frozen=True)
+class TimeColumn:
+    table: RawTable
+    name: str = "time"
+    predicts: bool = False
+    """Whether it holds the times of predictions. Otherwise it holds the times of what they may read."""
 
 
 def add_time_macros(database: DuckDBPyConnection) -> None:
-    """Define the macros of times.sql, of which `time_as_written(text, month_first)` is the main one."""
+    """Define the macros of dates.sql, of which `time_as_written(text, month_first)` is the main one."""
     database.execute(Path(__file__).with_suffix(".sql").read_text("utf-8"))
+
+
+def _iso_times(cells: pa.Array) -> pa.RecordBatch | None:
+    """The quick way, for a column of typed times or of ISO 8601 text with a zone in every cell or in none."""
+    time, offset = None, pa.nulls(len(cells), pa.int64())
+    date_only = pa.repeat(pa.types.is_date(cells.type), len(cells))
+    if pa.types.is_timestamp(cells.type) and cells.type.tz:
+        cells = cells.cast(pa.timestamp("us", cells.type.tz), safe=False).cast(pa.string())
+    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+        time = cells.cast(TIMESTAMP, safe=False)
+    elif cells.type == pa.string():
+        first = cells.drop_null()[:1]  # Arrow takes long to fail on many cells, so one is tried first
+        with suppress(pa.ArrowInvalid):
+            first.cast(TIMESTAMP)
+            time, date_only = cells.cast(TIMESTAMP), pc.equal(pc.binary_length(cells), len("2024-01-31"))
+        if time is None:
+            with suppress(pa.ArrowInvalid):
+                first.cast(pa.timestamp("us", "UTC"))
+                utc = cells.cast(pa.timestamp("us", "UTC")).cast(TIMESTAMP)
+                time = pc.replace_substring_regex(cells, _ISO_ZONE, "").cast(TIMESTAMP)
+                offset = pc.minutes_between(utc, time)
+    if time is None:
+        return None
+    return pa.record_batch({"time": time, "date_only": pc.and_kleene(date_only, time.is_valid()), "offset": offset})
 
 
 @dataclass
 class DateParser:
-    """Reads the time columns of tables that are compared with each other."""
+    """Whether 01/02/2024 is day-first is settled by the user, or else by all of a table's `columns` together."""
 
-    database: DuckDBPyConnection
     options: ReadOptions
-    tables: Sequence[RawTable]
+    columns: Sequence[TimeColumn] = ()
+    full_years: bool = False
+    """Whether a two-digit year is refused, as it must be where dates are shifted by centuries."""
     _month_first: dict[str, bool] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        add_time_macros(self.database)
-
-    def times(self, cells: RowBatch) -> tuple[pa.Array, pa.Array]:
-        """Each row's time (null if its cell is empty), and whether it is only a date."""
-        facts = self._facts(cells)
-        month_first = facts["first"].null_count < len(facts) and self._order_of(cells.table)
-        time = f"time_as_written(text, {month_first})"
-        if facts["zone"].null_count < len(facts) and self._all_have_zones:
-            time += " - to_minutes(zone_of(text))"
-        times = self._select(f"{time} AS time", cells)["time"]
+    def parse(self, batch: RowBatch, name: str) -> pa.RecordBatch:
+        """Each cell's `time` as written, whether it is `date_only`, and its zone's `offset` from UTC in minutes."""
+        if (quick := _iso_times(batch.stored(name))) is not None:
+            return quick
+        parts = self._parts(batch, name, False)
+        if self.full_years:
+            short = pc.and_(parts["short_year"], pc.or_(parts["first"].is_valid(), parts["time"].is_valid()))
+            batch.refuse(name, short, "its year has two digits, so the century is lost", "Use the original file.")
+        if parts["first"].null_count < len(parts) and self._is_month_first(batch.table):
+            parts = self._parts(batch, name, True)
         order = f" as {self.options.date_order}" if self.options.date_order else ""
-        cells.refuse(
-            TIME,
-            pc.and_(facts["given"], times.is_null()),
+        batch.refuse(
+            name,
+            pc.and_(parts["given"], parts["time"].is_null()),
             f"the value cannot be read{order} as a date or time",
             "Write it as 2024-01-31 or 2024-01-31 14:30, with any zone as +01:00.",
         )
-        return times, facts["date_only"]
+        return parts.select(["time", "date_only", "offset"])
 
-    def readable(self, texts: pa.Array) -> pa.Array:
-        """Whether each text is a time, in either order of day and month."""
-        either = "coalesce(time_as_written(text, true), time_as_written(text, false)) IS NOT NULL"
-        return self.database.from_arrow(pa.table({"text": texts})).project(either).to_arrow_table()[0]
+    def skim(self, batch: RowBatch, name: str) -> pa.RecordBatch:
+        """As `parse`, but in either order of day and month. It refuses nothing: what it cannot read has no time."""
+        if (quick := _iso_times(batch.stored(name))) is not None:
+            return quick
+        day_first, month_first = (self._parts(batch, name, order) for order in (False, True))
+        time = pc.coalesce(day_first["time"], month_first["time"])
+        return day_first.select(["date_only", "offset"]).append_column("time", time)
 
-    def _select(self, columns: str, cells: RowBatch) -> pa.RecordBatch:
-        """Expressions of `text` for each row, worked out once for each distinct cell."""
-        distinct = cells[TIME].dictionary_encode(null_encoding="encode")
-        texts = self.database.from_arrow(pa.table({"text": plain(distinct.dictionary)}))
-        table = texts.project(columns).to_arrow_table()
-        return pa.record_batch(
-            {name: table[name].combine_chunks().take(distinct.indices) for name in table.column_names}
-        )
+    @cached_property
+    def _database(self) -> DuckDBPyConnection:
+        database = connect()
+        add_time_macros(database)
+        return database
 
-    def _facts(self, cells: RowBatch) -> pa.RecordBatch:
-        return self._select(
-            "text IS NOT NULL AS given, coalesce(is_date_only(text), false) AS date_only, zone_of(text) AS zone,"
-            " day_and_month(text)[1] AS first, day_and_month(text)[2] AS second",
-            cells,
-        )
+    def _parts(self, batch: RowBatch, name: str, month_first: bool) -> pa.RecordBatch:
+        def read(batch: RowBatch, name: str) -> pa.RecordBatch:
+            texts = self._database.from_arrow(pa.table({"text": plain(batch[name])}))
+            parts = texts.project(_PARTS.format(month_first)).to_arrow_table()
+            return pa.record_batch({column: parts[column].combine_chunks() for column in parts.column_names})
 
-    def _survey(self, table: RawTable) -> Iterator[tuple[RowBatch, pa.RecordBatch]]:
-        return ((cells, self._facts(cells)) for cells in table.batches([TIME])) if TIME in table else iter(())
+        return batch.map_distinct(name, read)
 
-    def _order_of(self, table: RawTable) -> bool:
+    def _is_month_first(self, table: RawTable) -> bool:
         if self.options.date_order:
             return self.options.date_order == "month-first"
         if table.name not in self._month_first:
@@ -85,46 +119,25 @@ class DateParser:
         return self._month_first[table.name]
 
     def _settle_order(self, table: RawTable) -> bool:
-        """A day past the 12th settles it for the whole column, unless another date says the opposite."""
-        seen: dict[str, tuple[RowBatch, pa.Array]] = {}
-        for cells, facts in self._survey(table):
-            first, second = facts["first"], facts["second"]
-            day_first, month_first = pc.less_equal(second, 12), pc.less_equal(first, 12)
-            signs = {
-                "day": pc.and_not(day_first, month_first),
-                "month": pc.and_not(month_first, day_first),
-                "open": pc.and_(pc.and_(day_first, month_first), pc.not_equal(first, second)),
-            }
-            seen = {sign: (cells, rows) for sign, rows in signs.items() if pc.any(rows).as_py()} | seen
-        if "day" in seen and "month" in seen:
-            other = seen["day"][0].rows.filter(seen["day"][1])[0].as_py()
-            cells, rows = seen["month"]
-            cells.refuse(
-                TIME, rows, f"the date is month-first, but that of row {other} is day-first", "Write all alike."
-            )
-        if list(seen) == ["open"]:
-            cells, rows = seen["open"]
-            cells.refuse(TIME, rows, "the date could be day-first or month-first", ASK_FOR_ORDER)
-        return "month" in seen
-
-    @cached_property
-    def _all_have_zones(self) -> bool:
-        """Then times become UTC. Beside plain dates they stay local, and beside times with no zone they are refused."""
-        dates, zones = False, defaultdict[str, set[int]](set)
-        for table in self.tables:
-            for cells, facts in self._survey(table):
-                dates = dates or bool(pc.any(facts["date_only"]).as_py())
-                zones[table.name].update(facts["zone"].drop_null().unique().to_pylist())
-                cells.refuse(
-                    TIME,
-                    pc.and_(pc.and_not(facts["given"], facts["date_only"]), facts["zone"].is_null()),
-                    "the time has no zone while others have one, so they cannot be put in order",
-                    "Give a zone with every time of the notes and labels, or with none.",
-                )
-        clocks = [offsets for offsets in zones.values() if offsets]
-        if dates and not set.intersection(*clocks):
-            raise UserError(
-                f"The times of {' and '.join(sorted(zones))} are in different zones, and some are plain dates.",
-                "Write both in one zone, or give every date a time and a zone.",
-            )
-        return not dates
+        """A day past the 12th settles it for the whole table, unless another date says the opposite."""
+        names = [column.name for column in self.columns if column.table.name == table.name]
+        first_rows, refusals = {}, {}
+        for batch in table.batches(names, math.inf):
+            for name in names:
+                parts = self._parts(batch, name, False)
+                day_first, month_first = pc.less_equal(parts["second"], 12), pc.less_equal(parts["first"], 12)
+                signs = {
+                    "day": pc.and_not(day_first, month_first),
+                    "month": pc.and_not(month_first, day_first),
+                    "either": pc.and_(pc.and_(day_first, month_first), pc.not_equal(parts["first"], parts["second"])),
+                }
+                for sign, rows in signs.items():
+                    if rows.true_count and sign not in refusals:
+                        first_rows[sign], refusals[sign] = batch.rows.filter(rows)[0], partial(batch.refuse, name, rows)
+        if "day" in refusals and "month" in refusals:
+            fault = f"the date is month-first, but that of row {first_rows['day']} is day-first"
+            refusals["month"](fault, "Write all alike.")
+        if list(refusals) == ["either"]:
+            remedy = "Say which with --date-order day-first or --date-order month-first."
+            refusals["either"]("the date could be day-first or month-first", remedy)
+        return "month" in refusals

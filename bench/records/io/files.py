@@ -1,19 +1,16 @@
-"""What a file's name says of the table in it, and its bytes as text."""
+"""Finds table files, and tells their format by their name. Nothing heavy is imported here."""
 
-import codecs
-import gzip
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Literal, TextIO
+from typing import Literal
 from xml.etree import ElementTree
 
 from bench.core.errors import UserError
 
-Format = Literal["delimited", "json", "parquet", "workbook"]
-FORMATS: dict[str, Format] = {
+FileFormat = Literal["delimited", "json", "parquet", "workbook"]
+SUFFIXES: dict[str, FileFormat] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "delimited"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
@@ -26,8 +23,29 @@ def plain_name(path: Path) -> Path:
     return Path(path.name.lower().removesuffix(".gz"))
 
 
-def format_of(path: Path) -> Format | None:
-    return FORMATS.get(plain_name(path).suffix)
+def format_of(path: Path) -> FileFormat | None:
+    return SUFFIXES.get(plain_name(path).suffix)
+
+
+def is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def find_tables(
+    folders: Iterable[Path], names: Collection[str], formats: tuple[FileFormat, ...] = ("delimited",)
+) -> dict[str, Path]:
+    """The file of each named table in these folders, in any letter case.
+
+    Where a file lies beside its own `.gz` archive, the archive is taken, because it has a checksum.
+    """
+    found: dict[str, Path] = {}
+    for file in sorted(file for folder in folders for file in folder.iterdir()):
+        name = plain_name(file).stem
+        if name in names and format_of(file) in formats and file.is_file():
+            if name in found and found[name] != file.with_suffix(""):
+                raise UserError(f"Both {found[name]} and {file} hold the table '{name}'.", "Move one of them away.")
+            found[name] = file
+    return found
 
 
 def unreadable_workbook(path: Path) -> UserError:
@@ -38,36 +56,9 @@ def unreadable_workbook(path: Path) -> UserError:
 
 
 def sheet_names(path: Path) -> list[str]:
-    """A workbook's sheets, found without loading any of its cells."""
+    """A workbook's sheets. openpyxl would first load every string of the workbook."""
     try:
         with zipfile.ZipFile(path) as archive, archive.open("xl/workbook.xml") as index:
             return [sheet.attrib["name"] for sheet in ElementTree.parse(index).iterfind("{*}sheets/{*}sheet")]
     except (zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError):
         raise unreadable_workbook(path) from None
-
-
-def wrong_encoding(path: Path, encoding: str) -> UserError:
-    return UserError(
-        f"{path.name} is not {encoding.upper()} text.",
-        "Name its encoding, as in --encoding cp1252 (Excel on Windows) or --encoding utf-16, or save it as UTF-8.",
-    )
-
-
-@contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
-    """The file's text, unzipped, with no byte-order mark and with its line ends as they are."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        "".encode(codec)  # not every codec is a text encoding
-    except LookupError:
-        raise UserError(f"--encoding {encoding} is unknown.", "Give one such as utf-8, cp1252 or utf-16.") from None
-    try:
-        with opener(path, "rt", encoding=codec, newline="") as file:
-            yield file
-    except UnicodeError:
-        raise wrong_encoding(path, encoding) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise UserError(f"{path.name} is cut short or is not a gzip file.", "Copy or download it again.") from None
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise UserError(f"{path} cannot be read: {error.strerror}.", "Check the path and its permissions.") from None

@@ -3,6 +3,8 @@
 from bench.core.errors import UserError
 
 CELL_CHARACTERS = 20_000_000
+ROW_BYTES = 6 * CELL_CHARACTERS + (1 << 20)
+"""A character that JSON escapes takes six bytes."""
 ROWS = 5_000_000
 EXAMPLES = 1_000_000
 COLUMNS = 2_000
@@ -10,7 +12,7 @@ TITLE_ROWS = 100
 """The header is looked for in this many rows."""
 HELD_CELLS = 20_000_000
 HELD_BYTES = 500_000_000
-"""Of what is held in memory whole: any table but the notes, a JSON array, and a workbook once unpacked."""
+"""The last two limit what is held in memory whole: any table but the notes, and a workbook once unpacked."""
 
 
 def too_large(place: str, limit: int, unit: str, remedy: str) -> UserError:

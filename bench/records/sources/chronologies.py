@@ -3,24 +3,24 @@
 from pathlib import Path
 
 from bench.core.records import Records, Source
+from bench.records.io.files import find_tables
+from bench.records.io.kinds import Kind
+from bench.records.recipes import FileLayout, Recipe, RecipeBook
 from bench.records.sources.mimic import NO_IDS, SELECT_IDS
-from bench.records.stream.files import find_tables
-from bench.records.stream.layout import Kind, Layout
-from bench.records.stream.tables import Recipe, records_of
 from bench.utils.cache import Cache
 
 SPLITS = {"train": "train", "devel": "valid", "test": "test"}
 LABEL = "event"
-_COLUMNS: dict[str, Kind] = {"subject_id": "name", "hadm_id": "name", "timestamp": "time"}
+_COLUMNS: dict[str, Kind] = {"subject_id": "numbered id", "hadm_id": "numbered id", "timestamp": "time"}
 _UNPLACED = (*NO_IDS, ("no time", "timestamp IS NULL"))
 
-_SNAPSHOTS = Layout(
+_SNAPSHOTS = FileLayout(
     {**_COLUMNS, "observations": "text"},
     rf"{SELECT_IDS}, timestamp AS time, regexp_extract_all(coalesce(observations, ''), '\S+') AS observations",
     _UNPLACED,
     by_position=True,
 )
-_VISITS = Layout(
+_VISITS = FileLayout(
     _COLUMNS,
     f"{SELECT_IDS}, timestamp AS admit_time, NULL::TIMESTAMP AS discharge_time, NULL::TIMESTAMP AS death_time,"
     " NULL::DOUBLE AS age, NULL::VARCHAR AS sex, NULL::VARCHAR AS race, NULL::VARCHAR AS insurance,"
@@ -30,9 +30,9 @@ _VISITS = Layout(
 )
 
 
-def _labels(split: str) -> Layout:
-    return Layout(
-        {**_COLUMNS, "label": "flag"},
+def _labels(split: str) -> FileLayout:
+    return FileLayout(
+        {**_COLUMNS, "label": "yes/no"},
         f"{SELECT_IDS}, timestamp AS time, '{split}' AS split, '{LABEL}' AS label, label AS value",
         (*_UNPLACED, ("no label", "label IS NULL")),
         unique="hadm_id",
@@ -57,4 +57,4 @@ def recognise(path: Path) -> Source | None:
 
 
 def read(source: Source, cache: Cache) -> Records:
-    return records_of(source, cache, RECIPES, lambda role: f"{role}.csv")
+    return RecipeBook(source, cache, RECIPES).records(lambda role: f"{role}.csv")

@@ -7,14 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from bench.core.errors import UserError
-from bench.core.records import arrow_schema
-from bench.records.io.dates import DateParser
+from bench.records.converted import writing
 from bench.records.io.table import RowBatch
+from bench.records.io.times import TimeReader
 from bench.records.io.values import ids
 
 SPLIT_WORDS = {
@@ -23,19 +21,17 @@ SPLIT_WORDS = {
     **dict.fromkeys(("test", "testing", "heldout", "holdout"), "test"),
 }
 UNLABELLED_NOTES = "notes of patients who have no label"
-REST_OF_DAY = pa.scalar(24 * 3600 * 10**6 - 1, pa.duration("us"))
 
 
-def examples_of(cells: RowBatch, dates: DateParser) -> pa.Table:
-    """file, row, patient_id, visit_id and time of each row. A date with no time means the end of that day."""
-    times, date_only = dates.times(cells)
+def examples_of(batch: RowBatch, times: TimeReader) -> pa.Table:
+    """file, row, patient_id, visit_id and time of each row."""
     return pa.table(
         {
-            "file": pa.repeat(pa.scalar(cells.table.name, pa.dictionary(pa.int32(), pa.string())), len(cells)),
-            "row": cells.rows,
-            "patient_id": ids(cells, "patient_id"),
-            "visit_id": ids(cells, "visit_id", required=False),
-            "time": pc.if_else(date_only, pc.add(times, REST_OF_DAY), times),
+            "file": pa.repeat(pa.scalar(batch.table.name, pa.dictionary(pa.int32(), pa.string())), len(batch)),
+            "row": batch.rows,
+            "patient_id": ids(batch, "patient_id"),
+            "visit_id": ids(batch, "visit_id", required=False),
+            "time": times.prediction_times(batch),
         }
     )
 
@@ -76,7 +72,6 @@ def refuse_patients_on_two_sides(database: DuckDBPyConnection, column: str) -> N
 def write_labels(examples: pa.Table, columns: Mapping[str, pa.Array], path: Path) -> None:
     """The `labels` table of the records, label after label."""
     shared = {name: examples[name] for name in ("patient_id", "visit_id", "time", "split")}
-    schema = arrow_schema("labels")
-    with pq.ParquetWriter(path, schema) as writer:
+    with writing(path, "labels") as write:
         for name, values in columns.items():
-            writer.write_table(pa.table({**shared, "label": pa.repeat(name, len(examples)), "value": values}, schema))
+            write(**shared, label=pa.repeat(name, len(examples)), value=values)

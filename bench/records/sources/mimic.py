@@ -1,33 +1,49 @@
 """The layouts that MIMIC-III and MIMIC-IV share, given the few names in which they differ."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from bench.records.stream.files import opening
-from bench.records.stream.layout import Kind, Layout
+from bench.records.io.files import is_gzip
+from bench.records.io.kinds import Kind
+from bench.records.recipes import FileLayout
 
-IDS: dict[str, Kind] = {"subject_id": "id", "hadm_id": "id"}
+IDS: dict[str, Kind] = {"subject_id": "whole id", "hadm_id": "whole id"}
 SELECT_IDS = "subject_id AS patient_id, hadm_id AS visit_id"
+NOTE_TEXT = r"coalesce(if(contains(text, chr(13)), regexp_replace(text, '\r\n?', chr(10), 'g'), text), '') AS text"
+"""With MIMIC's own line ends, whichever program saved the file."""
 NO_PATIENT = ("no patient id", "subject_id IS NULL")
 NO_IDS = (NO_PATIENT, ("no admission id", "hadm_id IS NULL"))
 _EVENT: dict[str, Kind] = {**IDS, "itemid": "whole", "charttime": "time"}
 _SELECT_EVENT = "itemid::INTEGER AS item, charttime AS time"
 _UNPLACED = (NO_PATIENT, ("no item", "itemid IS NULL"), ("no time", "charttime IS NULL"))
 
-LABS = Layout({**_EVENT, "valuenum": "number"}, f"{SELECT_IDS}, {_SELECT_EVENT}, valuenum AS number", _UNPLACED)
-SERVICES = Layout(
-    {**IDS, "transfertime": "time", "curr_service": "label"},
+LABS = FileLayout(
+    {**_EVENT, "valuenum": "number"}, f"{SELECT_IDS}, {_SELECT_EVENT}, valuenum AS number", _UNPLACED, item="itemid"
+)
+LAB_EVENTS = replace(
+    LABS,
+    columns={**LABS.columns, "storetime": "time"},
+    select=f"{SELECT_IDS}, charttime AS time, storetime AS store_time, false AS date_only,"
+    " 'LAB//' || itemid AS code, valuenum AS number",
+    optional=("storetime",),
+)
+"""Only MIMIC-IV says when a result was stored."""
+SERVICES = FileLayout(
+    {**IDS, "transfertime": "time", "curr_service": "category"},
     f"{SELECT_IDS}, transfertime AS time, curr_service AS service",
     NO_IDS,
 )
 
 
-def admissions(race: str) -> Layout:
+def admissions(race: str) -> FileLayout:
     times: dict[str, Kind] = dict.fromkeys(("admittime", "dischtime", "deathtime"), "time")
-    labels: dict[str, Kind] = dict.fromkeys((race, "insurance", "admission_type", "admission_location"), "label")
+    labels: dict[str, Kind] = dict.fromkeys((race, "insurance", "admission_type", "admission_location"), "category")
     select = f"{SELECT_IDS}, {', '.join(times)}, {race} AS race, insurance, admission_type, admission_location"
-    return Layout({**IDS, **times, **labels}, select, NO_IDS, unique="hadm_id")
+    return FileLayout({**IDS, **times, **labels}, select, NO_IDS, unique="hadm_id")
 
 
 def visits_sql(age: str, birth_year: str) -> str:
@@ -38,44 +54,55 @@ def visits_sql(age: str, birth_year: str) -> str:
         FROM admissions LEFT JOIN patients ON patient_id = subject_id"""
 
 
-def stays(stay: str, wards: bool) -> Layout:
-    columns: dict[str, Kind] = {**IDS, stay: "id", "intime": "time", "outtime": "time"}
-    columns |= {"first_careunit": "label", "last_careunit": "label"}
+def stays(stay: str, wards: bool) -> FileLayout:
+    columns: dict[str, Kind] = {**IDS, stay: "whole id", "intime": "time", "outtime": "time"}
+    columns |= {"first_careunit": "category", "last_careunit": "category"}
     if wards:
-        columns |= {"first_wardid": "name", "last_wardid": "name"}
+        columns |= {"first_wardid": "numbered id", "last_wardid": "numbered id"}
     first, last = ("first_wardid", "last_wardid") if wards else ("NULL::VARCHAR", "NULL::VARCHAR")
     select = (
         f"{SELECT_IDS}, {stay} AS stay_id, intime AS in_time, outtime AS out_time,"
         f" first_careunit AS first_unit, last_careunit AS last_unit, {first} AS first_ward, {last} AS last_ward"
     )
-    return Layout(columns, select, (*NO_IDS, ("no stay id", f"{stay} IS NULL")), unique=stay)
+    return FileLayout(columns, select, (*NO_IDS, ("no stay id", f"{stay} IS NULL")), unique=stay)
 
 
-def _icu_events(stay: str, values: dict[str, Kind], select: str, error: str | None) -> Layout:
-    columns: dict[str, Kind] = {**_EVENT, stay: "id", **values}
+def _icu_events(stay: str, values: dict[str, Kind], select: str, error: str | None) -> FileLayout:
+    columns: dict[str, Kind] = {**_EVENT, stay: "whole id", **values}
     select = f"{SELECT_IDS}, {stay} AS stay_id, {_SELECT_EVENT}, {select}"
     if error is None:
-        return Layout(columns, select, _UNPLACED)
-    return Layout({**columns, error: "flag"}, select, (("flagged as an error", f'"{error}"'), *_UNPLACED))
+        return FileLayout(columns, select, _UNPLACED, item="itemid")
+    return FileLayout(
+        {**columns, error: "yes/no"}, select, (("flagged as an error", f'"{error}"'), *_UNPLACED), item="itemid"
+    )
 
 
-def charts(stay: str, error: str | None = None) -> Layout:
-    return _icu_events(stay, {"value": "label", "valuenum": "number"}, "valuenum AS number, value AS text", error)
+def charts(stay: str, error: str | None = None) -> FileLayout:
+    return _icu_events(stay, {"value": "category", "valuenum": "number"}, "valuenum AS number, value AS text", error)
 
 
-def outputs(stay: str, error: str | None = None) -> Layout:
+def outputs(stay: str, error: str | None = None) -> FileLayout:
     return _icu_events(stay, {"value": "number"}, "value AS number", error)
+
+
+def _opening(path: Path) -> bytes:
+    """A file's first bytes in lower case. A damaged file has none here, and gets its message when it is read."""
+    try:
+        with gzip.open(path) if is_gzip(path) else path.open("rb") as file:
+            return file.read(2048).lower()
+    except (OSError, EOFError, zlib.error):
+        return b""
 
 
 def is_mimic(files: Mapping[str, Path]) -> bool:
     """Whether tables with MIMIC's names are MIMIC's. Anyone may have a `patients` or an `admissions` table."""
     with_admissions = (file for role, file in files.items() if role != "patients")  # MIMIC's has no hadm_id
-    return any(b"hadm_id" in opening(file) for file in with_admissions) or len(files) > 3
+    return any(b"hadm_id" in _opening(file) for file in with_admissions) or len(files) > 3
 
 
 def is_fourth(files: Mapping[str, Path]) -> bool:
     """Whether they have a column that only MIMIC-IV has."""
-    return any(re.search(rb"\b(anchor_age|icd_version|stay_id|note_id)\b", opening(files[role])) for role in files)
+    return any(re.search(rb"\b(anchor_age|icd_version|stay_id|note_id)\b", _opening(files[role])) for role in files)
 
 
 def name(release: str, folder: Path) -> str:

@@ -3,30 +3,32 @@
 from pathlib import Path
 
 from bench.core.records import Records, Source
-from bench.records.sources import mimic
-from bench.records.sources.mimic import IDS, NO_IDS, NO_PATIENT, SELECT_IDS
-from bench.records.stream.files import find_tables
-from bench.records.stream.layout import Layout
-from bench.records.stream.tables import Recipe, records_of
+from bench.records.io.files import find_tables
+from bench.records.recipes import FileLayout, Recipe, RecipeBook
+from bench.records.sources import mimic, mimic_events
+from bench.records.sources.mimic import IDS, NO_IDS, NO_PATIENT, NOTE_TEXT, SELECT_IDS
 from bench.utils.cache import Cache
 
 OLDEST = 91.4
 """The true median age of patients over 89, whose birth dates MIMIC-III moves back to 300 years before admission."""
 
-_PATIENTS = Layout(
-    {"subject_id": "id", "gender": "sex", "dob": "time"}, "subject_id, gender, dob", (NO_PATIENT,), unique="subject_id"
+_PATIENTS = FileLayout(
+    {"subject_id": "whole id", "gender": "sex", "dob": "time"},
+    "subject_id, gender, dob",
+    (NO_PATIENT,),
+    unique="subject_id",
 )
 # Counted in calendar years, months and days, so that a birthday is a whole number.
 _YEARS = "year(age(admittime, dob)) + month(age(admittime, dob)) / 12 + day(age(admittime, dob)) / 372"
-_NOTES = Layout(
+_NOTES = FileLayout(
     {**IDS, "chartdate": "time", "charttime": "time", "storetime": "time"}
-    | {"category": "label", "iserror": "flag", "text": "text"},
+    | {"category": "category", "iserror": "yes/no", "text": "text"},
     f"row AS note_id, {SELECT_IDS}, coalesce(charttime, chartdate::DATE) AS chart_time, storetime AS store_time,"
-    " charttime IS NULL AS date_only, lower(category) AS category, coalesce(text, '') AS text",
+    f" charttime IS NULL AS date_only, lower(category) AS category, {NOTE_TEXT}",
     (("flagged as an error", "iserror"), NO_PATIENT, ("no date", "coalesce(charttime, chartdate) IS NULL")),
 )
-_DIAGNOSES = Layout(
-    {**IDS, "icd9_code": "code"},
+_DIAGNOSES = FileLayout(
+    {**IDS, "icd9_code": "icd code"},
     f"{SELECT_IDS}, icd9_code AS code, 9 AS version",
     (*NO_IDS, ("no code", "icd9_code IS NULL")),
 )
@@ -55,4 +57,4 @@ def recognise(path: Path) -> Source | None:
 
 
 def read(source: Source, cache: Cache) -> Records:
-    return records_of(source, cache, RECIPES, lambda role: f"{role.upper()}.csv")
+    return mimic_events.with_events(RecipeBook(source, cache, RECIPES), lambda role: f"{role.upper()}.csv")

@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from bench.core.records import Records, Source
-from bench.records.sources import mimic
-from bench.records.sources.mimic import IDS, NO_IDS, NO_PATIENT, SELECT_IDS
-from bench.records.stream.files import find_tables
-from bench.records.stream.layout import Layout
-from bench.records.stream.tables import Recipe, records_of
+from bench.records.io.files import find_tables
+from bench.records.recipes import FileLayout, Recipe, RecipeBook
+from bench.records.sources import mimic, mimic_events
+from bench.records.sources.mimic import IDS, NO_IDS, NO_PATIENT, NOTE_TEXT, SELECT_IDS
 from bench.utils.cache import Cache
 
 MODULES = {
@@ -17,25 +16,25 @@ MODULES = {
 }
 _MODULE_OF = {role: module for module, roles in MODULES.items() for role in roles}
 
-_PATIENTS = Layout(
-    {"subject_id": "id", "gender": "sex", "anchor_age": "whole", "anchor_year": "whole"},
+_PATIENTS = FileLayout(
+    {"subject_id": "whole id", "gender": "sex", "anchor_age": "whole", "anchor_year": "whole"},
     "subject_id, gender, anchor_year - anchor_age AS born",
     (NO_PATIENT,),
     unique="subject_id",
 )
-_DIAGNOSES = Layout(
-    {**IDS, "icd_code": "code", "icd_version": "whole"},
+_DIAGNOSES = FileLayout(
+    {**IDS, "icd_code": "icd code", "icd_version": "whole"},
     f"{SELECT_IDS}, icd_code AS code, icd_version::INTEGER AS version",
     (*NO_IDS, ("no code", "icd_code IS NULL"), ("neither ICD-9 nor ICD-10", "coalesce(icd_version, 0) NOT IN (9, 10)")),
 )
 
 
-def _notes(category: str, note_id: str, date_only: bool) -> Layout:
+def _notes(category: str, note_id: str, date_only: bool) -> FileLayout:
     time = "charttime::DATE::TIMESTAMP" if date_only else "charttime"
-    return Layout(
+    return FileLayout(
         {**IDS, "charttime": "time", "storetime": "time", "text": "text"},
         f"{note_id} AS note_id, {SELECT_IDS}, {time} AS chart_time,"
-        f" storetime AS store_time, {date_only} AS date_only, '{category}' AS category, coalesce(text, '') AS text",
+        f" storetime AS store_time, {date_only} AS date_only, '{category}' AS category, {NOTE_TEXT}",
         (NO_PATIENT, ("no date", "charttime IS NULL")),
     )
 
@@ -81,4 +80,4 @@ def recognise(path: Path) -> Source | None:
 
 
 def read(source: Source, cache: Cache) -> Records:
-    return records_of(source, cache, RECIPES, lambda role: f"{_MODULE_OF[role]}/{role}.csv")
+    return mimic_events.with_events(RecipeBook(source, cache, RECIPES), lambda role: f"{_MODULE_OF[role]}/{role}.csv")

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from bench.core.records import ReadOptions
 from bench.records.io.header import ColumnSpec
-from bench.records.io.table import open_table
-from bench.records.io.values import trimmed
+from bench.records.io.reader import open_table
+from bench.records.io.words import trimmed
 
 from ..arrays import strings
 from ..rules import load_rules

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.core.records import ReadOptions
-from bench.records.io import grid
+from bench.records.io import blocks
 from bench.records.io.dates import add_time_macros
 from tests.records.own_data import build, refusal, save, texts_read
 
@@ -49,7 +49,7 @@ def step_times(tmp_path, cache, times, read=None):
 
 
 def test_the_last_row_of_a_long_file_settles_the_order_of_the_first(tmp_path, cache, monkeypatch):
-    monkeypatch.setattr(grid, "BATCH_ROWS", 1)
+    monkeypatch.setattr(blocks, "FIRST_BLOCK", 50)
     times = ["01/02/2024 10:00", "02/13/2024 10:00"]
     assert step_times(tmp_path, cache, times) == ["2024-01-02 10:00:00", "2024-02-13 10:00:00"]
 

@@ -1,6 +1,7 @@
 import pytest
 
 from bench.core.errors import UserError
+from bench.core.records import ReadOptions
 from bench.core.task import TaskOptions
 from bench.records import read, recognise
 from bench.tasks.haaki import KidneyInjury
@@ -36,7 +37,7 @@ def folder(tmp_path):
 
 
 def build(folder, cache):
-    return KidneyInjury().build(read(recognise([folder])[0], cache), TaskOptions())
+    return KidneyInjury().build(read(recognise([folder], ReadOptions(time_zone="UTC"))[0], cache), TaskOptions())
 
 
 def test_the_authors_filters_splits_and_windows(folder, cache):
@@ -67,7 +68,7 @@ def test_an_absent_file_is_named(folder, cache):
     assert (cohort.missing, visits_of(cohort)["2"]["reason"]) == (("devel.labels.csv",), "no label")
 
 
-@pytest.mark.parametrize(("split", "message"), [("train", "row 4 .*same id"), ("test", "two labels")])
+@pytest.mark.parametrize(("split", "message"), [("train", "row 5: .*same id"), ("test", "two labels")])
 def test_a_second_label_is_refused(folder, cache, split, message):
     with (folder / f"{split}.labels.csv").open("a") as file:
         file.write(f"\n9,1,{at(90)},0")

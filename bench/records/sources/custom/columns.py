@@ -6,7 +6,8 @@ from pathlib import Path
 from bench.core.errors import UserError, unknown_name
 from bench.core.records import ReadOptions
 from bench.records.io.header import ColumnSpec
-from bench.records.io.table import RawTable, open_table
+from bench.records.io.reader import open_table
+from bench.records.io.table import RawTable
 from bench.utils.names import normalise_name
 
 COLUMNS = {
@@ -20,7 +21,9 @@ COLUMNS = {
 def open_tables(files: Mapping[str, Path], options: ReadOptions) -> dict[str, RawTable]:
     """Each table by its role. An option that names a column which does not exist is refused."""
     _check_our_names(options)
-    tables = {role: open_table(file, ColumnSpec(*COLUMNS[role], options, role)) for role, file in files.items()}
+    # Free text that spills over a line or a separator shifts the cells, so a row of notes must be complete.
+    specs = {role: ColumnSpec(*COLUMNS[role], options, role, full_rows=role == "notes") for role in files}
+    tables = {role: open_table(file, specs[role]) for role, file in files.items()}
     _check_their_names(tables, options)
     return tables
 

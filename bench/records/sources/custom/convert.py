@@ -10,8 +10,9 @@ from bench.core.errors import UserError
 from bench.core.records import ReadOptions
 from bench.records.converted import table_file, write_findings
 from bench.records.io import limits
-from bench.records.io.dates import DateParser
+from bench.records.io.dates import TimeColumn
 from bench.records.io.table import RawTable, RowBatch
+from bench.records.io.times import TimeReader
 from bench.records.io.values import choices, yes_or_no
 from bench.records.sources import labels
 from bench.records.sources.custom.columns import label_names, open_tables
@@ -30,19 +31,20 @@ def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache
     tables = open_tables(files, options)
     names = label_names(tables["labels"], options) if "labels" in tables else []
     with connect(cache) as database:
-        dates = DateParser(database, options, [table for role, table in tables.items() if role != "patients"])
+        timed = [role for role in ("labels", "notes") if role in tables]
+        times = TimeReader(options, [TimeColumn(tables[role], predicts=role == "labels") for role in timed])
 
         def unused(role: str, time: str) -> list[str]:
-            [(timed,)] = database.sql(f"SELECT count({time}) FROM {_VIEWS[role]}").fetchall()
+            [(count,)] = database.sql(f"SELECT count({time}) FROM {_VIEWS[role]}").fetchall()
             others = [name for name in tables[role].others if name not in names]
-            return [] if timed else unused_times(tables[role], others, dates)
+            return [] if count else unused_times(tables[role], others, times.dates)
 
         def unlabelled(view: str, counted: str) -> int:
             return count_unlabelled(database, view, counted) if names else 0
 
         if names:
             file = table_file(folder, "labels")
-            _write_labels(database, tables["labels"], names, dates, file)
+            _write_labels(database, tables["labels"], names, times, file)
             write_findings(file, unused_times=unused("labels", "time"))
         if "patients" in tables:
             file = table_file(folder, "subgroups")
@@ -51,10 +53,10 @@ def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache
             count = unlabelled("subgroups", "DISTINCT patient_id")
             write_findings(file, {"patients with subgroups and no label": count}, remarks)
         file = table_file(folder, "notes")
-        write_notes(tables["notes"], dates, file)
+        write_notes(tables["notes"], times, file)
         database.read_parquet(str(file)).create_view("notes")
         candidates = unused("notes", "chart_time")
-        write_findings(file, {labels.UNLABELLED_NOTES: unlabelled("notes", "*")}, unused_times=candidates)
+        write_findings(file, {labels.UNLABELLED_NOTES: unlabelled("notes", "*")}, times.remarks(), candidates)
 
         for column in ("patient_id", "visit_id"):
             having = {_VIEWS[role]: table for role, table in tables.items() if column in table}
@@ -73,7 +75,7 @@ def _splits(batch: RowBatch) -> pa.Array:
 
 
 def _write_labels(
-    database: DuckDBPyConnection, table: RawTable, names: list[str], dates: DateParser, path: Path
+    database: DuckDBPyConnection, table: RawTable, names: list[str], times: TimeReader, path: Path
 ) -> None:
     batch = table.whole(["patient_id", "visit_id", "time", "split", *names], limits.EXAMPLES)
     if not len(batch):
@@ -82,8 +84,8 @@ def _write_labels(
         "Mend it or remove the row. If the column is no label, choose the labels with --column labels=A,B,"
         " or say what it is, as in --column labels.time=YOURS or --column visit_id=YOURS."
     )
-    values = {name: yes_or_no(batch, name, remedy) for name in names}
-    examples = labels.examples_of(batch, dates).append_column("split", _splits(batch))
+    values = {name: yes_or_no(batch, name, "label", remedy, required=True) for name in names}
+    examples = labels.examples_of(batch, times).append_column("split", _splits(batch))
     database.register("examples", examples)
     keys = {name.removesuffix("_id"): table.title(name) for name in ("patient_id", "visit_id", "time") if name in table}
     labels.refuse_duplicates(database, keys)

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from bench.core.cohort import MIN_PATIENTS
-from bench.core.records import AGE_BANDS, arrow_schema
+from bench.core.records import AGE_BANDS
+from bench.records.converted import writing
 from bench.records.io.table import RawTable
-from bench.records.io.values import ids, plain, trimmed
+from bench.records.io.values import ids
+from bench.records.io.words import plain, trimmed
 from bench.utils.names import normalise_name
 
 MOST_GROUPS = 50
@@ -40,8 +41,8 @@ def write_subgroups(table: RawTable, path: Path) -> list[str]:
     patients, visits = ids(batch, "patient_id"), ids(batch, "visit_id", required=False)
     keys = pc.binary_join_element_wise(patients, visits.fill_null(""), "\n")
     firsts = pc.index_in(keys, keys)
-    schema, remarks = arrow_schema("subgroups"), []
-    with pq.ParquetWriter(path, schema) as writer:
+    remarks = []
+    with writing(path, "subgroups") as write:
         for name in table.others:
             groups = _groups(name, batch[name])
             members = pa.table({"group": groups, "patient": patients}).drop_null()
@@ -55,5 +56,5 @@ def write_subgroups(table: RawTable, path: Path) -> list[str]:
                 "an earlier row gives the same patient another value",
                 "Keep one row for each patient, or give each of their rows its own visit_id.",
             )
-            writer.write_table(pa.table([patients, visits, pa.repeat(name, len(batch)), groups], schema=schema))
+            write(patient_id=patients, visit_id=visits, name=pa.repeat(name, len(batch)), value=groups)
     return remarks

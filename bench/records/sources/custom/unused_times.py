@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.records.io.dates import DateParser
-from bench.records.io.table import RawTable
-from bench.records.io.values import plain
+from bench.records.io.table import RawTable, RowBatch
+from bench.records.io.words import plain
 
 SAMPLE = 200
 """The distinct values that are looked at in each column."""
 _TIME_NAME = re.compile(r"date|time(stamp)?\b|\b(day|hour|dt|dttm|ts|when|at|offset)\b")
+_BEGINS_AS_A_TIME = r"^(\d{4}-\d\d|\d\d?[./-]\d\d?[./-]\d{4}|\d\d?:\d\d)\b"
 _ID_NAME = re.compile(r"(id|key|mrn|csn|npi|\bno|num|number|code|zip|phone)$")
 _BIRTH_NAME = re.compile(r"birth|\b(dob|born)\b")
 
@@ -29,25 +30,21 @@ def _samples(table: RawTable, names: Sequence[str]) -> dict[str, list[str]]:
     return samples
 
 
-def _holds_times(title: str, sample: list[str], dates: DateParser) -> bool:
+def _holds_times(table: RawTable, name: str, sample: list[str], dates: DateParser) -> bool:
     """Written dates count whatever the column's name. Bare numbers may be ids, or days since admission."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", title).lower().strip()
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", table.title(name)).lower().strip()
     if not sample or _BIRTH_NAME.search(words):
         return False
     numbers = [text for text in sample if re.fullmatch(r"[+-]?[\d.,]+", text)]
     if _TIME_NAME.search(words) and set(numbers) - {"0", "1", "0.0", "1.0"}:
         return True
-    candidates = set(sample) - set(numbers) if _ID_NAME.search(words) else set(sample)
-    readable = dates.readable(pa.array(sorted(candidates), pa.string())).to_pylist()
-    times = [
-        text
-        for text, is_time in zip(sorted(candidates), readable, strict=True)
-        if is_time or re.match(r"\d{4}-\d\d\b|\d\d?[./-]\d\d?[./-]\d{4}\b|\d\d?:\d\d\b", text)
-    ]
+    texts = pa.array(set(sample) - set(numbers) if _ID_NAME.search(words) else set(sample), pa.string())
+    readable = dates.skim(RowBatch(table, pa.arange(0, len(texts)), {name: texts}), name)["time"].is_valid()
+    times = texts.filter(pc.or_(readable, pc.match_substring_regex(texts, _BEGINS_AS_A_TIME)))
     return 2 * len(times) >= len(set(sample))
 
 
 def unused_times(table: RawTable, names: Sequence[str], dates: DateParser) -> list[str]:
     """The titles of those of these columns that seem to hold times."""
     samples = _samples(table, names)
-    return [table.title(name) for name in names if _holds_times(table.title(name), samples[name], dates)]
+    return [table.title(name) for name in names if _holds_times(table, name, samples[name], dates)]

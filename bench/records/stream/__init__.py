@@ -1,1 +1,0 @@
-"""CSV files larger than memory, turned into Parquet a block at a time."""
