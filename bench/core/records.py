@@ -76,6 +76,9 @@ class ReadOptions:
     date_order: Literal["day-first", "month-first"] | None = None
     encoding: str = "utf-8"
     time_zone: str | None = None
+    remembered: ReadOptions | None = None
+    """Those of the stored run that is being applied. Its column names are tried after `columns` and may be absent, and
+    its `date_order` settles only dates that could be read in both orders."""
 
     def __post_init__(self) -> None:
         check_choices(self)

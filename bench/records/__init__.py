@@ -1,12 +1,14 @@
 """Files to records: `recognise` says what some paths hold, and `read` gives its tables under one schema."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from os.path import relpath
 from pathlib import Path
 
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Records, Source
+from bench.records.frames import Data, as_paths
+from bench.records.io.files import format_of
 from bench.records.sources import FORMATS, reader_of
 from bench.utils.cache import Cache, read_json
 
@@ -40,11 +42,25 @@ def _recognise_one(path: Path) -> Source:
     raise UserError(f"{path} holds no data that NoteRisk knows.", f"Give one of: {'; '.join(others)}; or {last}.")
 
 
-def recognise(paths: Sequence[Path], options: ReadOptions | None = None) -> list[Source]:
-    """What the paths hold, by content. Parts of one dataset, such as MIMIC-IV and its notes, become one source."""
+def _resolved(path: Path) -> Path:
+    """A link to a table keeps its own name, which says what the table is."""
+    return path.parent.resolve() / path.name if format_of(path) and path.is_file() else path.resolve()
+
+
+def recognise(data: Data, options: ReadOptions | None = None, folder: Path | None = None) -> list[Source]:
+    """What the data holds, by content. Parts of one dataset, such as MIMIC-IV and its notes, become one source.
+
+    Args:
+        data: Paths or DataFrames, in any of the forms that `frames.as_paths` takes.
+        options: The user's column names, date order, encoding and time zone.
+        folder: Where frames are written. By default it is a temporary one.
+
+    Returns:
+        One source for each format that was found.
+    """
     sources: dict[str, Source] = {}
-    for path in paths:
-        source = _recognise_one(path.expanduser().resolve())
+    for path in as_paths(data, folder, options):
+        source = _recognise_one(_resolved(path))
         earlier = sources.get(source.kind, source)
         if earlier.synthetic and not source.synthetic:
             earlier = replace(earlier, name=source.name, synthetic=False)

@@ -50,7 +50,7 @@ class Converter:
 
     def _open(self, role: str, layout: FileLayout) -> RawTable:
         required = tuple(name for name in layout.columns if name not in layout.optional)
-        options = replace(self.source.options, columns={})
+        options = replace(self.source.options, columns={}, remembered=None)
         spec = ColumnSpec(required, layout.optional, options, full_rows=True, by_position=layout.by_position)
         return open_table(self.source.files[role], spec)
 

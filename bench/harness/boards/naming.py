@@ -69,7 +69,7 @@ def read_flags(read: ReadOptions) -> list[str]:
     """The reading options as they are typed."""
     words = [word for ours, theirs in read.columns.items() for word in ("--column", f"{ours}={theirs}")]
     for field in fields(read):
-        if field.name != "columns" and (value := getattr(read, field.name)) != field.default:
+        if field.name not in ("columns", "remembered") and (value := getattr(read, field.name)) != field.default:
             words += [f"--{field.name.replace('_', '-')}", value]
     return words
 
@@ -91,7 +91,8 @@ def with_variant(manifest: Manifest, *parts: str) -> Manifest:
 
 def content_hash(cache: Cache, source: Source) -> str:
     """A hash of the source's files, and of the columns that were chosen: other columns are other data."""
-    return digest({role: cache.content(file) for role, file in source.files.items()}, source.options.columns)
+    columns = {**(source.options.remembered or source.options).columns, **source.options.columns}
+    return digest({role: cache.content(file) for role, file in source.files.items()}, columns)
 
 
 def placed(store: Store, manifest: Manifest, content: str, data: Sequence[Path]) -> Manifest:

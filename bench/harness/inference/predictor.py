@@ -126,7 +126,8 @@ class Predictor:
         return inputs
 
     def _reading(self, given: ReadOptions) -> ReadOptions:
-        return replace(given, time_zone=given.time_zone or self.run.manifest.read_options.time_zone)
+        trained = self.run.manifest.read_options
+        return replace(given, time_zone=given.time_zone or trained.time_zone, remembered=trained)
 
     def _terminology(self, cache: Cache) -> Path | None:
         manifest = self.run.manifest

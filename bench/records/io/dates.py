@@ -138,6 +138,8 @@ class DateParser:
             fault = f"the date is month-first, but that of row {first_rows['day']} is day-first"
             refusals["month"](fault, "Write all alike.")
         if list(refusals) == ["either"]:
+            if self.options.remembered and self.options.remembered.date_order:
+                return self.options.remembered.date_order == "month-first"
             remedy = "Say which with --date-order day-first or --date-order month-first."
             refusals["either"]("the date could be day-first or month-first", remedy)
         return "month" in refusals

@@ -24,11 +24,12 @@ class ColumnSpec:
     """Whether a header of as many cells has the required columns in order, whatever it calls them."""
 
     def spellings(self, ours: str) -> list[str]:
-        """What the column may be called, the user's own word first."""
-        given = self.options.columns
-        if f"{self.table}.{ours}" in given:
-            return [given[f"{self.table}.{ours}"]]
-        return [given[ours], ours] if ours in given else [ours]
+        """What the column may be called: the user's word, then that of the run which is being applied, then ours."""
+        given, here = self.options.columns, f"{self.table}.{ours}"
+        if here in given:
+            return [given[here]]
+        earlier = self.options.remembered.columns if self.options.remembered else {}
+        return [name for name in (given.get(ours), earlier.get(here, earlier.get(ours)), ours) if name is not None]
 
     def places(self, row: Sequence[str]) -> dict[str, int]:
         """Where in a row each of our columns is named, if it is."""

@@ -14,7 +14,8 @@ from bench.utils.names import normalise_name
 ROLES = ("notes", "labels", "patients")
 
 
-def _role(name: str) -> str | None:
+def role_named(name: str) -> str | None:
+    """The table that a file's name stands for, as `Note` does for `notes`."""
     if name.startswith("."):
         return None
     return next((role for role in ROLES if normalise_name(name) in (role, role.removesuffix("s"))), None)
@@ -22,7 +23,7 @@ def _role(name: str) -> str | None:
 
 def _roles_of(file: Path) -> list[str]:
     """What a file is named for, by its sheets or else by its own name."""
-    named = _role(plain_name(file).stem)
+    named = role_named(plain_name(file).stem)
     sheets = sheet_names(file) if format_of(file) == "workbook" else []
     if "notes" in map(normalise_name, sheets) and named in (None, "notes"):
         return [role for role in ROLES if role in map(normalise_name, sheets)]
@@ -30,10 +31,10 @@ def _roles_of(file: Path) -> list[str]:
 
 
 def _in_folder(folder: Path) -> dict[str, Path]:
-    files = [file for file in sorted(folder.iterdir()) if format_of(file) and _role(plain_name(file).stem)]
-    if not any(_role(plain_name(file).stem) == "labels" for file in files):
+    files = [file for file in sorted(folder.iterdir()) if format_of(file) and role_named(plain_name(file).stem)]
+    if not any(role_named(plain_name(file).stem) == "labels" for file in files):
         files = [file for file in files if plain_name(file).suffix != ".txt"]  # a lone notes.txt is somebody's remarks
-    if all(_role(plain_name(file).stem) == "patients" for file in files):
+    if all(role_named(plain_name(file).stem) == "patients" for file in files):
         return {}
     found: dict[str, Path] = {}
     for file in files:
@@ -54,13 +55,17 @@ def recognise(path: Path) -> Source | None:
         return None
     stem = plain_name(path).stem
     roles = _roles_of(path) or ["labels" if re.search("(?<![a-z])labels?(?![a-z])", stem) else "notes"]
-    return Source("tables", path.parent.name if _role(stem) else stem, dict.fromkeys(roles, path))
+    return Source("tables", path.parent.name if role_named(stem) else stem, dict.fromkeys(roles, path))
 
 
 def read(source: Source, cache: Cache) -> Records:
     """With `--column labels=...`, one table may hold both the notes and their labels."""
-    files = dict(source.files)
-    if "labels" in source.options.columns and (both := files.get("notes") or files.get("labels")):
+    files, options = dict(source.files), source.options
+    if options.remembered and (labelled := files.get("labels") or files.get("notes")):
+        from bench.records.sources.custom.roles import with_remembered_labels
+
+        options = with_remembered_labels(options, labelled)
+    if "labels" in options.columns and (both := files.get("notes") or files.get("labels")):
         files = {"notes": both, "labels": both} | files
     if "notes" not in files:
         raise UserError(
@@ -71,7 +76,7 @@ def read(source: Source, cache: Cache) -> Records:
     def convert(folder: Path) -> None:
         from bench.records.sources.custom.convert import convert
 
-        convert(files, source.options, folder, cache)
+        convert(files, options, folder, cache)
 
     names = {"notes": "notes", "labels": "labels", "patients": "subgroups"}
     return Records(

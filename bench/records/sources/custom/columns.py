@@ -16,6 +16,8 @@ COLUMNS = {
     "patients": (("patient_id",), ("visit_id",)),
 }
 """The required and the optional columns of each table."""
+LABEL_CHOICES = ("labels", "classes")
+"""The `--column` options that list label columns, where the others rename one column."""
 
 
 def open_tables(files: Mapping[str, Path], options: ReadOptions) -> dict[str, RawTable]:
