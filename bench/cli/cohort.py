@@ -30,7 +30,7 @@ def _counts(heading: str, counts: Mapping[str, int]) -> Iterator[str]:
 
 def _describe(folds: Sequence[Cohort], visits: pa.Table) -> Iterator[str]:
     """The flow from the source's visits to the examples, then what was not used or not there."""
-    from bench.core.pooling import split_sizes
+    from bench.harness.training.leaks import find_leaks
     from bench.report.split_sizes import split_sizes_text
 
     cohort = folds[0]
@@ -38,10 +38,12 @@ def _describe(folds: Sequence[Cohort], visits: pa.Table) -> Iterator[str]:
     removed = {f"excluded: {reason}": reasons[reason] for fold in folds for reason in fold.flow}
     remaining = {status: statuses[status] for status in sorted(statuses, reverse=True) if status != "excluded"}
     yield from _counts("Visits", {"in the source": len(visits), **removed, **(remaining or {"remain": 0})})
-    yield f"\n{split_sizes_text(cohort.label_names, split_sizes(folds))}"
+    yield f"\n{split_sizes_text(cohort.label_names, [fold.split_sizes() for fold in folds])}"
     yield from _counts("Rows that were not used", cohort.row_counts)
     if cohort.remarks:
         yield from ("", *cohort.remarks)
+    if leaks := find_leaks(cohort):
+        yield from ("", *map(str, leaks))
     if cohort.missing:
         yield f"\nMissing: {', '.join(cohort.missing)}. `run` needs them."
 

@@ -31,6 +31,18 @@ def names_after(prefix: str, table: pa.Table) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
+class SplitSize:
+    """The training, validation or test set of a cohort. The counts are private: a small one is never published."""
+
+    people: int
+    examples: int
+    cases: tuple[int, ...]
+    """For each label, the examples that have it."""
+    unknown: tuple[int, ...]
+    """For each label, the examples in which it is blank or censored."""
+
+
+@dataclass(frozen=True)
 class Cohort:
     """Arrow tables, with no Python object for each row.
 
@@ -99,6 +111,19 @@ class Cohort:
     def label_weights(self) -> NDArray[np.float32] | None:
         """[examples, labels]: 0 where a label is unknown. None if every weight is 1."""
         return np.asarray(self.by_label("weights"), np.float32) if "weights" in self.examples.column_names else None
+
+    def unknown(self) -> NDArray[np.bool_]:
+        """[examples, labels]: where a label is blank or censored."""
+        weights = self.label_weights()
+        return np.zeros(self.labels().shape, np.bool_) if weights is None else weights == 0
+
+    def split_sizes(self) -> dict[str, SplitSize]:
+        sizes = {}
+        for split in SPLITS:
+            rows = self.rows(split)
+            cases, unknown = (tuple(marks[rows].sum(0).tolist()) for marks in (self.labels(), self.unknown()))
+            sizes[split] = SplitSize(len(self.people().take(rows).unique()), len(rows), cases, unknown)
+        return sizes
 
     def people(self) -> pa.ChunkedArray:
         """The person of each example: the unit of splitting, resampling and counting."""

@@ -1,44 +1,13 @@
 """The cohorts of all of a split's folds, seen as one study. Each function takes them in the order of their folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from bench.core.cohort import LABEL, SPLITS, Cohort
+from bench.core.cohort import LABEL, Cohort
 from bench.utils.columns import with_column
-
-
-@dataclass(frozen=True)
-class SplitSize:
-    """One set of one fold. The counts are private: a small one is never published."""
-
-    fold: int
-    split: str
-    people: int
-    examples: int
-    cases: tuple[int, ...]
-    """For each label, the examples that have it."""
-    unknown: tuple[int, ...]
-    """For each label, the examples in which it is blank or censored."""
-
-
-def _unknown(cohort: Cohort) -> NDArray[np.bool_]:
-    weights = cohort.label_weights()
-    return np.zeros(cohort.labels().shape, np.bool_) if weights is None else weights == 0
-
-
-def split_sizes(folds: Sequence[Cohort]) -> list[SplitSize]:
-    sizes = []
-    for fold, cohort in enumerate(folds):
-        for split in SPLITS:
-            rows = cohort.rows(split)
-            cases, unknown = (tuple(marks[rows].sum(0).tolist()) for marks in (cohort.labels(), _unknown(cohort)))
-            sizes.append(SplitSize(fold, split, len(cohort.people().take(rows).unique()), len(rows), cases, unknown))
-    return sizes
 
 
 def pooled_visits(folds: Sequence[Cohort]) -> pa.Table:
@@ -53,7 +22,7 @@ def pooled_visits(folds: Sequence[Cohort]) -> pa.Table:
 
 def _as_labels(cohort: Cohort, fold: int) -> pa.Table:
     """A censored outcome is written as it was given: its event, and its days."""
-    examples, labels, unknown = cohort.examples, cohort.labels(), _unknown(cohort)
+    examples, labels, unknown = cohort.examples, cohort.labels(), cohort.unknown()
     columns = {name: examples[name] for name in ("patient_id", "visit_id", "time", "split")}
     columns["fold"] = pa.repeat(fold, len(examples))
     days = cohort.by_label("days") if "days" in examples.column_names else np.full(labels.shape, np.nan)

@@ -40,7 +40,8 @@ SCHEMA = {
     # Anything coded, as in MEDS. `store_time` is when it became known, if later than `time`. No time is baseline.
     "events": f"{_IDS}, time TIMESTAMP, store_time TIMESTAMP, date_only BOOLEAN, code VARCHAR, number DOUBLE",
     # Labels that the source itself gives: one row for each example and label. `split` is train, valid, test or null.
-    "labels": f"{_IDS}, time TIMESTAMP, split VARCHAR, label VARCHAR, value BOOLEAN",
+    # A null `value` is unknown. A censored outcome has `days`, to the event or to the last follow-up.
+    "labels": f"{_IDS}, time TIMESTAMP, split VARCHAR, label VARCHAR, value BOOLEAN, days DOUBLE",
     # A row with a `visit_id` holds for that visit alone.
     "subgroups": f"{_IDS}, name VARCHAR, value VARCHAR",
     # Observations that the source gives in place of text.
@@ -48,6 +49,10 @@ SCHEMA = {
 }
 ROW_GROUP = 8192
 """Rows to write to Parquet at a time: few enough that long notes fit in memory."""
+CLASS_MARK = "="
+"""The labels `stage=I` and `stage=II` are two classes of the column `stage`."""
+MOST_GROUPS = 50
+"""The most classes of a column, and the most groups of a subgroup that the user does not split by."""
 AGE_BANDS = {"under 45": 45, "45 to 64": 65, "65 to 79": 80, "80 or more": 1000}
 """The subgroups by age: each band's name, and the age at which the next begins."""
 

@@ -19,6 +19,7 @@ from bench.harness.training.cohorts import cohort_of
 from bench.harness.training.experiment import Experiment
 from bench.report.console import json_rows
 from bench.report.names import Json
+from bench.report.split_sizes import split_sizes_text
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +75,7 @@ def _describe(first: Experiment) -> None:
     """Say what is known of the data on every run, before the training that may take hours."""
     task, info = first.task.card.name, first.info()
     log.info("%s: the labels are %s.", task, ", ".join(info.layout.label_names))
+    log.info("%s", split_sizes_text(info.layout.label_names, [fold.info().sizes for fold in first.folds()]))
     for remark in info.remarks:
         log.info("%s: %s", task, remark)
     for cause, count in info.unused_rows.items():

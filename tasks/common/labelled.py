@@ -17,9 +17,10 @@ from bench.core.traits import Traits
 from bench.utils.columns import with_column, with_columns
 
 from .assembly import Draft, assemble
-from .labels import DAYS, at_horizon, checked_labels, weighted
+from .labels import DAYS, at_horizon, check_known, checked_labels, classes_of, weighted
 from .people import people_of
-from .rows import completed, eligible, excluding, flow_of, source_labels, visits_of, with_split
+from .rows import completed, eligible, excluding, flow_of, visits_of, with_split
+from .source_labels import labels_for, source_labels
 from .time_checks import check_gap, check_label_times, check_note_times, count_notes
 from .timelines import every_step, last_steps, make_steps
 
@@ -68,7 +69,10 @@ def labelled_cohort(
         check_note_times(records, options)
         if labels is None and "labels" not in records.tables:
             return _unlabelled(database, records, options, notes)
-        rows = at_horizon(checked_labels(completed(source_labels(records) if labels is None else labels)), options)
+        rows = at_horizon(
+            checked_labels(completed(labels_for(records, options) if labels is None else labels)), options
+        )
+        check_known(rows, options)
         times = eligible(rows)["time"]
         timed_notes, untimed_notes = count_notes(database)
         check_gap(options.gap, times)
@@ -85,11 +89,12 @@ def labelled_cohort(
         rows = weighted(excluding(rows, rows["place"].is_null(), NO_NOTES), options.horizon)
 
         forecast = bool(options.horizon or pc.all(eligible(rows)["earlier_day"]).as_py()) and not reads_all
+        traits = traits or Traits(options.protocol, forecast=forecast)
         unread = untimed_notes if times.null_count < len(times) and not (reads_all or own_visit) else 0
         draft = replace(
             _draft(rows, split, options, notes, reasons),
             tables=dict.fromkeys(("notes", "subgroups", *(["labels"] if labels is None else []), *tables)),
-            traits=replace(traits or Traits(options.protocol, forecast=forecast), horizon=options.horizon),
+            traits=replace(traits, horizon=options.horizon, classes=classes_of(rows)),
             remarks=(*remarks, *_remarks(rows, options, reads_all)),
             row_counts={"notes with no time, which no label with a time reads": unread} if unread else {},
             labels_file=records.origins.get("labels", "") if labels is None else "",

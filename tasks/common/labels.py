@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from bench.core.cohort import LABEL, names_after
 from bench.core.errors import UserError
+from bench.core.records import CLASS_MARK
 from bench.core.task import TaskOptions
 from bench.scoring.censoring import censoring_weights
 from bench.utils.columns import list_column, with_columns
@@ -44,6 +45,22 @@ def checked_labels(rows: pa.Table) -> pa.Table:
             )
         columns[LABEL + name] = _flags(values == 1, ~np.isnan(values))
     return with_columns(rows, columns)
+
+
+def check_known(rows: pa.Table, options: TaskOptions) -> None:
+    """Refuse to train on a label that is blank in every row."""
+    included = rows["reason"].is_null()
+    for name in names_after(LABEL, rows) if pc.any(included).as_py() and not options.trained_on else ():
+        if DAYS + name not in rows.column_names and not pc.count(rows[LABEL + name].filter(included)).as_py():
+            raise UserError(f"The label '{name}' is blank in every row.", "Fill it in, or remove its column.")
+
+
+def classes_of(rows: pa.Table) -> tuple[str, ...]:
+    """The labels that are named `COLUMN=CLASS` for one column, if each row that knows them has exactly one."""
+    marked = [name for name in names_after(LABEL, rows) if CLASS_MARK in name]
+    names = [name for name in marked if name.partition(CLASS_MARK)[0] == marked[-1].partition(CLASS_MARK)[0]]
+    counts = sum((_numbers(rows[LABEL + name]) for name in names), np.zeros(len(rows)))
+    return tuple(names) if (np.isnan(counts) | (counts == 1)).all() else ()
 
 
 def _days_to_split_date(rows: pa.Table, options: TaskOptions) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""The table of rows that `labelled_cohort` works on: read from a source, split, and written as `cohort --csv`."""
+"""The table of rows that `labelled_cohort` works on: completed, split, and written as `cohort --csv`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,10 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from bench.core.cohort import LABEL, SUBGROUP, names_after
-from bench.core.records import Records
+from bench.core.cohort import LABEL, names_after
 from bench.core.splits import Split, Splitter
 from bench.utils.columns import with_column, with_columns
 
@@ -23,49 +21,6 @@ _COLUMNS = {
     "split": pa.string(),
     "reason": pa.string(),
 }
-_LABELS = """
-SELECT patient_id, visit_id, time, split, list(place) FILTER (value AND place IS NOT NULL) AS positives,
-    list(place) FILTER (value IS NULL AND place IS NOT NULL) AS blanks
-FROM labels LEFT JOIN names USING (label) GROUP BY ALL
-"""
-# A row of `subgroups` with a visit holds for that visit alone.
-_GROUPS = """
-WITH named AS (FROM subgroups WHERE name = ?),
-    patients AS (
-        SELECT patient_id, min(value) FILTER (visit_id IS NULL) AS always,
-            if(count(DISTINCT value) = 1, min(value), NULL) AS only_one
-        FROM named GROUP BY ALL
-    ),
-    visits AS (SELECT patient_id, visit_id, min(value) AS value FROM named GROUP BY ALL)
-SELECT coalesce(value, always, if(visit_id IS NULL, only_one, NULL), 'unknown') AS value
-FROM labelled LEFT JOIN patients USING (patient_id) LEFT JOIN visits USING (patient_id, visit_id) ORDER BY row
-"""
-
-
-def _marked(places: pa.ChunkedArray, labels: int) -> NDArray[np.bool_]:
-    """[labels, rows], from each row's list of places among the labels."""
-    lists, marks = places.combine_chunks(), np.zeros((labels, len(places)), np.bool_)
-    marks[lists.flatten().to_numpy(), lists.value_parent_indices().to_numpy()] = True
-    return marks
-
-
-def source_labels(records: Records, names: Sequence[str] | None = None) -> pa.Table:
-    """The source's `labels` (all, or those named) and `subgroups`, as the table that `labelled_cohort` takes."""
-    with records.connect("labels", "subgroups") as database:
-        if names is None:
-            batches = database.sql("SELECT label FROM labels WHERE label IS NOT NULL").to_arrow_reader()
-            names = list(dict.fromkeys(name for batch in batches for name in batch["label"].unique().to_pylist()))
-        database.register("names", pa.table({"label": pa.array(names, pa.string()), "place": np.arange(len(names))}))
-        rows = database.sql(_LABELS).to_arrow_table()
-        columns = {name: rows[name] for name in ("patient_id", "visit_id", "time", "split")}
-        marks = zip(names, _marked(rows["positives"], len(names)), _marked(rows["blanks"], len(names)), strict=True)
-        columns |= {LABEL + name: pa.array(values, mask=blank) for name, values, blank in marks}
-        database.register(
-            "labelled", rows.select(["patient_id", "visit_id"]).append_column("row", pa.arange(0, len(rows)))
-        )
-        for (name,) in database.sql("SELECT DISTINCT name FROM subgroups ORDER BY name").fetchall():
-            columns[SUBGROUP + name] = database.sql(_GROUPS, params=[name]).to_arrow_table()["value"]
-    return pa.table(columns)
 
 
 def completed(rows: pa.Table) -> pa.Table:

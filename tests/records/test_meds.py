@@ -81,7 +81,7 @@ def test_without_labels_every_step_is_an_example(meds, cache):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (((1, 2), (True, None)), "aki.parquet, column 'boolean_value', row 2: the label is not yes or no"),
+        (((1, 2), (1, 2)), "aki.parquet, column 'boolean_value', row 2: the label is not yes or no"),
         (
             ((1, 1), (True, False)),
             "aki.parquet, column 'subject_id' and 'prediction_time', row 2: the example is a dup",

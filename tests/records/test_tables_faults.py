@@ -21,7 +21,8 @@ TIMED = "patient_id,time,split,aki\nsecret1,2024-01-02,train,1\n"
 
 FAULTS = [
     ("labels", "Title\n\n" + LABELS + "secret3,secret\n", "labels.csv, column 'aki', row 6: the label is not yes or no"),
-    ("labels", LABELS + "secret3,\n", "labels.csv, column 'aki', row 4: the label is not yes or no"),
+    ("labels", "patient_id,aki,aki_days\nsecret1,0,\n", "column 'aki_days', row 2: the days are missing or negative"),
+    ("labels", "patient_id,aki,aki_days\nsecret1,0,secret\n", "column 'aki_days', row 2: it is not a number"),
     ("labels", LABELS + "secret3,2\n", "labels.csv, column 'aki', row 4: the label is not yes or no"),
     ("labels", LABELS + "secret1,1\n", "labels.csv, column 'patient_id', row 4: the example is a duplicate"),
     ("labels", TIMED + "secret1,2 Jan 2024,train,0\n", "'patient_id' and 'time', row 3: the example is a duplicate"),

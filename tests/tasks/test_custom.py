@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bench.core.errors import UserError
+from bench.core.records import ReadOptions
 from bench.utils.cache import Cache
 from tests.records.own_data import build, refusal, save, texts_read
 
@@ -125,6 +127,53 @@ def test_subgroups_are_coarse(tmp_path, cache):
         "subgroup:sex": {"F", "unknown"},
         "subgroup:age": {"under 45", "45 to 64", "65 to 79", "80 or more", "unknown"},
     }
+
+
+def test_a_subgroup_with_many_values_serves_only_to_split_by(tmp_path, cache):
+    folder = many(tmp_path, patients=[["patient_id", "Site"], *([n, f"s{n % 60}"] for n in range(200))])
+    assert "subgroup:Site" not in build(folder, cache).examples.column_names
+    cohort = build(folder, cache, split_by="site")
+    assert (len(cohort.examples["subgroup:Site"].take(cohort.rows("test")).unique()), cohort.split_by) == (12, "Site")
+
+
+def labelled(tmp_path, cache, labels, columns=None, **options):
+    notes = "patient_id,text\n" + "".join(f"{patient},seen\n" for patient in "abcd")
+    return build(save(tmp_path / "data", notes=notes, labels=labels), cache, ReadOptions(columns or {}), **options)
+
+
+def test_a_blank_label_is_unknown(tmp_path, cache):
+    cohort = labelled(tmp_path, cache, "patient_id,aki,fall\na,1,\nb,NA,0\nc,,\n")
+    assert cohort.label_weights().tolist() == [[1, 0], [0, 1], [0, 0]]
+    with pytest.raises(UserError, match="'fall' is blank in every row"):
+        labelled(tmp_path, cache, "patient_id,aki,fall\na,1,\n")
+
+
+def test_a_column_of_classes_gives_a_label_for_each(tmp_path, cache):
+    labels = "patient_id,Stage,aki\na,II,1\nb,2.0,0\nc,ii ,0\nd,,1\n"
+    cohort = labelled(tmp_path, cache, labels, {"classes": "stage"})
+    assert (cohort.label_names, cohort.traits.classes) == (("aki", "Stage=2", "Stage=II"), ("Stage=2", "Stage=II"))
+    assert cohort.labels().tolist() == [[1, 0, 1], [0, 1, 0], [0, 0, 1], [1, 0, 0]]
+    assert cohort.label_weights()[3].tolist() == [1, 0, 0]
+    new = labelled(tmp_path, cache, "patient_id,Stage,aki\na,ii,1\n", {"classes": "stage"}, trained_on=cohort.layout())
+    assert new.labels().tolist() == [[1, 0, 1]]
+    with pytest.raises(UserError, match="--column classes="):
+        labelled(tmp_path, cache, labels)
+
+
+def test_one_table_may_hold_the_notes_and_their_classes(tmp_path, cache):
+    file = save(tmp_path / "data", ward="patient_id,author,text,site\na,x,seen,lung\nb,y,seen,skin\n") / "ward.csv"
+    assert build(file, cache, ReadOptions({"classes": "site"})).label_names == ("site=lung", "site=skin")
+
+
+def test_days_make_a_censored_outcome(tmp_path, cache):
+    labels = "patient_id,death,Death days\na,1,10\nb,0,20\nc,1,50.5\nd,,\n"
+    for columns in ({}, {"labels": "death"}):
+        cohort = labelled(tmp_path, cache, labels, columns, horizon=30)
+        assert (cohort.label_names, cohort.labels().ravel().tolist()) == (("death",), [1, 0, 0, 0])
+        assert cohort.label_weights().ravel().tolist() == [1, 0, 2, 0] and cohort.traits.forecast
+    with pytest.raises(UserError, match="--horizon"):
+        labelled(tmp_path, cache, labels)
+    assert labelled(tmp_path, cache, labels, {"labels": "death"}).labels().ravel().tolist() == [1, 0, 1, 0]
 
 
 def test_notes_alone_give_an_example_at_every_step(tmp_path, cache):

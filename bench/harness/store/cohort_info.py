@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
-from bench.core.cohort import Cohort
+from bench.core.cohort import Cohort, SplitSize
 from bench.core.results import Count
 from bench.core.traits import TrainingLayout
 from bench.utils.cache import Cache, digest
@@ -43,6 +43,7 @@ class CohortInfo:
     """Whether some labels are unknown or censored."""
     leaks: tuple[Leak, ...] = ()
     split_by: str | None = None
+    sizes: dict[str, SplitSize] = field(default_factory=dict)
 
     @classmethod
     def of(cls, cohort: Cohort, cache: Cache) -> CohortInfo:
@@ -59,6 +60,7 @@ class CohortInfo:
             folds=cohort.folds,
             weighted=cohort.label_weights() is not None,
             split_by=cohort.split_by,
+            sizes=cohort.split_sizes(),
         )
 
     def metadata(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ FORMATS = {
     "meds": ("meds", "a MEDS dataset"),
     "tables": ("custom", "a folder with the tables notes.csv and labels.csv"),
     "codiesp": ("codiesp", "CodiEsp"),
+    "tcga": ("tcga", "TCGA's reports and outcomes in one folder"),
     "n2c2": ("n2c2", "n2c2 2014 folders or archives"),
 }
 """Each `Source.kind` with its module and its description for users. The first that recognises a path gets it."""

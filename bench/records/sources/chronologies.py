@@ -33,7 +33,8 @@ _VISITS = FileLayout(
 def _labels(split: str) -> FileLayout:
     return FileLayout(
         {**_COLUMNS, "label": "yes/no"},
-        f"{SELECT_IDS}, timestamp AS time, '{split}' AS split, '{LABEL}' AS label, label AS value",
+        f"{SELECT_IDS}, timestamp AS time, '{split}' AS split, '{LABEL}' AS label, label AS value,"
+        " NULL::DOUBLE AS days",
         (*_UNPLACED, ("no label", "label IS NULL")),
         unique="hadm_id",
         by_position=True,

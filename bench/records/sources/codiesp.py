@@ -96,7 +96,8 @@ def _convert(corpus: Path, cache: Cache, folder: Path) -> None:
         "notes": f"row_number() OVER (ORDER BY report) - 1 AS note_id, {ids}, {no_time} AS chart_time,"
         f" {no_time} AS store_time, false AS date_only, 'case report' AS category, text",
         "diagnoses": f"{ids}, unnest(codes) AS code, 10 AS version",
-        "labels": f"{ids}, {no_time} AS time, split, NULL::VARCHAR AS label, NULL::BOOLEAN AS value",
+        "labels": f"{ids}, {no_time} AS time, split, NULL::VARCHAR AS label, NULL::BOOLEAN AS value,"
+        " NULL::DOUBLE AS days",
     }
     schema = pa.schema(
         {"report": pa.string(), "split": pa.string(), "text": pa.string(), "codes": pa.list_(pa.string())}

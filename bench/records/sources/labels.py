@@ -69,9 +69,12 @@ def refuse_patients_on_two_sides(database: DuckDBPyConnection, column: str) -> N
         )
 
 
-def write_labels(examples: pa.Table, columns: Mapping[str, pa.Array], path: Path) -> None:
-    """The `labels` table of the records, label after label."""
+def write_labels(
+    examples: pa.Table, columns: Mapping[str, pa.Array], path: Path, days: Mapping[str, pa.Array] = {}
+) -> None:
+    """The `labels` table of the records, label after label. `days` has the follow-up of the censored ones."""
     shared = {name: examples[name] for name in ("patient_id", "visit_id", "time", "split")}
     with writing(path, "labels") as write:
         for name, values in columns.items():
-            write(**shared, label=pa.repeat(name, len(examples)), value=values)
+            follow_up = days.get(name, pa.nulls(len(examples), pa.float64()))
+            write(**shared, label=pa.repeat(name, len(examples)), value=values, days=follow_up)

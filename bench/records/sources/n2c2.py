@@ -196,7 +196,7 @@ def _convert(source: Source, cache: Cache, folder: Path) -> None:
         "notes": "SELECT row_number() OVER (ORDER BY visit_id) - 1, patient_id, visit_id, date, NULL, date IS NOT NULL,"
         " 'record', text FROM records",
         "labels": "SELECT patient_id, visit_id, date + INTERVAL '23:59:59', split, label, list_contains(labels, label)"
-        f" FROM records, unnest({list(LABELS)}) AS names(label)",
+        f", NULL FROM records, unnest({list(LABELS)}) AS names(label)",
     }
     with connect(cache) as database:
         database.register("records", rows)

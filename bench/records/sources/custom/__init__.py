@@ -65,7 +65,7 @@ def read(source: Source, cache: Cache) -> Records:
         from bench.records.sources.custom.roles import with_remembered_labels
 
         options = with_remembered_labels(options, labelled)
-    if "labels" in options.columns and (both := files.get("notes") or files.get("labels")):
+    if {"labels", "classes"} & set(options.columns) and (both := files.get("notes") or files.get("labels")):
         files = {"notes": both, "labels": both} | files
     if "notes" not in files:
         raise UserError(

@@ -8,11 +8,12 @@ from bench.core.records import ReadOptions
 from bench.records.io.header import ColumnSpec
 from bench.records.io.reader import open_table
 from bench.records.io.table import RawTable
+from bench.records.sources.custom.label_columns import LabelColumns
 from bench.utils.names import normalise_name
 
 COLUMNS = {
     "notes": (("patient_id", "text"), ("visit_id", "time", "category")),
-    "labels": (("patient_id",), ("visit_id", "time", "split")),
+    "labels": (("patient_id",), ("visit_id", "time", "split", "fold")),
     "patients": (("patient_id",), ("visit_id",)),
 }
 """The required and the optional columns of each table."""
@@ -31,7 +32,7 @@ def open_tables(files: Mapping[str, Path], options: ReadOptions) -> dict[str, Ra
 
 
 def _check_our_names(options: ReadOptions) -> None:
-    known = {"labels"}
+    known = {"labels", "classes"}
     for role, (required, optional) in COLUMNS.items():
         known |= {name for ours in (*required, *optional) for name in (ours, f"{role}.{ours}")}
     for ours in options.columns:
@@ -52,15 +53,18 @@ def _check_their_names(tables: Mapping[str, RawTable], options: ReadOptions) -> 
             raise UserError(f"No column of {files} is named '{theirs}'.", f"Check --column {ours}={theirs}.")
 
 
-def label_names(table: RawTable, options: ReadOptions) -> list[str]:
-    """The columns that `--column labels=` lists, or else all that are not ids, times or splits."""
-    if "labels" not in options.columns:
-        if not table.others:
-            raise UserError(f"{table.name} has no label.", "Add a column of 1 and 0, named after what it labels.")
-        return list(table.others)
+def label_columns(table: RawTable, options: ReadOptions) -> LabelColumns:
+    """The columns that `--column labels=` and `classes=` name, or else all that are not ids, times or splits."""
+    if not table.others:
+        raise UserError(f"{table.name} has no label.", "Add a column of 1 and 0, named after what it labels.")
     known = {normalise_name(name): name for name in table.others}
-    chosen = [name.strip() for name in options.columns["labels"].split(",")]
-    for name in chosen:
+
+    def column(name: str) -> str:
         if normalise_name(name) not in known:
-            raise unknown_name(f"label column in {table.name}", name, table.others)
-    return list(dict.fromkeys(known[normalise_name(name)] for name in chosen))
+            raise unknown_name(f"label column in {table.name}", name.strip(), table.others)
+        return known[normalise_name(name)]
+
+    given = options.columns
+    classes = column(given["classes"]) if "classes" in given else None
+    chosen = list(dict.fromkeys(map(column, given["labels"].split(",")))) if "labels" in given else None
+    return LabelColumns.of(table.others, chosen, classes)

@@ -13,9 +13,10 @@ from bench.records.io import limits
 from bench.records.io.dates import TimeColumn
 from bench.records.io.table import RawTable, RowBatch
 from bench.records.io.times import TimeReader
-from bench.records.io.values import choices, yes_or_no
+from bench.records.io.values import choices
 from bench.records.sources import labels
-from bench.records.sources.custom.columns import label_names, open_tables
+from bench.records.sources.custom.columns import label_columns, open_tables
+from bench.records.sources.custom.label_columns import LabelColumns
 from bench.records.sources.custom.matching import count_unlabelled, refuse_respelled_ids
 from bench.records.sources.custom.notes import write_notes
 from bench.records.sources.custom.subgroups import write_subgroups
@@ -29,7 +30,10 @@ _VIEWS = {"notes": "notes", "labels": "examples", "patients": "subgroups"}
 def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache: Cache) -> None:
     """Write `notes`, and `labels` and `subgroups` if their files are given, each with what was found in it."""
     tables = open_tables(files, options)
-    names = label_names(tables["labels"], options) if "labels" in tables else []
+    columns = label_columns(tables["labels"], options) if "labels" in tables else None
+    if columns and columns.classes and tables["labels"].name == tables["notes"].name and not columns.chosen:
+        columns = LabelColumns.of(tables["labels"].others, [], columns.classes)  # the other columns are the notes'
+    names = columns.names if columns else []
     with connect(cache) as database:
         timed = [role for role in ("labels", "notes") if role in tables]
         times = TimeReader(options, [TimeColumn(tables[role], predicts=role == "labels") for role in timed])
@@ -42,9 +46,9 @@ def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache
         def unlabelled(view: str, counted: str) -> int:
             return count_unlabelled(database, view, counted) if names else 0
 
-        if names:
+        if columns:
             file = table_file(folder, "labels")
-            _write_labels(database, tables["labels"], names, times, file)
+            _write_labels(database, tables["labels"], columns, times, file)
             write_findings(file, unused_times=unused("labels", "time"))
         if "patients" in tables:
             file = table_file(folder, "subgroups")
@@ -75,22 +79,18 @@ def _splits(batch: RowBatch) -> pa.Array:
 
 
 def _write_labels(
-    database: DuckDBPyConnection, table: RawTable, names: list[str], times: TimeReader, path: Path
+    database: DuckDBPyConnection, table: RawTable, columns: LabelColumns, times: TimeReader, path: Path
 ) -> None:
-    batch = table.whole(["patient_id", "visit_id", "time", "split", *names], limits.EXAMPLES)
+    batch = table.whole(["patient_id", "visit_id", "time", "split", *columns.names], limits.EXAMPLES)
     if not len(batch):
         raise UserError(f"{table.name} has a header and no rows.", "Give it a row for each example.")
-    remedy = (
-        "Mend it or remove the row. If the column is no label, choose the labels with --column labels=A,B,"
-        " or say what it is, as in --column labels.time=YOURS or --column visit_id=YOURS."
-    )
-    values = {name: yes_or_no(batch, name, "label", remedy, required=True) for name in names}
+    values = columns.values(batch)
     examples = labels.examples_of(batch, times).append_column("split", _splits(batch))
     database.register("examples", examples)
     keys = {name.removesuffix("_id"): table.title(name) for name in ("patient_id", "visit_id", "time") if name in table}
     labels.refuse_duplicates(database, keys)
     labels.refuse_patients_on_two_sides(database, table.title("split"))
-    labels.write_labels(examples, values, path)
+    labels.write_labels(examples, values, path, columns.follow_up(batch, values))
 
 
 def _check_labels_have_notes(database: DuckDBPyConnection, table: RawTable, notes: RawTable, times: list[str]) -> None:

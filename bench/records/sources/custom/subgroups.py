@@ -6,14 +6,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.core.cohort import MIN_PATIENTS
-from bench.core.records import AGE_BANDS
+from bench.core.records import AGE_BANDS, MOST_GROUPS
 from bench.records.converted import writing
 from bench.records.io.table import RawTable
 from bench.records.io.values import ids
 from bench.records.io.words import plain, trimmed
 from bench.utils.names import normalise_name
 
-MOST_GROUPS = 50
+MOST_GROUPS_TO_SPLIT_BY = 2_000
 
 
 def _age_band(age: str) -> str:
@@ -47,9 +47,13 @@ def write_subgroups(table: RawTable, path: Path) -> list[str]:
             groups = _groups(name, batch[name])
             members = pa.table({"group": groups, "patient": patients}).drop_null()
             counts = members.group_by("group").aggregate([("patient", "count_distinct")])["patient_count_distinct"]
-            if len(counts) > MOST_GROUPS or (len(counts) > MIN_PATIENTS and pc.max(counts).as_py() == 1):
+            if len(counts) > MOST_GROUPS_TO_SPLIT_BY or (len(counts) > MIN_PATIENTS and pc.max(counts).as_py() == 1):
                 remarks.append(f"The patients' column '{name}' is not used: it has too many values for subgroups.")
                 continue
+            if len(counts) > MOST_GROUPS:
+                remarks.append(
+                    f"The patients' column '{name}' has over {MOST_GROUPS} values, so only --split-by uses it."
+                )
             batch.refuse(
                 name,
                 pc.not_equal(groups.fill_null(""), groups.fill_null("").take(firsts)),

@@ -40,7 +40,7 @@ def _examples(database: DuckDBPyConnection, tables: Sequence[RawTable], times: T
             raise UserError(f"{table.name} has no column '{LABEL}'.", "Give yes/no labels: no other kind is predicted.")
         batch, remedy = table.whole(["patient_id", "time", LABEL], limits.EXAMPLES), "Fill it in, or remove the row."
         batch.refuse("time", batch.stored("time").is_null(), "the time is missing", remedy)
-        values = yes_or_no(batch, LABEL, "label", remedy, required=True)
+        values = yes_or_no(batch, LABEL, "label", remedy)
         parts.append(labels.examples_of(batch, times).append_column("value", values))
         if (count := count + len(batch)) > limits.EXAMPLES:
             raise limits.too_large(table.name, limits.EXAMPLES, "labelled rows", "Label a sample of the subjects.")
