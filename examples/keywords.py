@@ -12,7 +12,9 @@ from bench.tasks.common.labelled import labelled_cohort
 class Keywords(Model):
     """Adds up the smoothed log odds ratio of each word of the last step."""
 
-    card = ModelCard(name="keywords", summary="Log odds ratios of words.", inputs=("words",), seeded=False)
+    card = ModelCard(
+        name="keywords", summary="Log odds ratios of words.", inputs=("words",), seeded=False, weighted=True
+    )
     space = {"smoothing": Setting(5.0, between=(0.5, 50.0), log=True)}
 
     def _words(self, examples):
@@ -24,8 +26,8 @@ class Keywords(Model):
     def fit(self, train, valid):
         words, owner = self._words(train)
         counts = np.full((2, len(train.steps.words.vocabulary), train.y.shape[1]), self.settings["smoothing"])
-        np.add.at(counts[1], words, train.y[owner])
-        np.add.at(counts[0], words, 1 - train.y[owner])
+        np.add.at(counts[1], words, (train.weights() * train.y)[owner])
+        np.add.at(counts[0], words, (train.weights() * (1 - train.y))[owner])
         shares = counts / counts.sum(1, keepdims=True)
         self.weights = np.log(shares[1] / shares[0])
 

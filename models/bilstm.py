@@ -40,6 +40,7 @@ class BiLstm(NeuralModel[Network]):
             "The authors' command has no dropout. It is tuned here, as it is for CANTRIP.",
         ),
         history=True,
+        weighted=True,
     )
     space = training_space(
         epochs=Setting(30, quick=12),

@@ -102,6 +102,7 @@ class Camelot(NeuralModel[Network]):
             "of sigmoids.",
             "The two stages of initialisation and the main training share one budget of epochs.",
         ),
+        weighted=True,
     )
     space = training_space(
         epochs=Setting(100, quick=12),

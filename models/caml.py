@@ -46,6 +46,7 @@ class Caml(AttentiveModel[Network]):
             "The default learning rate is the DSPCR paper's, and training stops on validation AUROC: the authors' "
             "precision at 8 needs more labels than these tasks have.",
         ),
+        weighted=True,
     )
     space = SPACE | ON_WORDS
 
@@ -66,5 +67,6 @@ class BertCaml(Caml):
             "wider ones.",
             "Otherwise as `caml`.",
         ),
+        weighted=True,
     )
     space = SPACE | ON_AN_ENCODER

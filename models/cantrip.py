@@ -73,6 +73,7 @@ class Cantrip(NeuralModel[Network]):
             "Training stops on validation AUROC, which is steadier from epoch to epoch than the authors' MCC.",
         ),
         history=True,
+        weighted=True,
         ablations={
             "cantrip-dense": {"layers": 0},
             "cantrip-gru": {"cell": "gru"},

@@ -14,7 +14,6 @@ from bench.learn.neural import Batch, Shape, training_space
 
 from .layers.attention import Attention, AttentiveModel, softmax_over_steps
 from .layers.convolution import ON_AN_ENCODER, ON_WORDS, LabelRisk, LabelVectors
-from .layers.gru import side_by_side
 from .layers.recurrent import Recurrence
 
 SPACE = training_space(
@@ -53,8 +52,7 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         v = batch.timelines(self.steps(batch.tokens)).transpose(1, 2)  # [B, labels, T, d_c]
-        (states,) = side_by_side([self.gru], [v.flatten(0, 1)], batch)
-        h = torch.unflatten(states, 0, v.shape[:2]).transpose(1, 2)
+        h = torch.unflatten(self.gru(v.flatten(0, 1)), 0, v.shape[:2]).transpose(1, 2)
         f = (self.attention(h, batch)[..., None] * h).sum(1)  # f = sum_t alpha_t h_t
         logits: Tensor = self.risk(f)
         return logits
@@ -78,6 +76,7 @@ class CamlConcare(AttentiveModel[Network]):
             "Steps are read as in `caml`.",
         ),
         history=True,
+        weighted=True,
     )
     space = SPACE | ON_WORDS
 
@@ -94,5 +93,6 @@ class BertCamlConcare(CamlConcare):
         reference="Mullenbach et al., NAACL 2018; Ma et al., AAAI 2020",
         departures=("Steps are read as in `bert-caml`. Otherwise as `caml-concare`.",),
         history=True,
+        weighted=True,
     )
     space = SPACE | ON_AN_ENCODER

@@ -52,6 +52,7 @@ class DeepKMeans(NeuralModel[Network]):
             "k-means reads training notes only, where the paper says all notes.",
             "K is that of `dspcr`: 2^labels, within 4 to 32.",
         ),
+        weighted=True,
     )
     space = training_space(
         learning_rate=Setting(1e-3, quick=1e-2, between=(1e-4, 3e-3), log=True, quick_among=(7e-3, 1e-2, 1.5e-2)),

@@ -12,7 +12,6 @@ from bench.learn.neural import Batch, Shape, training_space
 
 from .layers.attention import Attention, AttentiveModel, softmax_over_steps
 from .layers.basic import risk_layer
-from .layers.gru import side_by_side
 from .layers.recurrent import Recurrence
 from .layers.steps import POOLING, step_encoder
 
@@ -62,8 +61,7 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         v = batch.timelines(self.dropout(torch.relu(self.steps(batch.tokens) + self.b_v)))  # ReLU(W_v x_t + b_v)
-        onward, backward = side_by_side([self.onward, self.backward], [v, batch.reverse(v)], batch)
-        h = torch.cat([onward, batch.reverse(backward)], -1)
+        h = torch.cat([self.onward(v), batch.reverse(self.backward(batch.reverse(v)))], -1)
         h_t, earlier = batch.latest(h), batch.places < batch.lengths[:, None] - 1
         c = (self.attention(h_t, h, earlier)[..., None] * h).sum(1)  # c_t = sum_{i<t} alpha_ti h_i, and c_1 = 0
         attended = torch.tanh(self.w_c(torch.cat([c, h_t], -1)))  # tanh(W_c [c_t; h_t])
@@ -89,6 +87,7 @@ class Dipole(AttentiveModel[Network]):
             "decay.",
         ),
         history=True,
+        weighted=True,
     )
     space = training_space(
         epochs=Setting(100, quick=12),
@@ -119,5 +118,6 @@ class BertDipole(Dipole):
             "Otherwise as `dipole`.",
         ),
         history=True,
+        weighted=True,
     )
     space = Dipole.space | POOLING

@@ -152,6 +152,7 @@ class Dspcr(NeuralModel[Network]):
             "The default learning rate is the authors' earlier one for new weights; the paper's is the encoder's.",
         ),
         history=True,
+        weighted=True,
         ablations={
             "dspcr-b": {"transition": False, "clustering": False},
             "dspcr-c": {"transition": False},

@@ -55,6 +55,7 @@ class HistoryXgboost(Boosted):
         inputs=("mentions", "affixes"),
         departures=("It is no paper's model. It sees what CANTRIP cannot: negated findings, history and numbers.",),
         history=True,
+        weighted=True,
     )
     space = tree_space(
         learning_rate=Setting(0.04, quick=0.08),
@@ -100,7 +101,7 @@ class HistoryXgboost(Boosted):
             state["weight"][own, label], state["bias"][label] = self._linear(
                 label, own_x, train, valid_x[:, own], valid
             )
-            state["strength"][label, own] = strengths(own_x, train.y[:, label].astype(float))
+            state["strength"][label, own] = strengths(own_x, train, label)
             state["by_rank"][label], state["rank_bias"][label] = fit_ranks(own_x, train, label)
 
         others, strongest = self._logits(valid_x, valid)
@@ -125,7 +126,8 @@ class HistoryXgboost(Boosted):
         self, label: int, x: sparse.csc_array, train: Examples, valid_x: sparse.csc_array, valid: Examples
     ) -> tuple[Vector, float]:
         y, weights = train.y[:, label].astype(float), train.weights()[:, label].astype(float)
-        scale = np.abs(logit(label_rates(x, y)[0]) - logit(y.mean())) ** self.settings["odds_power"]
+        overall, rates, _ = label_rates(x, train, label)
+        scale = np.abs(logit(rates) - logit(overall)) ** self.settings["odds_power"]
         scaled = (x * scale).tocsc()
         fits, losses = [], []
         for c in C_VALUES:

@@ -24,6 +24,7 @@ class LogisticRegression(LinearModel):
             "The strength and the kind of the penalty are tuned, starting from the authors' L2 with C = 1.",
         ),
         seeded=False,
+        weighted=True,
     )
     space = {
         "c": Setting(1.0, between=(0.003, 30.0), log=True),

@@ -11,7 +11,9 @@ from .classic.linear import LinearModel
 class Prevalence(LinearModel):
     """Predicts each label's training rate. It shows what F1 and accuracy are worth on common labels."""
 
-    card = ModelCard(name="prevalence", summary="Control: the training rate of each label", control=True, seeded=False)
+    card = ModelCard(
+        name="prevalence", summary="Control: the training rate of each label", control=True, seeded=False, weighted=True
+    )
 
     def features(self, examples: Examples) -> Floats:
         return np.zeros((len(examples), 0), np.float32)

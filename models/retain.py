@@ -12,8 +12,6 @@ from bench.learn.neural import Batch, Shape, training_space
 
 from .layers.attention import Attention, AttentiveModel, softmax_over_steps
 from .layers.basic import risk_layer
-from .layers.dropout import Dropout
-from .layers.gru import side_by_side
 from .layers.recurrent import Recurrence
 from .layers.steps import POOLING, step_encoder
 
@@ -45,14 +43,14 @@ class Network(nn.Module):
     def __init__(self, shape: Shape, settings: Settings) -> None:
         super().__init__()
         embedding, hidden = settings["embedding"], settings["hidden"]
-        self.steps, self.dropout = step_encoder(shape, settings, embedding), Dropout(settings["dropout"])
+        self.steps, self.dropout = step_encoder(shape, settings, embedding), nn.Dropout(settings["dropout"])
         self.rnn_alpha, self.rnn_beta = Recurrence("gru", embedding, hidden), Recurrence("gru", embedding, hidden)
         self.alpha, self.beta = VisitAttention(hidden), VariableAttention(hidden, embedding)
         self.risk = risk_layer(embedding, shape)
 
     def forward(self, batch: Batch) -> Tensor:
         v = batch.newest_first(self.dropout(self.steps(batch.tokens)))  # v_j = W_emb x_j
-        g, h = side_by_side([self.rnn_alpha, self.rnn_beta], [v, v], batch)  # g_i, ..., g_1 = RNN_alpha(v_i, ..., v_1)
+        g, h = self.rnn_alpha(v), self.rnn_beta(v)  # g_i, ..., g_1 = RNN_alpha(v_i, ..., v_1)
         c = (self.alpha(g, batch.mask)[..., None] * self.beta(h) * v).sum(1)  # c_i = sum_j alpha_j beta_j * v_j
         logits: Tensor = self.risk(self.dropout(c))  # W c_i + b
         return logits
@@ -74,6 +72,7 @@ class Retain(AttentiveModel[Network]):
             "penalty.",
         ),
         history=True,
+        weighted=True,
     )
     space = training_space(
         batch_size=Setting(100, quick=64),
@@ -101,5 +100,6 @@ class BertRetain(Retain):
             "Otherwise as `retain`.",
         ),
         history=True,
+        weighted=True,
     )
     space = Retain.space | POOLING

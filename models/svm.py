@@ -24,6 +24,7 @@ class SupportVectorMachine(SvmModel):
             " patients' rows as support vectors, and its time grows with their square.",
             "The hinge loss is squared, which is quicker to solve. The harness calibrates the margins.",
         ),
+        weighted=True,
     )
     space = svm_space()
 

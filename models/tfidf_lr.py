@@ -40,6 +40,7 @@ class TfidfLogisticRegression(LinearModel):
         ),
         history=True,
         seeded=False,
+        weighted=True,
     )
     space = {
         "c": Setting(10.0, between=(2.0, 100.0), log=True),

@@ -15,6 +15,7 @@ class TimingOnly(TreeModel):
         summary="Control: the number of steps, their gaps, the window and the notes' lengths",
         control=True,
         history=True,
+        weighted=True,
     )
     space = tree_space()
 

@@ -71,6 +71,7 @@ class Word2VecSvm(SvmModel):
             " scaled to unit length and averaged, and the means are standardised.",
             "The kernel and the loss are those of `svm`.",
         ),
+        weighted=True,
     )
     space = svm_space(**WORD2VEC)
 
@@ -96,6 +97,7 @@ class Word2VecXgboost(TreeModel):
             "The paper does not say how word vectors are made or pooled. They are trained on training notes, centred,"
             " scaled to unit length and averaged.",
         ),
+        weighted=True,
     )
     space = tree_space(**WORD2VEC)
 

@@ -64,12 +64,23 @@ def shared_keys(examples: Examples, keys_of: Callable[[Ints], RaggedArray], limi
 
 
 def z_scores(rows: Iterable[tuple[sparse.csr_array, Examples]], train: Examples) -> Floats:
-    """[columns, labels]: how surely each column goes with each label, from the rows of the training set's parts."""
+    """[columns, labels]: the strength of each column's association with each label, under the label weights.
+
+    `rows` gives the training examples in parts, each with its matrix.
+    """
+
+    def weights_of(examples: Examples) -> NDArray[np.float64]:
+        """Without label weights, one column serves for all labels."""
+        known = examples.label_weights
+        return np.ones((len(examples), 1)) if known is None else known.astype(np.float64)
+
+    size = np.maximum(weights_of(train).sum(0), 1e-9)
+    rates = (weights_of(train) * train.y).sum(0) / size
     covariance = total = squares = np.zeros(())
     for x, part in rows:
-        x = x.astype(np.float64)
-        covariance = covariance + x.T @ (part.y - train.y.mean(0))
-        total, squares = total + x.sum(0), squares + x.power(2).sum(0)
+        x, weights = x.astype(np.float64).T, weights_of(part)
+        covariance = covariance + x @ (weights * (part.y - rates))
+        total, squares = total + x @ weights, squares + x.power(2) @ weights
     # Two more typical values in the spread keep a column that few examples have from ranking high by chance.
-    spread = np.maximum(squares - total**2 / len(train), 0) + 2 * (squares / np.maximum(total, 1e-9)) ** 2
-    return np.asarray(np.abs(covariance) / np.sqrt(spread + 1e-12)[:, None], np.float32)
+    spread = np.maximum(squares - total**2 / size, 0) + 2 * (squares / np.maximum(total, 1e-9)) ** 2
+    return np.asarray(np.abs(covariance) / np.sqrt(spread + 1e-12), np.float32)

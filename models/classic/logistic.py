@@ -9,6 +9,7 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
 from bench.core.examples import Examples
+from bench.scoring.metrics import two_classes
 
 from .arrays import Arrays
 
@@ -71,5 +72,5 @@ def fit_logistic(features: Any, train: Examples, c: float, l1_ratio: float) -> A
 
 
 def learnable(train: Examples) -> list[int]:
-    """The labels that have both classes."""
-    return np.flatnonzero(train.y.min(0) < train.y.max(0)).tolist()
+    """The labels that have known examples of both classes."""
+    return np.flatnonzero(two_classes(train.y, train.label_weights)).tolist()

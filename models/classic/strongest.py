@@ -22,17 +22,21 @@ CAUTION = 2.0
 """Standard errors that are taken off a rate."""
 
 
-def label_rates(x: sparse.csc_array, y: Vector) -> tuple[Vector, Vector]:
-    """Among the examples that have each column: the label's rate, and their number with the `PRIOR`."""
-    present = x.minimum(1).T
-    number = present.sum(1) + PRIOR
-    return (present @ y + PRIOR * y.mean()) / number, number
+def label_rates(x: sparse.csc_array, examples: Examples, label: int) -> tuple[float, Vector, Vector]:
+    """The label's rate overall; and among the examples that have each column, its rate and their number.
+
+    All are under the label weights, and each column has the `PRIOR` too.
+    """
+    y, weights = examples.y[:, label].astype(float), examples.sample_weights()[:, label]
+    present = (x.minimum(1) * weights[:, None]).asformat(x.format).T
+    overall, number = float(weights @ y / max(weights.sum(dtype=float), 1e-9)), present.sum(1) + PRIOR
+    return overall, (present @ y + PRIOR * overall) / number, number
 
 
-def strengths(x: sparse.csc_array, y: Vector) -> Vector:
-    """How far each column surely raises the label's rate, or 0."""
-    rate, number = label_rates(x, y)
-    return np.asarray(np.maximum(rate - CAUTION * np.sqrt(rate * (1 - rate) / (number + 1)) - y.mean(), 0))
+def strengths(x: sparse.csc_array, examples: Examples, label: int) -> Vector:
+    """How far a cautious estimate of each column's rate lies above the label's overall rate, or 0."""
+    overall, rate, number = label_rates(x, examples, label)
+    return np.asarray(np.maximum(rate - CAUTION * np.sqrt(rate * (1 - rate) / (number + 1)) - overall, 0))
 
 
 def _ranked(x: sparse.csc_array, strength: Vector) -> tuple[Ints, Ints, Ints]:
@@ -52,12 +56,12 @@ def strongest_terms(x: sparse.csc_array, strength: Vector, by_rank: Vector) -> s
 
 
 def fit_ranks(x: sparse.csc_array, train: Examples, label: int) -> tuple[Vector, float]:
-    """The weight of each rank, and the bias. An example's strengths come from other patients, as they will later."""
+    """The weight of each rank, and the bias. An example's strengths come from other patients, as in `predict`."""
     y, fold = train.y[:, label].astype(float), patient_folds(train.patient, FOLDS)
     rows, by_rank = x.tocsr(), np.zeros((len(train), len(MEANS)))
     for held in (np.flatnonzero(fold == number) for number in np.unique(fold)):
         others = np.setdiff1d(np.arange(len(y)), held)
-        strength = strengths(rows[others], y[others]) if len(others) else np.zeros(x.shape[1])
+        strength = strengths(rows[others], train.take(others), label)
         example, column, rank = _ranked(rows[held], strength)
         by_rank[held[example], rank] = strength[column]
     means = by_rank @ MEANS

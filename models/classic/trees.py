@@ -44,8 +44,9 @@ def boost(model: Model, label: int, x: Floats, train: Examples, valid_x: Floats,
         xgboost.DMatrix(rows, examples.y[:, label], weight=examples.weights()[:, label], nthread=threads)
         for rows, examples in ((x, train), (valid_x, valid))
     ]
+    judged = valid.weights()[:, label].any()
     stop = xgboost.callback.EarlyStopping(rounds=settings["patience"], save_best=True)
-    stopping: dict[str, Any] = {"evals": [(matrices[1], "valid")], "callbacks": [stop]} if len(valid) else {}
+    stopping: dict[str, Any] = {"evals": [(matrices[1], "valid")], "callbacks": [stop]} if judged else {}
     return xgboost.train(parameters, matrices[0], settings["rounds"], verbose_eval=False, **stopping)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from typing import TypeVar
 
 import torch
@@ -32,7 +31,7 @@ def attention_held(network: nn.Module) -> Iterator[None]:
     @torch.no_grad()
     def read_whole(_: nn.Module, given: tuple[Batch]) -> None:
         held.clear()
-        network.forward(replace(given[0], tokens=replace(given[0].tokens, presence=None)))
+        network.forward(given[0].with_tokens(presence=None))
 
     with ExitStack() as hooks:
         hooks.enter_context(network.register_forward_pre_hook(read_whole))

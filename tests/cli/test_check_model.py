@@ -34,7 +34,7 @@ def test_an_outsiders_error_fails_its_check_alone_and_names_the_line(tmp_path, c
     said = capsys.readouterr().out
     assert stop.value.exit_code == 1
     assert "FAILED  survives save and load: NotImplementedError: no time yet (mine.py, line 9)" in said
-    assert said.endswith("mine fails 1 of 10 checks.\n")
+    assert said.endswith("mine fails 1 of 11 checks.\n")
     with pytest.raises(UserError, match="not a model"):
         check_model(f"{tmp_path}/mine.py:NoModel")
 

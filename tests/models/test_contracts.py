@@ -18,4 +18,6 @@ def subject(request, features):
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
 def test_contract(subject, check):
     """A check raises `Breach`, which is an `AssertionError`."""
-    check(subject)
+    found = check(subject)
+    if check.__name__ == "reads_label_weights":
+        assert float(found.split()[-1]) > 0, "heavier positives must raise a built-in model's risk"

@@ -29,6 +29,7 @@ BF16_TOLERANCE = 0.02
 IRREGULAR = Planted(("last", "first", "none", "none"), train=40, valid=12, test=90, steps=7, irregular=True)
 INDEPENDENT = [2, 3]
 ONE_STEP = Planted(train=60, valid=20, test=20, steps=1, irregular=True, class_weights=True)
+WEIGHTED = Planted(("last", "none"), train=48, valid=24, test=24, steps=2)
 
 
 class Breach(AssertionError):
@@ -155,6 +156,27 @@ def repeats_with_the_same_seed(subject: Subject) -> str | None:
     return "identical"
 
 
+def reads_label_weights(subject: Subject) -> str | None:
+    """An unknown label changes nothing, and heavier positives move the risk."""
+    if not subject.model_class.card.weighted:
+        return None
+    data = subject.data(WEIGHTED)
+
+    def logits(positive_weight: float, flip: bool) -> Floats:
+        def weighted(examples: Examples) -> Examples:
+            unknown = np.random.default_rng(0).random(examples.y.shape) < 0.3
+            weights = np.where(examples.y, positive_weight, 1 / positive_weight) * ~unknown
+            return replace(examples, labels=examples.y ^ (unknown & flip), label_weights=weights.astype(np.float32))
+
+        return _predict(subject.fit(replace(data, train=weighted(data.train), valid=weighted(data.valid))), data.test)
+
+    light, heavy = logits(0.5, flip=False), logits(2, flip=False)
+    moved = expit(heavy) - expit(light)
+    _require(np.abs(moved).max() > BF16_TOLERANCE, "No risk moved as positives gained weight. Use `train.weights()`.")
+    change = subject.unchanged(heavy, logits(2, flip=True), "the values of unknown labels")
+    return f"{change} with unknown labels; heavier positives move the risk by {moved.mean():+.2f}"
+
+
 def _is_pickle(file: Path) -> bool:
     if is_zipfile(file):
         with ZipFile(file) as archive:
@@ -204,6 +226,7 @@ CHECKS: tuple[Callable[[Subject], str | None], ...] = (
     ignores_padding,
     ignores_the_rest_of_the_batch,
     repeats_with_the_same_seed,
+    reads_label_weights,
     survives_save_and_load,
     handles_any_shape_of_data,
     explains_and_clusters_each_example,

@@ -1,13 +1,18 @@
 """What a network is given: distinct steps, and the examples that point into them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from .tokens import Tokens, pick
+
+ENCODER = "encoder"
+"""The input whose tokens have vectors."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +22,8 @@ class Batch:
     Encode the S distinct steps once, from `tokens`, and lay them out with `timelines` or `last_step`.
     """
 
-    tokens: Tokens
+    inputs: Mapping[str, Tokens]
+    """The tokens of each input, by the names in the model's card. All have the same S steps."""
     index: Tensor
     """[B, T] each example's steps among the S. Padding repeats its last step."""
     lengths: Tensor
@@ -29,11 +35,24 @@ class Batch:
     window: Tensor
     """[B] hours ahead that the label covers."""
     share: Tensor
-    """[B] each example's share of a mean over the batch: 0 for one that only fills a bucket."""
+    """[B] each example's share of a mean over the batch: 0 for one that is only padding."""
     labels: Tensor | None = None
     """[B, labels]"""
     weights: Tensor | None = None
-    """[B, labels] class weights."""
+    """[B, labels] weights of the loss: 0 for an unknown label."""
+
+    @property
+    def tokens(self) -> Tokens:
+        """Those of the card's first input."""
+        return next(iter(self.inputs.values()))
+
+    def with_tokens(self, **changes: Any) -> "Batch":
+        """A copy with these fields of every input's tokens replaced. It computes an encoder's vectors afresh."""
+        return replace(self, inputs={name: replace(tokens, **changes) for name, tokens in self.inputs.items()})
+
+    def with_vectors(self, vectors: Tensor) -> "Batch":
+        """A copy in which the text encoder gives these [N, width]."""
+        return replace(self, inputs={**self.inputs, ENCODER: replace(self.inputs[ENCODER], read=lambda _: vectors)})
 
     @cached_property
     def places(self) -> Tensor:
@@ -74,7 +93,7 @@ class Batch:
         return torch.where(self.mask, values, 0).sum(1) / self.lengths
 
     def cross_entropy(self, logits: Tensor) -> Tensor:
-        """Binary cross-entropy of [B, labels] logits, under any class weights: the mean over labels and examples."""
+        """Binary cross-entropy of [B, labels] logits, under `weights`: the mean over labels and examples."""
         assert self.labels is not None, "only `fit` is given labels"
         shares = self.share[:, None] / self.labels.shape[1]
         weights = shares if self.weights is None else shares * self.weights

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 import torch
@@ -15,12 +15,13 @@ from torch import Tensor, nn
 
 from bench.core.errors import UserError
 from bench.core.examples import Examples, Floats, Terms
-from bench.core.model import Explanation, FitContext, Model, Settings
+from bench.core.model import Explanation, FitContext, Model, ModelCard, Settings
 from bench.utils.cache import read_json
 
+from .batch import ENCODER
 from .device import Device
 from .explain import explain
-from .loader import BatchLoader
+from .loader import BatchLoader, TokenInput
 from .loop import Loop
 from .precision import recurrences_in_fp32
 from .spec import BatchFunction, Phase, Shape, Update, training_space
@@ -31,7 +32,7 @@ Network = TypeVar("Network", bound=nn.Module)
 
 
 class NeuralModel(Model, Generic[Network]):
-    """Give it a card with one input, and `build`. A network maps a `Batch` to [B, labels] logits."""
+    """A subclass gives a `card` and `build`, and the common loop does the rest. `Model` lists the arguments."""
 
     space = training_space()
     network: Network
@@ -39,31 +40,52 @@ class NeuralModel(Model, Generic[Network]):
     encoder: nn.Module | None = None
     """The text encoder, if it is trained with the network."""
 
+    _declared_card: ClassVar[ModelCard | None] = None
+
+    def __init_subclass__(cls, **given: object) -> None:
+        """The default loss reads label weights, so a model that keeps it need not say so in its card."""
+        super().__init_subclass__(**given)
+        cls._declared_card = card = vars(cls).get("card", cls._declared_card)
+        if isinstance(card, ModelCard):
+            default_loss = cls.phases is NeuralModel.phases and cls.fit is NeuralModel.fit
+            cls.card = replace(card, weighted=card.weighted or default_loss)
+
     def __init__(self, settings: Settings, context: FitContext) -> None:
         loop_defaults = {name: setting.default for name, setting in training_space().items()}
         super().__init__({**loop_defaults, **settings}, context)
-        if len(self.card.inputs) != 1:
+        if not self.card.inputs:
             raise UserError(
-                f"The neural model '{self.card.name}' declares {len(self.card.inputs)} inputs.",
-                'Give its card exactly one, as in inputs=("words",).',
+                f"The neural model '{self.card.name}' declares no input.",
+                'Give its card at least one, as in inputs=("words",).',
             )
         self.device = Device.of(context)
 
     @abstractmethod
     def build(self, shape: Shape) -> Network:
-        """A new network. All that it learns must be in its `state_dict`."""
+        """Make a new network.
+
+        Args:
+            shape: The sizes of the inputs and the labels.
+
+        Returns:
+            A module that maps a `Batch` to [B, labels] logits. All that it learns must be in its `state_dict`.
+        """
 
     def phases(self, network: Network) -> Sequence[Phase]:
-        return [Phase([Update(network.parameters(), lambda batch: batch.cross_entropy(network(batch)))])]
+        """Say how to train. By default, all parameters descend the cross-entropy.
 
-    def reads_history(self) -> bool:
-        """If not, a batch holds only each example's last step."""
-        return self.card.history
+        Args:
+            network: What `build` returned.
+
+        Returns:
+            The phases, in order.
+        """
+        return [Phase([Update(network.parameters(), lambda batch: batch.cross_entropy(network(batch)))])]
 
     def fit(self, train: Examples, valid: Examples) -> None:
         with self.device.working(), torch.random.fork_rng([self.device.place] if self.device.cuda else []):
             torch.manual_seed(self.context.seed)
-            self._make(train, train.log_odds().tolist())
+            self._build_for(train, train.log_odds().tolist())
             train_loader, valid_loader = (self._loader(examples, often=True) for examples in (train, valid))
             loop = Loop(
                 self.network, train_loader, valid_loader, self.settings, np.random.default_rng(self.context.seed)
@@ -88,14 +110,14 @@ class NeuralModel(Model, Generic[Network]):
             found = explain(self.network, self._loader(examples), label)
         if found is None:
             return None
-        unread = (self._cut(examples).start - examples.start).tolist()
+        unread = (self._steps_read(examples).start - examples.start).tolist()
         return [
             Explanation(np.pad(one.steps, (count, 0)), [{} for _ in range(count)] + one.terms)
             for one, count in zip(found, unread, strict=True)
         ]
 
     def save(self, folder: Path) -> None:
-        weights = {name: value.cpu().contiguous().clone() for name, value in self._parts().state_dict().items()}
+        weights = {name: value.cpu().contiguous().clone() for name, value in self._modules().state_dict().items()}
         (folder / "weights.safetensors").write_bytes(save(weights))
         staged = {"encoder": self._staged} if self._staged else {}
         (folder / "labels.json").write_text(json.dumps({"log_odds": self.shape.log_odds} | staged))
@@ -103,44 +125,54 @@ class NeuralModel(Model, Generic[Network]):
     def load(self, folder: Path, examples: Examples) -> None:
         stored = read_json(folder / "labels.json")
         with self.device.working(), torch.random.fork_rng([]):
-            self._make(examples, stored["log_odds"])
-            self._parts().load_state_dict(load_file(folder / "weights.safetensors"))
+            self._build_for(examples, stored["log_odds"])
+            self._modules().load_state_dict(load_file(folder / "weights.safetensors"))
         if stored.get("encoder", self._staged) != self._staged:
             raise UserError(
                 f"The encoder that '{self.card.name}' was trained on was since fine-tuned again, to other weights.",
                 "Restore the store from a backup, or run again with a new --out.",
             )
 
-    def _make(self, examples: Examples, log_odds: list[float]) -> None:
-        encoded = examples.steps.encoded if self.card.inputs == ("encoder",) else None
+    def _build_for(self, examples: Examples, log_odds: list[float]) -> None:
+        encoded = examples.steps.encoded if ENCODER in self.card.inputs else None
         self._staged: str = getattr(encoded, "digest", "")
-        vocabulary = max(1, len(self._terms(examples).vocabulary))
-        self.shape = Shape(vocabulary, encoded.width if encoded else 0, tuple(log_odds))
+        sizes = {name: max(1, len(self._terms(examples, name).vocabulary)) for name in self.card.inputs}
+        self.shape = Shape(sizes[self.card.inputs[0]], encoded.width if encoded else 0, tuple(log_odds), sizes)
         self.network = self.build(self.shape)
         self.encoder = encoded.trainable() if encoded else None
-        self._parts().to(self.device.place).eval()
+        self._modules().to(self.device.place).eval()
 
-    def _parts(self) -> nn.Module:
+    def _modules(self) -> nn.Module:
         return nn.ModuleDict({"network": self.network} | ({} if self.encoder is None else {"encoder": self.encoder}))
 
-    def _terms(self, examples: Examples) -> Terms:
-        given = examples.steps.inputs[self.card.inputs[0]]
-        return given if isinstance(given, Terms) else given.tokens
+    def _terms(self, examples: Examples, name: str) -> Terms:
+        terms = examples.steps.encoded.tokens if name == ENCODER else examples.inputs[name]
+        if not isinstance(terms, Terms):
+            raise UserError(
+                f"The neural model '{self.card.name}' declares the input '{name}', which has no tokens to batch.",
+                "Give its card `words` or `encoder`, or derive it from bench.core.model.Model.",
+            )
+        return terms
 
-    def _cut(self, examples: Examples) -> Examples:
+    def _steps_read(self, examples: Examples) -> Examples:
         return examples if self.reads_history() else replace(examples, start=examples.last)
 
     def _loader(self, examples: Examples, often: bool = False) -> BatchLoader:
+        examples = self._steps_read(examples)
+        inputs = {
+            name: TokenInput(self._terms(examples, name), self._vectors(examples, often) if name == ENCODER else None)
+            for name in self.card.inputs
+        }
+        return BatchLoader(examples, inputs, self.device)
+
+    def _vectors(self, examples: Examples, often: bool) -> VectorSource:
         """Frozen vectors that will be read `often` move to the device, if they fit."""
-        examples, terms = self._cut(examples), self._terms(examples)
-        source: VectorSource | None = None
         if self.encoder is not None:
-            source = TrainableEncoder(self.encoder, self.device)
-        elif self.shape.width:
-            source = StreamedVectors(examples.steps.encoded)
-            if often and (spare := self.device.spare_bytes()):
-                steps = examples.step_rows()
-                if 2 * self.shape.width * terms.lengths(steps).sum() <= spare:
-                    with suppress(torch.OutOfMemoryError):  # Another worker may have taken the memory since.
-                        source = ResidentVectors(examples.steps.encoded, steps, self.device)
-        return BatchLoader(examples, terms, source, self.device)
+            return TrainableEncoder(self.encoder, self.device)
+        encoded = examples.steps.encoded
+        if often and (spare := self.device.spare_bytes()):
+            steps = examples.step_rows()
+            if 2 * encoded.width * encoded.tokens.lengths(steps).sum() <= spare:
+                with suppress(torch.OutOfMemoryError):  # Another worker may have taken the memory since.
+                    return ResidentVectors(encoded, steps, self.device)
+        return StreamedVectors(encoded)

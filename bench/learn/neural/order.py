@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bench.core.examples import Examples, Ints
+from bench.core.examples import Examples, Ints, Terms
 
 RUNS_A_BATCH = 8
 """A training batch mixes at least this many runs of neighbouring examples, so that it is never one patient's."""
@@ -10,7 +10,7 @@ POOL = 4
 """So many training batches at a time are sorted by length."""
 TOKENS = 1 << 15
 CELLS = 1 << 13
-"""About the most tokens, and the most (example, step) pairs, in a batch that is only read, at a `scale` of 1."""
+"""About the most tokens, and the most (example, step) pairs, in a batch for prediction, at a `scale` of 1."""
 
 
 def training_batches(examples: Examples, size: int, random: np.random.Generator) -> list[Ints]:
@@ -32,8 +32,8 @@ def training_batches(examples: Examples, size: int, random: np.random.Generator)
     return [batches[i] for i in random.permutation(len(batches))]
 
 
-def reading_batches(examples: Examples, offsets: Ints, shared: bool = True, scale: int = 1) -> list[Ints]:
-    """Large batches of neighbours, with timelines of very different lengths apart. `offsets` are the tokens'."""
+def prediction_batches(examples: Examples, inputs: list[Terms], shared: bool = True, scale: int = 1) -> list[Ints]:
+    """Large batches of neighbours, with timelines of very different lengths apart."""
     lengths = examples.stop - examples.start
     bands = np.ceil(np.log2(np.maximum(lengths, 8)))
     batches = []
@@ -43,6 +43,7 @@ def reading_batches(examples: Examples, offsets: Ints, shared: bool = True, scal
         start, stop = examples.start[rows], examples.stop[rows]
         if shared:
             start = np.clip(np.append(0, np.maximum.accumulate(stop)[:-1]), start, stop)
-        load = np.maximum((offsets[stop] - offsets[start]) / TOKENS, 2**band / CELLS)
+        tokens = np.sum([terms.offsets[stop] - terms.offsets[start] for terms in inputs], 0)
+        load = np.maximum(tokens / TOKENS, 2**band / CELLS)
         batches += np.split(rows, np.flatnonzero(np.diff(np.cumsum(load) // scale)) + 1)
     return batches

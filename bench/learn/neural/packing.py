@@ -1,4 +1,4 @@
-"""Gives a trained encoder its fastest packed form that agrees, on this device, with its padded one."""
+"""Chooses how to train an encoder on a GPU: packed and compiled, if that gives the same results as padded batches."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .batch import ENCODER
 from .loader import BatchLoader
 from .tokens import Tokens
 from .trainable import TrainableEncoder
@@ -36,12 +37,12 @@ def pack(trainable: TrainableEncoder, loader: BatchLoader) -> list[str]:
 
 
 def _sample(loader: BatchLoader) -> Tokens:
-    """Steps of the fit's own, from its longest to its shortest."""
+    """A few of the training steps, spread from the longest to the shortest."""
     steps = loader.examples.step_rows()
-    lengths = loader.terms.lengths(steps)
+    lengths = loader.inputs[ENCODER].terms.lengths(steps)
     count = min(len(steps), max(2, int(SAMPLE_TOKENS / lengths.mean())))
     chosen = np.argsort(-lengths, kind="stable")[np.linspace(0, len(steps) - 1, count).astype(int)]
-    return loader.tokens(loader.put(loader.token_arrays(steps[chosen])))
+    return loader.tokens(loader.put(loader.token_arrays(steps[chosen])), ENCODER)
 
 
 @torch.enable_grad()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from bench.core.model import Setting
@@ -23,11 +23,13 @@ class Shape:
     """What a network's sizes depend on."""
 
     vocabulary: int
-    """The number of rows that an embedding table needs."""
+    """The number of rows that an embedding table for the first input needs."""
     width: int
     """Of the text encoder's vectors; 0 without one."""
     log_odds: tuple[float, ...]
-    """Of each label in the training examples, under any class weights: a good first bias for the output."""
+    """Of each label in the training examples, under the loss's weights: a good first bias for the output."""
+    vocabularies: Mapping[str, int] = field(default_factory=dict)
+    """`vocabulary` for each input, by name."""
 
     @property
     def labels(self) -> int:
@@ -36,31 +38,49 @@ class Shape:
 
 @dataclass(frozen=True)
 class Update:
-    """One step of Adam that moves these parameters, and no others of the network, down this loss."""
+    """One step of AdamW on each batch.
+
+    Args:
+        parameters: The network's parameters that it moves.
+        loss: A function from a batch to a scalar.
+        l1: Pairs of a parameter and the weight of its L1 penalty. The penalty is added to the gradient, which is far
+            cheaper than adding it to the loss.
+    """
 
     parameters: Iterable[nn.Parameter]
     loss: BatchFunction
     l1: Sequence[tuple[nn.Parameter, float]] = ()
-    """Adds each parameter's L1 norm, times its number, to the loss: straight to the gradient, which is far cheaper."""
 
 
 @dataclass(frozen=True)
 class Phase:
-    """Epochs in which each batch gets the updates in order. The phase ends at its best epoch on validation."""
+    """A stage of training. It ends with the weights of its best epoch on validation data.
+
+    Args:
+        updates: Each batch gets these in order. Each has its own optimiser.
+        set_up: Runs first, without gradients, and is given a `Collect`. A phase with no updates does nothing else.
+        epochs: Replaces the `epochs` setting.
+        logits: The predictions to validate, if they are not yet the network's own.
+        stop_on: A loss to stop on, for a phase that does not learn the labels. Otherwise it stops on macro AUROC.
+    """
 
     updates: Sequence[Update] = ()
     set_up: Callable[[Collect], None] | None = None
-    """Runs first, without gradients. A phase with no updates does nothing else."""
     epochs: int | None = None
-    """None: the `epochs` setting."""
     logits: BatchFunction | None = None
-    """This phase's predictions, if they are not yet the network's own."""
     stop_on: BatchFunction | None = None
-    """A loss to stop on, for a phase that does not learn the labels. Otherwise it stops on macro AUROC."""
 
 
 def training_space(**changes: Setting) -> dict[str, Setting]:
-    """The settings that the loop reads, with a model's changes and additions."""
+    """The `space` of a neural model.
+
+    Args:
+        **changes: The model's own settings, and replacements for those of the loop: `epochs`, `patience`,
+            `batch_size`, `learning_rate`, `encoder_learning_rate` and `weight_decay`.
+
+    Returns:
+        The loop's settings with those changes.
+    """
     return {
         "epochs": Setting(50, quick=12),
         "patience": Setting(8, quick=4),

@@ -1,16 +1,16 @@
-"""Makes a phase's updates on batch after batch, by the fastest path that works."""
+"""One training step: a phase's updates on one batch, by the fastest path that works."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .batch import Batch
+from .batch import ENCODER, Batch
+from .buckets import bucket
 from .device import lacks_memory
 from .graphs import Graphs, HostSync
-from .loader import Arrays, BatchLoader, bucket
+from .loader import Arrays, BatchLoader
 from .optimiser import Optimiser
 from .spec import Update
 
@@ -38,16 +38,16 @@ class TrainStep:
         while True:
             try:
                 return self._run(arrays)
-            except HostSync as waits:
+            except HostSync as sync:
                 self._without_graphs("an update waits for a value from the GPU")
-                return waits.loss
+                return sync.loss
             except Exception as error:  # whatever the plain path raises too is raised in the end
                 if not self._slow_down(error):
                     raise
 
     def _run(self, arrays: Arrays) -> Tensor:
         loss = None
-        if self.graphs and self.trainable and len(arrays["ids"]) > self.trainable.kept_tokens:
+        if self.graphs and self.trainable and len(arrays[f"{ENCODER}.ids"]) > self.trainable.kept_tokens:
             self.remark("Batches in which the encoder's activations are recomputed ran without CUDA graphs.")
         elif self.graphs:
             loss = self.graphs.run(self._update, bucket(arrays, self.size, fine=bool(self.trainable)))
@@ -56,8 +56,8 @@ class TrainStep:
     def _update(self, tensors: dict[str, Tensor]) -> Tensor:
         batch, losses = self.loader.batch(tensors), []
         for update, optimiser in self.updates:
-            if self.trainable:  # The last update may have moved the encoder, so its vectors are forgotten.
-                batch = replace(batch, tokens=replace(batch.tokens))
+            if self.trainable:  # The last update may have moved the encoder, so its vectors are computed again.
+                batch = batch.with_tokens()
             with self.loader.device.autocast():
                 loss = update.loss(batch)
             optimiser.step(loss, update.l1, batch.tokens.static_shapes)
@@ -90,15 +90,15 @@ class TrainStep:
             return True
         network.eval()
         arrays = self.loader.arrays(np.arange(min(self.size, len(self.loader.examples))))
-        plain, padded = self._steady(arrays), self._steady(bucket(arrays, 2 * len(arrays["share"])))
+        plain, padded = self._probe_batch(arrays), self._probe_batch(bucket(arrays, 2 * len(arrays["share"])))
         losses = (update.loss for update, _ in self.updates)
         return not all(torch.allclose(loss(plain), loss(padded), rtol=1e-4, atol=1e-6) for loss in losses)
 
-    def _steady(self, arrays: Arrays) -> Batch:
-        """A trained encoder's rounding varies with the batch's shape, so a fixed vector for each id stands in."""
+    def _probe_batch(self, arrays: Arrays) -> Batch:
+        """A batch for that test. A trained encoder's rounding varies with its shape, so fixed vectors stand in."""
         batch = self.loader.batch(self.loader.put(arrays))
         if not self.trainable:
             return batch
-        ids, width = batch.tokens.ids, self.loader.examples.steps.encoded.width
+        ids, width = batch.inputs[ENCODER].ids, self.loader.examples.steps.encoded.width
         vectors = torch.cos(ids[:, None] * torch.linspace(1, 3, width, device=ids.device))
-        return replace(batch, tokens=replace(batch.tokens, read=lambda _: vectors))
+        return batch.with_vectors(vectors)

@@ -1,6 +1,7 @@
 """Each check must catch the fault that it is for."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -70,6 +71,16 @@ class Terse(LogisticRegression):
         return [Explanation(np.ones(1), [{}]) for _ in range(len(examples))]
 
 
+class Unweighted(LogisticRegression):
+    def fit(self, train, valid):
+        super().fit(replace(train, label_weights=np.sign(train.label_weights)), valid)
+
+
+class Credulous(LogisticRegression):
+    def fit(self, train, valid):
+        super().fit(replace(train, label_weights=train.label_weights + 0.1), valid)
+
+
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory):
     return Cache(tmp_path_factory.mktemp("checks"))
@@ -84,6 +95,8 @@ def cache(tmp_path_factory):
         (Padded, checks.ignores_padding, "padding"),
         (Gregarious, checks.ignores_the_rest_of_the_batch, "rest of the batch"),
         (Unseeded, checks.repeats_with_the_same_seed, "seeded=False"),
+        (Unweighted, checks.reads_label_weights, "gained weight"),
+        (Credulous, checks.reads_label_weights, "unknown labels"),
         (Amnesic, checks.survives_save_and_load, "`load`"),
         (Pickling, checks.survives_save_and_load, "pickle"),
         (Squeezing, checks.handles_any_shape_of_data, "shape"),

@@ -9,8 +9,9 @@ from torch import nn
 from bench.core.examples import Examples, Steps, Terms, ranges
 from bench.core.model import FitContext, ModelCard
 from bench.learn.neural import NeuralModel, Shape
+from bench.learn.neural.buckets import bucket
 from bench.learn.neural.device import Device
-from bench.learn.neural.loader import BatchLoader, bucket
+from bench.learn.neural.loader import BatchLoader, TokenInput
 from bench.learn.neural.vectors import StreamedVectors
 
 VOCABULARY, WIDTH = 30, 8
@@ -75,8 +76,8 @@ def made(patients=12, seed=0, steps=5, tokens=9, vocabulary=VOCABULARY, width=WI
 def loader_of(examples, name="encoder"):
     given = examples.steps.inputs[name]
     if name == "encoder":
-        return BatchLoader(examples, given.tokens, StreamedVectors(given), CPU)
-    return BatchLoader(examples, given, None, CPU)
+        return BatchLoader(examples, {name: TokenInput(given.tokens, StreamedVectors(given))}, CPU)
+    return BatchLoader(examples, {name: TokenInput(given)}, CPU)
 
 
 def batch_of(examples, name="encoder", bucketed=False):

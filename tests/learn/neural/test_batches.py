@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from torch import nn
 
 from bench.learn.neural import order
-from bench.learn.neural.loader import BatchLoader, bucket
+from bench.learn.neural.buckets import bucket
+from bench.learn.neural.loader import BatchLoader, TokenInput
 from bench.learn.neural.vectors import ResidentVectors
 from tests.learn.neural.made import CPU, VOCABULARY, batch_of, loader_of, made, numbers, softmax, steps_of
 
@@ -37,7 +38,7 @@ def test_rows_in_any_order_and_repeated_come_back_in_their_order(monkeypatch):
     examples = made(20, steps=20)
     examples = examples.take(np.random.default_rng(0).integers(len(examples), size=150))
     loader = loader_of(examples, "words")
-    assert len(order.reading_batches(examples, loader.terms.offsets)) > 10
+    assert len(loader.prediction_rows()) > 10
     assert_array_equal(loader.collect(lambda batch: batch.latest(batch.hours)), examples.steps.hours[examples.last])
 
 
@@ -113,7 +114,9 @@ def test_vectors_kept_on_the_device_are_those_of_the_disk(monkeypatch):
     examples = made()
     examples = examples.take(np.flatnonzero(examples.patient % 2))
     encoded = examples.steps.encoded
-    loader = BatchLoader(examples, encoded.tokens, ResidentVectors(encoded, examples.step_rows(), CPU), CPU)
+    loader = BatchLoader(
+        examples, {"encoder": TokenInput(encoded.tokens, ResidentVectors(encoded, examples.step_rows(), CPU))}, CPU
+    )
     rows = np.arange(1, len(examples), 2)
     expected = batch_of(examples.take(rows)).tokens.vectors
     assert torch.equal(loader.batch(loader.put(loader.arrays(rows))).tokens.vectors, expected)

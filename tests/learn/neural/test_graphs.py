@@ -13,8 +13,8 @@ from bench.core.errors import TrainingError
 from bench.core.model import FitContext
 from bench.learn.neural import NeuralModel, Phase, Update, graphs
 from bench.learn.neural import model as models
+from bench.learn.neural.buckets import bucket
 from bench.learn.neural.device import Device
-from bench.learn.neural.loader import bucket
 from bench.models.bilstm import BiLstm
 from bench.models.cantrip import Cantrip
 from bench.models.dspcr import Dspcr
@@ -157,4 +157,9 @@ def test_a_fine_bucket_adds_under_an_eighth_to_the_tokens(patients, tokens):
     loader = loader_of(made(patients, tokens=tokens))
     arrays = loader.arrays(np.arange(len(loader.examples)))
     padded = bucket(arrays, len(loader.examples), fine=True)
-    assert len(arrays["ids"]) <= len(padded["ids"]) == padded["offsets"][-1] < 1.125 * len(arrays["ids"])
+    assert (
+        len(arrays["encoder.ids"])
+        <= len(padded["encoder.ids"])
+        == padded["encoder.offsets"][-1]
+        < 1.125 * len(arrays["encoder.ids"])
+    )

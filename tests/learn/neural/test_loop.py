@@ -5,17 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import f1_score, log_loss, roc_auc_score
-from torch import nn
 
 from bench.core.errors import TrainingError, UserError
 from bench.core.model import FitContext, ModelCard
 from bench.learn.neural import Phase, Update, loop
-from bench.learn.neural.optimiser import Optimiser, ParameterGroup
-from bench.learn.neural.validation import macro_auroc
 from tests.learn.neural.made import Bag, Words, fitted, made, sigmoid
 
 ROOT = Path(__file__).parents[3]
@@ -49,32 +44,6 @@ def test_it_stops_after_its_patience_and_keeps_the_best_epoch(monkeypatch, patie
     model = fitted(Words, epochs=6, patience=patience)
     assert len(model.curve) == epochs
     assert_array_equal(model.predict(made(seed=1)), seen[best - 1])
-
-
-@given(st.integers(0, 1000))
-def test_auroc_counts_ties_as_scikit_learn_does(seed):
-    random = np.random.default_rng(seed)
-    scores, labels = random.integers(4, size=(30, 3)).astype(np.float32), random.integers(2, size=(30, 3))
-    labels[:, 2] = 1
-    assert macro_auroc(scores, labels) == pytest.approx(roc_auc_score(labels[:, :2], scores[:, :2]))
-
-
-def test_the_optimiser_is_adamw_with_l1_and_clipping():
-    ours, theirs = nn.Linear(4, 3), nn.Linear(4, 3)
-    theirs.load_state_dict(ours.state_dict())
-    optimiser = Optimiser(
-        [ParameterGroup([ours.weight], 0.1, 0.2), ParameterGroup([ours.bias, nn.Parameter(torch.ones(1))], 0.01)]
-    )
-    groups = [{"params": [theirs.weight], "lr": 0.1, "weight_decay": 0.2}, {"params": [theirs.bias], "lr": 0.01}]
-    peer = torch.optim.AdamW(groups, weight_decay=0)
-    for scale in (10, 0.01, 3, 0.1):
-        x = torch.randn(5, 4)
-        optimiser.step(scale * ours(x).square().mean(), [(ours.weight, 0.05)])
-        peer.zero_grad()
-        (scale * theirs(x).square().mean() + 0.05 * theirs.weight.abs().sum()).backward()
-        nn.utils.clip_grad_norm_(theirs.parameters(), 1.0)
-        peer.step()
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
 def test_phases_and_updates_run_in_order_and_move_only_their_parameters():

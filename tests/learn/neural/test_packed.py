@@ -19,8 +19,9 @@ from bench.learn.encoders import packed
 from bench.learn.encoders.chunked import ChunkedEncoder
 from bench.learn.encoders.network import ATTENTION_DROPOUT
 from bench.learn.neural import graphs, trainable
+from bench.learn.neural.buckets import bucket
 from bench.learn.neural.device import Device
-from bench.learn.neural.loader import BatchLoader, bucket
+from bench.learn.neural.loader import BatchLoader, TokenInput
 from bench.learn.neural.packing import pack
 from bench.learn.neural.trainable import TrainableEncoder
 from tests.learn.encoders.families import FAMILIES, RELATIVES, UNPACKABLE
@@ -68,13 +69,16 @@ def examples_for(encoder, patients=4, tokens=100, **sizes):
 
 def loader_for(encoder, device=CPU, **sizes):
     examples = examples_for(encoder, **sizes)
-    return BatchLoader(examples, examples.steps.encoded.tokens, TrainableEncoder(encoder, device), device)
+    given = TokenInput(examples.steps.encoded.tokens, TrainableEncoder(encoder, device))
+    return BatchLoader(examples, {"encoder": given}, device)
 
 
 def results(loader, form, bucketed=False, dropout=False):
     arrays = loader.arrays(np.arange(len(loader.examples)))
-    tokens = loader.tokens(loader.put(bucket(arrays, len(loader.examples) + 3, fine=True) if bucketed else arrays))
-    vectors = loader.trainable.encode(tokens, form, dropout)[: len(arrays["ids"])]
+    tokens = loader.tokens(
+        loader.put(bucket(arrays, len(loader.examples) + 3, fine=True) if bucketed else arrays), "encoder"
+    )
+    vectors = loader.trainable.encode(tokens, form, dropout)[: len(arrays["encoder.ids"])]
     return vectors, torch.autograd.grad(vectors.sin().mean(0).sum(), list(loader.trainable.encoder.parameters()))
 
 
@@ -140,7 +144,7 @@ def test_recomputation_drops_the_same_units_after_a_read_without_gradients(flash
     def gradients(kept_tokens):
         torch.manual_seed(0)
         loader = loader_for(encoder_of(dropout=0.3))
-        source, tokens = loader.trainable, loader.tokens(loader.put(loader.token_arrays(np.arange(5))))
+        source, tokens = loader.trainable, loader.tokens(loader.put(loader.token_arrays(np.arange(5))), "encoder")
         source.learning, source.kept_tokens = True, kept_tokens
         source.packed = None if form is None else source.encoder.packed(compiled=form)
         loss = tokens.vectors.sin().sum()
