@@ -1,7 +1,5 @@
 """Boosted trees and two linear models on all that the text pipeline finds in a timeline."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -10,7 +8,6 @@ from scipy.special import logit, softmax
 from bench.core.examples import Examples, Floats
 from bench.core.model import Explanation, ModelCard, Setting
 
-from .classic.arrays import Arrays
 from .classic.bags import in_parts, parts, z_scores
 from .classic.findings import SPANS, Findings, learn_levels
 from .classic.linear import explanation
@@ -93,8 +90,10 @@ class HistoryXgboost(Boosted):
             boost(self, label, self._for_trees(x, train, label), train, self._for_trees(valid_x, valid, label), valid)
             for label in range(len(best))
         ]
-        state = self.state
-        state.update(self._no_strongest(), weight=np.zeros((len(columns), len(best))), bias=train.log_odds())
+        state, labels = self.state, len(best)
+        state.update(weight=np.zeros((len(columns), labels)), bias=train.log_odds(), share=np.zeros(labels))
+        state.update(strength=np.zeros((labels, len(columns))), by_rank=np.zeros((labels, len(MEANS))))
+        state.update(rank_bias=np.zeros(labels))
         for label in learnable(train):
             own = best[label, : self.settings["linear_columns"]]
             own_x = x[:, own]
@@ -108,16 +107,6 @@ class HistoryXgboost(Boosted):
         for label in learnable(train):
             losses = [_loss((share * strongest + (1 - share) * others)[:, label], valid, label) for share in SHARES]
             state["share"][label] = _averaged(SHARES, losses)
-
-    def _no_strongest(self) -> Arrays:
-        labels, columns = len(self.boosters), len(self.state["columns"])
-        shapes = {
-            "strength": (labels, columns),
-            "by_rank": (labels, len(MEANS)),
-            "rank_bias": (labels,),
-            "share": (labels,),
-        }
-        return {name: np.zeros(shape) for name, shape in shapes.items()}
 
     def _strongest(self, x: sparse.csc_array, label: int) -> sparse.csr_array:
         return strongest_terms(x, self.state["strength"][label], self.state["by_rank"][label])
@@ -155,11 +144,6 @@ class HistoryXgboost(Boosted):
             return np.asarray(self.state["share"] * strongest + (1 - self.state["share"]) * others)
 
         return in_parts(examples, logits)
-
-    def load(self, folder: Path, examples: Examples) -> None:
-        """Fits stored by 0.1.0 have no third model, which is the same as its having no share."""
-        super().load(folder, examples)
-        self.state = self._no_strongest() | self.state
 
     def explain(self, examples: Examples, label: int) -> list[Explanation]:
         """The linear terms and the trees' Shapley values, of the findings that are present."""

@@ -1,7 +1,7 @@
-"""Follows the imports of source files without running them."""
+"""Follows and redirects the imports of source files without running them."""
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import cache
 from pathlib import Path
 
@@ -38,3 +38,25 @@ def reachable(names: Iterable[str], locate: Callable[[str], Iterable[tuple[str, 
                 found[name] = file
                 waiting += imported_names(file.read_bytes(), package_of(name, file))
     return found
+
+
+class PrefixImports(ast.NodeTransformer):
+    """Makes the imports of some top-level names come from inside a package. They bind the same names as before."""
+
+    def __init__(self, package: str, names: Container[str]) -> None:
+        self.package, self.names = package, names
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
+        if not node.level and str(node.module).partition(".")[0] in self.names:
+            node.module = f"{self.package}.{node.module}"
+        return node
+
+    def visit_Import(self, node: ast.Import) -> list[ast.AST]:
+        lines = []
+        for alias in node.names:
+            if (top := alias.name.partition(".")[0]) not in self.names:
+                lines += [f"import {ast.unparse(alias)}"]
+            else:
+                lines += [f"import {self.package}.{alias.name} as {alias.asname or top}"]
+                lines += [] if alias.asname else [f"import {self.package}.{top} as {top}"]
+        return [*ast.increment_lineno(ast.parse("; ".join(lines)), node.lineno - 1).body]

@@ -1,10 +1,10 @@
-"""A user's Python file with the modules of theirs that it imports, as they were when a run began.
+"""A snapshot of a user's Python file and of the helper modules that it imports, taken when a run begins.
 
-They run under a name made from their content, and see each other in place of whatever is on the path. So a key names
-the code that ran, and two versions of one helper can serve two models in one process.
+The snapshot is imported as a package that is named after its content. So a result's key names the code that ran, an
+edit is a new package, and two models can each have a helper of the same name.
 """
 
-import builtins
+import ast
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import find_spec, spec_from_file_location
 from itertools import accumulate
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType
 from typing import Any
 
 from bench.core.errors import UserError, unknown_name
 from bench.utils.cache import digest
-from bench.utils.imports import imported_names, module_file, package_of, reachable
+from bench.utils.imports import PrefixImports, imported_names, module_file, package_of, reachable
 
 SOURCE, HELPERS = "model.py", "imports"
 """The file and the folder that `UserCode.save` writes."""
@@ -72,6 +72,7 @@ class UserCode:
 
     @classmethod
     def saved(cls, folder: Path) -> "UserCode":
+        """What `save` wrote."""
         helpers = {
             ".".join(file.relative_to(folder / HELPERS).with_suffix("").parts).removesuffix(".__init__"): file
             for file in (folder / HELPERS).rglob("*.py")
@@ -90,6 +91,7 @@ class UserCode:
         return sorted(self.sources.keys() - {MAIN})
 
     def imports(self) -> list[str]:
+        """The names that any of the files imports."""
         return [
             imported
             for name, file in self.files.items()
@@ -97,6 +99,7 @@ class UserCode:
         ]
 
     def member(self, name: str) -> Any:
+        """What the named file defines under this name."""
         package = f"noterisk_outside_{digest({module: source.hex() for module, source in self.sources.items()})}"
         file = self.files[MAIN]
         if package not in sys.modules:
@@ -113,43 +116,29 @@ class UserCode:
 
 @dataclass(frozen=True)
 class _Finder:
-    """Serves the named file and its helpers as the modules of one package."""
+    """Finds the modules of one snapshot. Each keeps its original path, for tracebacks and `__file__`."""
 
     package: str
     code: UserCode
 
-    def _holds(self, name: str) -> bool:
-        return any(f"{module}.".startswith(f"{name}.") for module in self.code.sources)
-
     def find_spec(self, fullname: str, path: object, target: object = None) -> ModuleSpec | None:
         package, _, name = fullname.partition(".")
-        if package != self.package or (name and not self._holds(name)):
+        if package != self.package:
             return None
-        if name not in self.code.files:
-            return ModuleSpec(fullname, None, is_package=True)
-        file = self.code.files[name]
-        loader = _Loader(fullname, str(file), self.code.sources[name], vars(builtins) | {"__import__": self._import})
-        folders = [str(file.parent)] if package_of(name, file) == name else None
-        return spec_from_file_location(fullname, file, loader=loader, submodule_search_locations=folders)
-
-    def _import(
-        self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
-    ) -> ModuleType:
-        top = name.partition(".")[0]
-        if level or not self._holds(top):
-            return __import__(name, globals, locals, fromlist, level)
-        module = __import__(f"{self.package}.{name}", fromlist=fromlist)
-        return module if fromlist else sys.modules[f"{self.package}.{top}"]
+        if file := self.code.files.get(name):
+            folders = [str(file.parent)] if package_of(name, file) == name else None
+            loader = _Loader(fullname, file, self.code)
+            return spec_from_file_location(fullname, file, loader=loader, submodule_search_locations=folders)
+        is_folder = not name or any(module.startswith(f"{name}.") for module in self.code.files)
+        return ModuleSpec(fullname, None, is_package=True) if is_folder else None
 
 
 class _Loader(SourceFileLoader):
-    def __init__(self, fullname: str, path: str, source: bytes, built_ins: dict[str, Any]) -> None:
-        super().__init__(fullname, path)
-        self.source, self.built_ins = source, built_ins
+    def __init__(self, fullname: str, file: Path, code: UserCode) -> None:
+        super().__init__(fullname, str(file))
+        self.code = code
 
     def get_code(self, fullname: str) -> CodeType:
-        return self.source_to_code(self.source, self.path)
-
-    def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__builtins__"] = self.built_ins
-        super().exec_module(module)
+        package, _, name = fullname.partition(".")
+        helpers = PrefixImports(package, {helper.partition(".")[0] for helper in self.code.helpers})
+        return compile(helpers.visit(ast.parse(self.code.sources[name])), self.path, "exec")

@@ -58,3 +58,19 @@ def test_a_neighbour_never_stands_in_for_a_library_or_the_engine(tmp_path):
     files = {"json.py": "import json, numpy, bench", "numpy.py": "1 / 0", "bench/__init__.py": "1 / 0"}
     code = UserCode.read(write(tmp_path, files) / "json.py")
     assert code.helpers == [] and code.member("json") is json
+
+
+def test_two_models_keep_their_own_helpers_whichever_is_called_first(tmp_path):
+    mine = "import os, flat\ndef value():\n    import flat as late\n    return flat.VALUE, late.VALUE, __file__"
+    folders = [write(tmp_path / name, {"mine.py": mine, "flat.py": f"VALUE = {name!r}"}) for name in "ab"]
+    first, second = (UserCode.read(folder / "mine.py").member("value") for folder in folders)
+    assert [first(), second()] == [(name, name, str(tmp_path / name / "mine.py")) for name in "ab"]
+    assert first.__builtins__["__import__"] is __import__
+
+
+def test_a_traceback_has_the_user_s_own_file_and_line(tmp_path):
+    write(tmp_path, {"mine.py": "def value():\n\n    import flat", "flat.py": "\n1 / 0"})
+    with pytest.raises(ZeroDivisionError) as raised:
+        UserCode.read(tmp_path / "mine.py").member("value")()
+    ours = [(entry.path.name, entry.lineno + 1) for entry in raised.traceback if str(tmp_path) in str(entry.path)]
+    assert ours == [("mine.py", 3), ("flat.py", 2)]

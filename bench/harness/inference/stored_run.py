@@ -139,5 +139,6 @@ class StoredRun:
         code = self.user_code(row)
         model_class = code.member(row.target.rpartition(":")[2]) if code else load_class(row.target)
         model: Model = model_class(row.folds[fold].settings, FitContext(seed, device))
-        model.load(self.fit_folder(name, fold, seed) / MODEL, examples)
+        with migrate.model_files(row.target, self.fit_folder(name, fold, seed) / MODEL) as files:
+            model.load(files, examples)
         return model

@@ -5,8 +5,12 @@ Format 1 is that of releases 0.1.0 and 0.2.0.
 """
 
 import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 Stored = dict[str, Any]
@@ -63,3 +67,24 @@ def export(stored: Stored) -> Stored:
         return stored
     labels = {"label_names": stored["manifest"]["head"]["label_names"]}
     return {"texts_hash": ""} | stored | {"layout": stored["facts"] | labels}
+
+
+@contextmanager
+def model_files(target: str, folder: Path) -> Iterator[Path]:
+    """A fit's own files, as its model now reads them.
+
+    The `history-xgboost` of 0.1.0 lacks the third of its models, which is the same as giving that one no share.
+    """
+    from safetensors.numpy import load_file, save_file
+
+    name = "features.safetensors"
+    if target != "bench.models.history_xgboost:HistoryXgboost" or "share" in (state := load_file(folder / name)):
+        yield folder
+        return
+    zero = state["weight"].T * 0
+    added = {"strength": zero, "by_rank": zero[:, :0], "rank_bias": state["bias"] * 0, "share": state["bias"] * 0}
+    with TemporaryDirectory() as copy:
+        for file in folder.iterdir():
+            shutil.copyfile(file, Path(copy, file.name))
+        save_file(state | {key: value.copy() for key, value in added.items()}, Path(copy, name))
+        yield Path(copy)

@@ -32,7 +32,7 @@ _SPAN = "(?i)" + "|".join(_SPANS.values())
 """Python's `re` and Arrow's RE2 read it alike."""
 
 _LONG_NUMBER = re.compile(r"\d{5}|\d{3}[1-9]|\d\.\d+\.\d|\d,\d{3},\d{3}")
-"""Four digits pass only if they end in 0, as doses and clock times do."""
+"""Four digits pass only as a year, or if they end in 0 as doses and clock times do."""
 _QUANTITY = re.compile(r"[\d.,]+(?:[a-z]{0,2}x[\d.,]+)*[^\W\d]*")
 """A number or a size, with any unit: 98.6, 500mg, 2.5x3x1cm."""
 _CLINICAL = re.compile(
@@ -65,7 +65,7 @@ def is_identifier(term: str) -> bool:
 
 
 def _is_code(word: str) -> bool:
-    if _CLINICAL.fullmatch(word):
+    if _CLINICAL.fullmatch(word) or re.fullmatch(_YEAR, word):
         return False
     if _LONG_NUMBER.search(word):
         return True

@@ -41,7 +41,9 @@ def bucket(arrays: Arrays, examples: int, fine: bool = False) -> Arrays:
     """
     rows, times = arrays["index"].shape
     again, later = np.minimum(np.arange(examples), rows - 1), np.minimum(np.arange(_rounded(times)), times - 1)
-    padded = {name: arrays[name][again] for name in ("lengths", "window", "labels", "weights") if name in arrays}
+    padded: Arrays = {
+        name: arrays[name][again] for name in ("lengths", "window", "labels", "weights") if name in arrays
+    }
     padded |= {name: arrays[name][again[:, None], later] for name in ("index", "hours", "gaps")}
     for key in arrays:
         if key.endswith(".ids"):

@@ -127,7 +127,7 @@ class NeuralModel(Model, Generic[Network]):
         with self.device.working(), torch.random.fork_rng([]):
             self._build_for(examples, stored["log_odds"])
             self._modules().load_state_dict(load_file(folder / "weights.safetensors"))
-        if stored.get("encoder", self._staged) != self._staged:
+        if stored.get("encoder", "") != self._staged:
             raise UserError(
                 f"The encoder that '{self.card.name}' was trained on was since fine-tuned again, to other weights.",
                 "Restore the store from a backup, or run again with a new --out.",

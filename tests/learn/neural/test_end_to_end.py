@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from bench.core.model import FitContext
 from bench.learn.contracts import Planted, planted
 from bench.learn.neural import Phase, Update, trainable
-from bench.learn.neural.loader import BatchLoader
+from bench.learn.neural.loader import BatchLoader, TokenInput
 from bench.models.dspcr import Dspcr
 from tests.learn.neural.made import CPU, Vectors, fitted, made
 
@@ -68,7 +68,7 @@ def test_groups_and_recomputation_give_the_vectors_and_gradients_of_single_steps
     encoder = encoded.trainable()
     source = trainable.TrainableEncoder(encoder, CPU)
     source.learning = True
-    loader = BatchLoader(TRAIN, encoded.tokens, source, CPU)
+    loader = BatchLoader(TRAIN, {"encoder": TokenInput(encoded.tokens, source)}, CPU)
     tokens = loader.batch(loader.put(loader.arrays(np.arange(len(TRAIN))))).tokens
     steps = tokens.ids.split(tokens.lengths.tolist())
     alone = torch.cat([encoder(ids[None], torch.ones(1, len(ids), dtype=torch.bool))[0] for ids in steps])

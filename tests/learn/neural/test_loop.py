@@ -109,8 +109,8 @@ def test_a_fault_of_the_model_is_not_blamed_on_memory():
         fitted(with_phases(phases))
 
 
-def test_a_model_needs_one_input():
-    with pytest.raises(UserError, match="exactly one"):
+def test_a_model_needs_an_input():
+    with pytest.raises(UserError, match="at least one"):
         type("Blind", (Words,), {"card": ModelCard(name="blind")})({}, FitContext())
 
 

@@ -28,8 +28,9 @@ def test_it_beats_a_sum_where_any_of_many_rare_findings_makes_the_label():
     noise = random.random((2400, 1500)) < random.random((2400, 1)) * 0.1
     causes = random.random((2400, 30)) < 0.015
     x, y = sparse.csc_array(np.hstack([causes, noise]), dtype=float), causes.any(1).astype(float)
-    by_rank, _ = fit_ranks(x[:400], labelled(y[:400], np.arange(400)), 0)
-    strongest = strongest_terms(x[400:], strengths(x[:400], y[:400]), by_rank).sum(1)
+    train = labelled(y[:400], np.arange(400))
+    by_rank, _ = fit_ranks(x[:400], train, 0)
+    strongest = strongest_terms(x[400:], strengths(x[:400], train, 0), by_rank).sum(1)
     summed = x[400:] @ elastic_net(x[:400], y[:400], np.ones(400), 1.0, 0.0)[0]
     assert roc_auc_score(y[400:], strongest) > max(roc_auc_score(y[400:], summed), 0.85)
 
@@ -37,7 +38,7 @@ def test_it_beats_a_sum_where_any_of_many_rare_findings_makes_the_label():
 def test_a_finding_of_one_patient_alone_teaches_no_rank_weight():
     patient = np.repeat(np.arange(40), 20)
     x, y = sparse.csc_array(np.eye(40)[patient]), (patient % 2).astype(float)
-    assert strengths(x, y).max() > 0.2
+    assert strengths(x, labelled(y, patient), 0).max() > 0.2
     by_rank, bias = fit_ranks(x, labelled(y, patient), 0)
     assert not by_rank.any() and abs(bias) < 1e-6
 
