@@ -20,9 +20,9 @@ from .classic.trees import Boosted, boost, margin, tree_space
 C_VALUES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 """The linear model's `c`, tried in this order until the validation loss clearly rises."""
 SHARES = (0.0, 0.2, 0.4, 0.6, 0.8)
-"""Of the strongest findings in the logit."""
+"""The candidates for the third model's share of the logit."""
 SOFTMAX_TEMPERATURE = 3.0
-"""Candidates are averaged, since a small validation set cannot choose. This much more loss divides a weight by e."""
+"""Candidates are averaged by a softmax of their validation losses, since a small set cannot choose among them."""
 SLACK = 1 + 2**-21
 """A tree's cut is exactly some training value, and processors round a logarithm differently. Raised by this factor,
 that value reaches the cut on any of them."""
@@ -39,10 +39,10 @@ def _averaged(candidates: ArrayLike, losses: list[float]) -> Vector:
 
 
 class HistoryXgboost(Boosted):
-    """Each label keeps the columns of `Findings` that go with it most surely. Its logit is a mean of three models'.
+    """Each label keeps the columns of `Findings` most associated with it. Its logit is a mean of three models'.
 
     The trees find thresholds and interactions, and also see the timing. The linear model adds up many rare findings,
-    each scaled by its log odds ratio so that the penalty spares the telling ones (Wang and Manning, 2012). The third
+    each scaled by its log odds ratio so that the penalty spares strong ones (Wang and Manning, 2012). The third
     reads only an example's strongest findings, and its share is chosen on validation data.
     """
 

@@ -83,7 +83,7 @@ class TfidfLogisticRegression(LinearModel):
         self.state |= fit_logistic(features, train, self.settings["c"], self.settings["l1_ratio"])
 
     def _affordable(self, train: Examples, frequency: Ints) -> NDArray[np.bool_]:
-        """All columns or, past `MAX_VALUES`, those that go with a label most surely."""
+        """Which columns to train on: all or, if they exceed `MAX_VALUES`, those most associated with a label."""
         kept = np.ones(len(frequency), bool)
         if frequency.sum() > MAX_VALUES:
             z = z_scores(((self.features(part), part) for part in parts(train)), train)

@@ -8,7 +8,7 @@ from .classic.trees import TreeModel, tree_space
 
 
 class TimingOnly(TreeModel):
-    """Boosted trees on when notes were written and how long they are. What it scores needs no language."""
+    """Boosted trees on when notes were written and how long they are. It shows what a score is worth without words."""
 
     card = ModelCard(
         name="timing-only",

@@ -15,7 +15,7 @@ from .classic.trees import TreeModel, tree_space
 
 WORD2VEC = {"dimensions": Setting(100), "context": Setting(5), "words_read": Setting(250_000_000, quick=7_000_000)}
 FEWEST_PASSES, MOST_PASSES = 5, 40
-"""A small corpus needs many passes. Of one too large for five within `words_read`, a random part is read."""
+"""A small corpus needs many passes. If five passes would exceed `words_read`, a random part of the corpus is read."""
 
 
 @dataclass(frozen=True)

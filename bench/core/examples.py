@@ -1,4 +1,4 @@
-"""What a model is given: examples that point into the features of shared steps."""
+"""What a model is given: examples, each of which reads a range of steps, and the features of those steps."""
 
 from __future__ import annotations
 

@@ -31,7 +31,7 @@ def last_step(terms: Terms, examples: Examples) -> sparse.csr_array:
 
 
 def timelines(examples: Examples) -> tuple[Ints, RaggedArray]:
-    """The distinct steps that the examples read, and each example's places among them."""
+    """The distinct steps that the examples read, and for each example the positions of its steps among them."""
     steps, places = np.unique(ranges(examples.start, examples.stop), return_inverse=True)
     return steps, RaggedArray.of(places, examples.stop - examples.start)
 
@@ -46,7 +46,7 @@ def in_parts(examples: Examples, compute: Callable[[Examples], NDArray[Any]]) ->
 
 
 def shared_keys(examples: Examples, keys_of: Callable[[Ints], RaggedArray], limit: int) -> Ints:
-    """Of the keys (below 2^40) of these examples' steps, those that `MIN_PATIENTS` have: the commonest, sorted."""
+    """The `limit` commonest keys that `MIN_PATIENTS` people have, sorted. `keys_of` gives steps' keys, below 2^40."""
     steps, first = np.unique(ranges(examples.start, examples.stop), return_index=True)
     patients = np.repeat(examples.patient, examples.stop - examples.start)[first]
     order = np.argsort(patients, kind="stable")

@@ -1,4 +1,4 @@
-"""What a timeline says, as sparse columns: each finding now, lately and ever, and the trends of its numbers."""
+"""The sparse features of `history-xgboost`: counts of each finding now, lately and ever, and trends in numbers."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ CONTEXTS = ("any", "affirmed", "negated", "historical")
 SPANS = ("now", "lately", "ever")
 QUANTILES = (0.05, 0.15, 0.3, 0.5, 0.5, 0.7, 0.85, 0.95)
 BELOW = np.arange(len(QUANTILES)) < len(QUANTILES) // 2
-"""Which levels are met by a number below them. The others are met by one above."""
+"""For these levels a finding is a number below the level. For the others it is a number above."""
 CHANGES = np.array([-1, -0.3, 0.3, 1])
 """Trends: a fall or a rise by more than these parts of the range between the 15th and the 85th percentile."""
 MAX_MEASURED = 300
@@ -136,9 +136,9 @@ class Findings:
         return counts(moved, self.trends)
 
     def divide(self, example: Examples, columns: Ints, weights: Floats) -> list[dict[str, float]]:
-        """The weights of one example's columns by step and term. A finding's goes to the steps that make its count.
+        """Divide the weights of one example's columns among its steps and terms, to explain it.
 
-        That of an absent finding goes nowhere, and that of a trend to the last step.
+        A finding's weight goes to the steps that hold it, and a trend's to the last step. Absent findings are left out.
         """
         steps, places = timelines(example)
         each, shares = self.of_steps(steps).tocsc(), span_weights(places)

@@ -31,7 +31,7 @@ class LinearModel(Model):
         self.state = load_arrays(folder, "linear")
 
     def explain_last_step(self, examples: Examples, label: int, names: tuple[str, ...]) -> list[Explanation]:
-        """For sparse features of the last step that begin with one for each name."""
+        """Each term's part of the logit, for a model whose first features are the last step's terms, in `names`."""
         terms = (self.features(examples)[:, : len(names)] * self.state["weight"][: len(names), label]).tocsr()
         return [
             explanation([{} for _ in range(steps - 1)] + [named(terms[[row]], names)])
@@ -49,5 +49,5 @@ def named(row: Any, names: tuple[str, ...]) -> dict[str, float]:
 
 
 def explanation(terms: list[dict[str, float]]) -> Explanation:
-    """A step weighs as much as its terms together."""
+    """An explanation in which a step's weight is the sum of its terms' weights."""
     return Explanation(np.array([sum(step.values()) for step in terms], np.float32), terms)

@@ -1,4 +1,4 @@
-"""A risk from the few findings of an example that speak most strongly for a label.
+"""A model that scores an example by its few findings that are most strongly associated with the label.
 
 A label often holds if any one of many rare findings is there. A sum over all findings has to learn a weight for each,
 and lets a long note's weak ones outvote it. Here only a weight for each rank is learned.
@@ -19,7 +19,7 @@ FOLDS = 10
 PRIOR = 2.0
 """Examples at the base rate that every column is credited with, so that a rare one has a modest rate."""
 CAUTION = 2.0
-"""Standard errors that are taken off a rate."""
+"""The number of standard errors that are subtracted from a column's rate."""
 
 
 def label_rates(x: sparse.csc_array, examples: Examples, label: int) -> tuple[float, Vector, Vector]:

@@ -1,4 +1,4 @@
-"""What can be known of an example without reading it."""
+"""Features of an example that need no words: when its notes were written, and how long they are."""
 
 import numpy as np
 

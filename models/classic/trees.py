@@ -14,7 +14,7 @@ from bench.learn.hardware import safe_threads
 from .arrays import Arrays, load_arrays, save_arrays
 from .load_xgboost import xgboost
 
-_OURS = ("rounds", "patience")
+_STOPPING = ("rounds", "patience")
 
 
 def tree_space(**changes: Setting) -> dict[str, Setting]:
@@ -31,9 +31,9 @@ def tree_space(**changes: Setting) -> dict[str, Setting]:
 
 
 def boost(model: Model, label: int, x: Floats, train: Examples, valid_x: Floats, valid: Examples) -> xgboost.Booster:
-    """Trees from the label's base rate, up to the round with the least validation loss."""
+    """Boost trees for one label, starting from its base rate. It stops at the round of least validation loss."""
     settings, threads = model.settings, safe_threads(model.context.threads)
-    parameters = {name: settings[name] for name in tree_space() if name not in _OURS} | {
+    parameters = {name: settings[name] for name in tree_space() if name not in _STOPPING} | {
         "objective": "binary:logistic",
         "base_score": float(expit(train.log_odds()[label])),
         "max_bin": 64,
@@ -56,7 +56,7 @@ def margin(booster: xgboost.Booster, x: Floats) -> Floats:
 
 class Boosted(Model):
     state: Arrays
-    """Whatever was learned beside the trees."""
+    """Arrays that were learned apart from the trees."""
     boosters: list[xgboost.Booster]
 
     def save(self, folder: Path) -> None:

@@ -42,9 +42,9 @@ def attention_held(network: nn.Module) -> Iterator[None]:
 
 
 class AttentiveModel(NeuralModel[Network]):
-    """A token's weight is the part of the logit that reaches it through the prediction's own attention.
+    """Explains by integrated gradients, with the attention weights held at those of the prediction.
 
-    Attention alone has no sign: a model attends to evidence against a label too.
+    Attention weights alone have no sign: a model attends to evidence against a label too.
     """
 
     def explain(self, examples: Examples, label: int) -> list[Explanation] | None:

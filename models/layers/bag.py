@@ -33,7 +33,7 @@ class BagOfWords(nn.Module):
 
 
 class _UnitBags(torch.autograd.Function):
-    """The same on a CPU. The gradient is the transposed product, which `embedding_bag` runs faster than its own."""
+    """`BagOfWords` on a CPU. Its gradient is a second `embedding_bag`, which is faster than torch's backward pass."""
 
     @staticmethod
     def forward(ctx: Any, table: Tensor, tokens: Tokens) -> Tensor:

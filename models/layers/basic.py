@@ -13,7 +13,7 @@ EPSILON = 1e-5
 class StepNorm(nn.Module):
     """Batch normalisation of [S, D] over a batch's real steps. A lone step is scaled by the running statistics.
 
-    Those are divided by the weight that they have gathered, so that they are right from the first batch on.
+    The running statistics are corrected for their start at zero, as in Adam, so they are right from the first batch.
     """
 
     mean: Tensor

@@ -13,7 +13,7 @@ from .attention import Attention
 from .basic import risk_layer, small_embedding
 
 ROUND_TO = 512
-"""A convolution's kernel is prepared anew for each size of input, so sizes are made to recur."""
+"""Inputs are padded to a multiple of this, since torch prepares a convolution again for each new size of input."""
 
 _FILTERS = Setting(50, quick=16, between=(50, 500), log=True, quick_among=(16,))
 ON_WORDS = {

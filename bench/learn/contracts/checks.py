@@ -1,8 +1,7 @@
 """The contract of a model, as checks. Each returns what it measured, or None if it does not apply."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile, is_zipfile
@@ -11,84 +10,20 @@ import numpy as np
 from scipy.special import expit
 
 from bench.core.examples import Examples, Floats
-from bench.core.model import FitContext, Model, Settings
 from bench.learn.contracts.cohort import Planted
-from bench.learn.contracts.data import PlantedSplits, planted
 from bench.learn.contracts.rewrite import with_other_steps_rewritten
-from bench.utils.cache import Cache
+from bench.learn.contracts.subject import BF16_TOLERANCE, Subject, checked_logits, require
 
 LAST_NOTE_AUROC = 0.85
 FIRST_NOTE_AUROC = 0.9
 LOWER_AUROC = {"deep-kmeans": 0.6}
-"""Its clusters are found without the labels."""
+"""Less is asked of `deep-kmeans`, because its clusters are found without the labels."""
 CHANCE_WITHIN = 0.08
-FP32_TOLERANCE = 1e-5
-BF16_TOLERANCE = 0.02
-"""On a probability. A GPU computes in bfloat16."""
 
-IRREGULAR = Planted(("last", "first", "none", "none"), train=40, valid=12, test=90, steps=7, irregular=True)
 INDEPENDENT = [2, 3]
+"""The labels of `IRREGULAR` that nothing predicts."""
 ONE_STEP = Planted(train=60, valid=20, test=20, steps=1, irregular=True, class_weights=True)
 WEIGHTED = Planted(("last", "none"), train=48, valid=24, test=24, steps=2)
-
-
-class Breach(AssertionError):
-    """A model broke its contract."""
-
-
-def _require(holds: object, breach: str) -> None:
-    if not holds:
-        raise Breach(breach)
-
-
-@dataclass
-class Subject:
-    """A model under test, at its quick defaults but for `settings`. The checks share its fits."""
-
-    model_class: type[Model]
-    cache: Cache
-    context: FitContext = field(default_factory=FitContext)
-    settings: Settings = field(default_factory=dict)
-    encoder: Path | None = None
-    """None: a tiny one, built here."""
-
-    def data(self, design: Planted) -> PlantedSplits:
-        return planted(self.model_class.card.inputs, self.cache, design, self.encoder)
-
-    def new(self, seed: int | None = None) -> Model:
-        context = self.context if seed is None else replace(self.context, seed=seed)
-        return self.model_class({**self.model_class.defaults("quick"), **self.settings}, context)
-
-    def fit(self, data: PlantedSplits, seed: int | None = None) -> Model:
-        model = self.new(seed)
-        model.fit(data.train, data.valid)
-        return model
-
-    @cached_property
-    def irregular(self) -> PlantedSplits:
-        return self.data(IRREGULAR)
-
-    @cached_property
-    def fitted(self) -> Model:
-        return self.fit(self.irregular)
-
-    @cached_property
-    def logits(self) -> Floats:
-        return _predict(self.fitted, self.irregular.test)
-
-    def unchanged(self, before: Floats, after: Floats, by: str) -> str:
-        tolerance = FP32_TOLERANCE if self.context.device == "cpu" else BF16_TOLERANCE
-        change = np.abs(expit(before.astype(float)) - expit(after.astype(float))).max()
-        _require(change <= tolerance, f"A risk changed by {change:.2g} with {by}; {tolerance:g} is allowed.")
-        return f"largest change {change:.1g}"
-
-
-def _predict(model: Model, examples: Examples) -> Floats:
-    logits = model.predict(examples.unlabelled())
-    _require(isinstance(logits, np.ndarray), f"`predict` gave a {type(logits).__name__}, not a NumPy array.")
-    _require(logits.shape == examples.y.shape, f"`predict` gave the shape {logits.shape}, not {examples.y.shape}.")
-    _require(np.isfinite(logits).all(), "`predict` gave a logit that is NaN or infinite.")
-    return logits
 
 
 def _auroc(labels: Examples, logits: Floats, columns: list[int]) -> float:
@@ -99,8 +34,8 @@ def _auroc(labels: Examples, logits: Floats, columns: list[int]) -> float:
 
 def _learns(subject: Subject, design: Planted, least: float) -> str:
     data = subject.data(design)
-    auroc = _auroc(data.test, _predict(subject.fit(data), data.test), [0])
-    _require(auroc >= least, f"Its AUROC is {auroc:.3f}, below {least}, where one word gives the label away.")
+    auroc = _auroc(data.test, checked_logits(subject.fit(data), data.test), [0])
+    require(auroc >= least, f"Its AUROC is {auroc:.3f}, below {least}, where one word gives the label away.")
     return f"AUROC {auroc:.3f}"
 
 
@@ -116,7 +51,7 @@ def learns_a_word_in_the_first_note(subject: Subject) -> str | None:
 
 def scores_at_chance_on_independent_labels(subject: Subject) -> str:
     auroc = _auroc(subject.irregular.test, subject.logits, INDEPENDENT)
-    _require(abs(auroc - 0.5) <= CHANCE_WITHIN, f"Its AUROC is {auroc:.3f} on labels that nothing predicts.")
+    require(abs(auroc - 0.5) <= CHANCE_WITHIN, f"Its AUROC is {auroc:.3f} on labels that nothing predicts.")
     return f"AUROC {auroc:.3f}"
 
 
@@ -124,22 +59,26 @@ def ignores_later_notes(subject: Subject) -> str:
     test = subject.irregular.test
     early = test.take(np.flatnonzero(test.stop - test.start <= 3))
     rewritten = with_other_steps_rewritten(early)
-    return subject.unchanged(_predict(subject.fitted, early), _predict(subject.fitted, rewritten), "later notes")
+    return subject.unchanged(
+        checked_logits(subject.fitted, early), checked_logits(subject.fitted, rewritten), "later notes"
+    )
 
 
 def ignores_padding(subject: Subject) -> str:
-    """Examples alone, which need none, against the same among longer timelines and longer notes."""
+    """An example must get the same risk alone, where it needs no padding, as among longer ones."""
     test = subject.irregular.test
     by_size = np.lexsort([test.steps.characters[test.last], test.stop - test.start])
     rows = by_size[np.linspace(0, len(test) - 1, 12).astype(int)]
-    alone = np.concatenate([_predict(subject.fitted, test.take(row)) for row in rows[:, None]])
+    alone = np.concatenate([checked_logits(subject.fitted, test.take(row)) for row in rows[:, None]])
     return subject.unchanged(subject.logits[rows], alone, "padding or the rest of the batch")
 
 
 def ignores_the_rest_of_the_batch(subject: Subject) -> str:
     test = subject.irregular.test
     rows = np.random.default_rng(0).integers(len(test), size=len(test) // 3)
-    return subject.unchanged(subject.logits[rows], _predict(subject.fitted, test.take(rows)), "the rest of the batch")
+    return subject.unchanged(
+        subject.logits[rows], checked_logits(subject.fitted, test.take(rows)), "the rest of the batch"
+    )
 
 
 def repeats_with_the_same_seed(subject: Subject) -> str | None:
@@ -147,8 +86,8 @@ def repeats_with_the_same_seed(subject: Subject) -> str | None:
         return None
     seeded = subject.model_class.card.seeded
     again = subject.fit(subject.irregular, subject.context.seed + (not seeded))
-    _require(
-        np.array_equal(subject.logits, _predict(again, subject.irregular.test)),
+    require(
+        np.array_equal(subject.logits, checked_logits(again, subject.irregular.test)),
         "A second fit with the same seed predicts otherwise. Draw every random number from `context.seed`."
         if seeded
         else "Its card says seeded=False, but a fit with another seed predicts otherwise.",
@@ -168,11 +107,13 @@ def reads_label_weights(subject: Subject) -> str | None:
             weights = np.where(examples.y, positive_weight, 1 / positive_weight) * ~unknown
             return replace(examples, labels=examples.y ^ (unknown & flip), label_weights=weights.astype(np.float32))
 
-        return _predict(subject.fit(replace(data, train=weighted(data.train), valid=weighted(data.valid))), data.test)
+        return checked_logits(
+            subject.fit(replace(data, train=weighted(data.train), valid=weighted(data.valid))), data.test
+        )
 
     light, heavy = logits(0.5, flip=False), logits(2, flip=False)
     moved = expit(heavy) - expit(light)
-    _require(np.abs(moved).max() > BF16_TOLERANCE, "No risk moved as positives gained weight. Use `train.weights()`.")
+    require(np.abs(moved).max() > BF16_TOLERANCE, "No risk moved as positives gained weight. Use `train.weights()`.")
     change = subject.unchanged(heavy, logits(2, flip=True), "the values of unknown labels")
     return f"{change} with unknown labels; heavier positives move the risk by {moved.mean():+.2f}"
 
@@ -190,17 +131,17 @@ def survives_save_and_load(subject: Subject) -> str:
     with TemporaryDirectory(dir=subject.cache.root) as name:
         subject.fitted.save(Path(name))
         for file in Path(name).rglob("*"):
-            _require(not (file.is_file() and _is_pickle(file)), f"{file.name} is a pickle. Save safetensors or JSON.")
+            require(not (file.is_file() and _is_pickle(file)), f"{file.name} is a pickle. Save safetensors or JSON.")
         loaded.load(Path(name), test.unlabelled())
-        return subject.unchanged(subject.logits, _predict(loaded, test), "`save` and `load`")
+        return subject.unchanged(subject.logits, checked_logits(loaded, test), "`save` and `load`")
 
 
 def handles_any_shape_of_data(subject: Subject) -> str:
     data = subject.data(ONE_STEP)
-    _predict(subject.fit(data), data.test)
+    checked_logits(subject.fit(data), data.test)
     test = subject.irregular.test
     empty = (test.stop - test.start == 1) & (test.steps.characters[test.last] == 0)
-    _predict(subject.fitted, test.take(np.flatnonzero(empty)))
+    checked_logits(subject.fitted, test.take(np.flatnonzero(empty)))
     return "one label and four, one step and seven, empty text, unknown words"
 
 
@@ -209,11 +150,11 @@ def explains_and_clusters_each_example(subject: Subject) -> str | None:
     explanations, clusters = subject.fitted.explain(few, 1), subject.fitted.clusters(few)
     if explanations is not None:
         steps = [(count, count) for count in few.stop - few.start]
-        _require([(len(one.steps), len(one.terms)) for one in explanations] == steps, "`explain` must cover each step.")
-        _require(all(np.isfinite(one.steps).all() for one in explanations), "`explain` gave a NaN or infinite weight.")
+        require([(len(one.steps), len(one.terms)) for one in explanations] == steps, "`explain` must cover each step.")
+        require(all(np.isfinite(one.steps).all() for one in explanations), "`explain` gave a NaN or infinite weight.")
     if clusters is not None:
-        _require(len(clusters.assignment) == len(clusters.embedding) == len(few), "`clusters` must cover each example.")
-        _require(np.isin(clusters.assignment, range(clusters.count)).all(), "A cluster's number is out of range.")
+        require(len(clusters.assignment) == len(clusters.embedding) == len(few), "`clusters` must cover each example.")
+        require(np.isin(clusters.assignment, range(clusters.count)).all(), "A cluster's number is out of range.")
     given = [name for name, value in (("explanations", explanations), ("clusters", clusters)) if value is not None]
     return " and ".join(given) or None
 

@@ -13,7 +13,7 @@ from bench.utils.cache import Cache, digest
 
 Signal = Literal["last", "first", "none"]
 TELLING = ("sepsis", "anemia", "delirium", "pneumonia", "ascites", "syncope")
-"""The word of each label, in order."""
+"""The word that gives each label away, in the labels' order."""
 FILLERS = (
     "abdomen ankle appetite artery aspirin bandage bladder bowel breath bruise calcium catheter chest cough cramp diet"
     " dizziness drain dressing edema elbow fatigue fever finger fluid gait glucose headache heart heparin hip insulin"
@@ -99,7 +99,7 @@ class Planted:
 
 
 def _plant(word: str, note: list[str], random: np.random.Generator) -> None:
-    """In place of another word, if the note has one to spare."""
+    """Put the word in place of a filler word, or add it if the note has none."""
     free = [place for place, other in enumerate(note) if other not in TELLING]
     if free:
         note[random.choice(free)] = word

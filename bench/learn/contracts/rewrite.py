@@ -1,4 +1,4 @@
-"""The same examples in a cohort where every step that they do not read says something else."""
+"""Rewrites the steps that some examples do not read, to find a model that looks at them anyway."""
 
 from dataclasses import replace
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""Text encoders: finding one, what it would cost, and its token vectors."""
+"""Text encoders: finding one, estimating its cost, and computing its token vectors."""
 
 from bench.learn.encoders.cost import check_cost
 from bench.learn.encoders.hub import locate

@@ -1,4 +1,4 @@
-"""Which fine-tuning a staged encoder comes from. On a GPU, two runs of it give different weights."""
+"""Identifies the weights of a fine-tuned (`staged`) encoder. On a GPU, two fine-tunings give different weights."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ FILE = "staged.json"
 
 @dataclass(frozen=True)
 class StagedCheckpoint:
-    """Kept beside the encoder, and beside the vectors that it gave."""
+    """Stored with the encoder and with its vectors, so that vectors and fits made with other weights are refused."""
 
     digest: str
-    """Of its weights."""
+    """A hash of the encoder's weights."""
     remarks: list[str]
 
     def save(self, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Refuses, before any work starts, what would keep a CPU busy for days."""
+"""Estimates a text encoder's time on a CPU, and refuses before any work starts if it would take days."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +49,7 @@ class EncoderSize:
 
     @property
     def operations(self) -> float:
-        """For one token: the layers' matrix products, and attention over a chunk of 512."""
+        """Floating-point operations for one token: the layers' matrix products, and attention over a chunk of 512."""
         return self.layers * self.width * (24 * self.width + 4 * 512)
 
 
@@ -63,7 +63,7 @@ def check_cost(cohort: Cohort, options: FeatureOptions) -> None:
     epoch = tokens[np.unique(ranges(start, stop))].sum()
     gigabytes = tokens.sum() * size.width * 2 / 1e9
 
-    # Tokens for each thread. The one pass that fills the cache has every core; the rest has the threads of a fit.
+    # Work is counted in tokens for each thread. Filling the cache uses every core, and training the threads of a fit.
     work, alternatives = tokens.sum() / max(cores(), options.threads), ["use a GPU (--device cuda)"]
     if options.encoder_mode != "frozen":
         alternatives.append("use --encoder-mode frozen")
@@ -75,6 +75,8 @@ def check_cost(cohort: Cohort, options: FeatureOptions) -> None:
         work += (1 - options.cache_gigabytes / gigabytes) * epoch * EPOCHS_OF_A_MODEL / options.threads
         alternatives.append(f"let the cache keep all {gigabytes:,.0f} GB of token vectors (--cache-gigabytes)")
 
+    if options.encoder_mode != "frozen":
+        work *= cohort.folds  # Each fold trains its own encoder.
     hours = work * size.operations / OPERATIONS_A_SECOND / 3600
     if hours > LIMIT_HOURS:
         raise UserError(

@@ -27,7 +27,7 @@ def precision(device: str, width: int) -> torch.dtype:
 
 
 class FrozenEncoder:
-    """Token vectors without gradients. A chunk is padded by its own length alone, and batched with its like."""
+    """Computes token vectors without gradients. Chunks are padded to a multiple of `PAD_TO` and batched by length."""
 
     def __init__(self, folder: Path, chunk: int, width: int, device: str) -> None:
         self.chunked = ChunkedEncoder(load_network(folder, precision(device, width)), chunk).to(device).eval()

@@ -1,4 +1,4 @@
-"""A Hugging Face encoder's files: loaded whole or not at all, and saved."""
+"""Loads and saves a Hugging Face encoder. A missing weight is an error, and is never filled in at random."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ CASED_SHARE = 0.01
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """Without the library's bars and its report of unused heads, and without drawing on the caller's seed."""
+    """Hide transformers' progress bars and its report of unused heads, and leave the caller's random state alone."""
     verbosity, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
@@ -58,7 +58,7 @@ def load_network(folder: Path, dtype: torch.dtype = torch.float32) -> Any:
 
 
 def save_network(network: Any, folder: Path) -> None:
-    """The copy trains without dropout on attention weights, which would rule out fused and packed attention."""
+    """Save it with no dropout on attention weights, since that dropout would rule out fused and packed attention."""
     for name in ATTENTION_DROPOUT:
         if hasattr(network.config, name):
             setattr(network.config, name, 0.0)

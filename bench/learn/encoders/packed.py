@@ -11,10 +11,10 @@ from transformers import AttentionInterface
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 FAMILIES = ("bert", "camembert", "distilbert", "electra", "modernbert", "roberta", "xlm-roberta")
-"""Their tokens meet only in the attention interface, and know their places only from position ids."""
+"""These can be packed: they mix tokens only through the attention interface, and take positions only from ids."""
 ATTENTION = "noterisk_packed"
 MOST_VARIANTS = 64
-"""Of compiled layers in a process. Each kind of layer needs three, and torch allows eight."""
+"""The most compiled variants of a layer in a process. Each kind of layer needs three, and torch allows only eight."""
 
 
 def _attend(
@@ -33,20 +33,20 @@ AttentionInterface.register(ATTENTION, _attend)
 
 
 class PackedEncoder(nn.Module):
-    """A twin of the network that shares its weights, so the network itself stays as it is stored and predicts."""
+    """Wraps a copy of the network that shares its weights. The original is still what is saved and what predicts."""
 
     def __init__(self, network: Any, chunk: int, first_position: int, compiled: bool) -> None:
         super().__init__()
         self.chunk, self.first_position = chunk, first_position
-        self.twin = deepcopy(network, {id(each): each for each in chain(network.parameters(), network.buffers())})
+        self.copy = deepcopy(network, {id(each): each for each in chain(network.parameters(), network.buffers())})
         # Some releases of transformers silently ignore `set_attn_implementation` on a ModernBERT.
-        self.twin.config._attn_implementation = ATTENTION
-        for layer in self.twin.modules():
+        self.copy.config._attn_implementation = ATTENTION
+        for layer in self.copy.modules():
             if compiled and isinstance(layer, GradientCheckpointingLayer):
-                layer.compile(dynamic=True, fullgraph=True)  # Like layers share their code, at any number of tokens.
+                layer.compile(dynamic=True, fullgraph=True)  # One compiled code serves all layers and sizes.
 
     def forward(self, ids: Tensor, places: Tensor, steps: int) -> Tensor:
-        """Ids [N] of so many steps, and their places in those -> [N, width]. No shape depends on a value."""
+        """Token ids [N] and their positions within their steps -> [N, width]. No shape depends on a tensor's value."""
         places = places % self.chunk
         # Flash attention leaves a token outside all bounds unwritten, so they reach N, and any spare ones are empty.
         numbers = torch.arange(1, steps + len(ids) // self.chunk + 2, device=ids.device)
@@ -54,7 +54,7 @@ class PackedEncoder(nn.Module):
         positions = self._positions(ids, places)
         # Only sizes vary. A rate of dropout that varied too would be passed to the GPU from the host.
         with torch._dynamo.config.patch(recompile_limit=MOST_VARIANTS, specialize_float=True):
-            read = self.twin(ids[None], position_ids=positions[None], cu_seq_lens_q=bounds, max_length_q=self.chunk)
+            read = self.copy(ids[None], position_ids=positions[None], cu_seq_lens_q=bounds, max_length_q=self.chunk)
         vectors: Tensor = read.last_hidden_state.squeeze(0)
         return vectors
 

@@ -41,7 +41,7 @@ class TokenVectors:
     learned: Path
     device: str
     digest: str
-    """Of a staged encoder's weights, and otherwise empty."""
+    """A hash of a staged encoder's weights; empty for any other."""
 
     @staticmethod
     def open(learned: Path, applied: Path, device: str) -> TokenVectors:

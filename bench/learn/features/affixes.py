@@ -55,7 +55,7 @@ def _affixes(words: NoteWords, cache: Cache) -> pa.Array:
 
 
 def _of_words(words: RaggedArray, affixes: RaggedArray) -> RaggedArray:
-    """For each list of words, the affixes of its distinct ones."""
+    """For each list of words, the affixes of its distinct words."""
     words = words.distinct()
     each = affixes.take(words.values)
     return RaggedArray(each.values, each.offsets[words.offsets])

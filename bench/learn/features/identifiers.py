@@ -43,7 +43,7 @@ _CLINICAL = re.compile(
 )
 """Codes that have as many digits as an identifier."""
 CODE_DIGITS, CODE_GROUPS = 4, 3
-"""Any other mix of letters and digits is an identifier from so many digits, or so many groups of them."""
+"""Any other mix of letters and digits is an identifier if it has this many digits, or this many groups of digits."""
 
 
 def mask_identifiers(texts: pa.Array) -> pa.Array:

@@ -11,11 +11,11 @@ from bench.core.examples import Ints
 from bench.learn.features.ragged import RaggedArray, runs, write_ragged
 
 VALUES_AT_ONCE = 1 << 18
-"""Few enough for the work on them to stay in the processor's cache."""
+"""The size of each part that `joined` gives. It is small enough to stay in the processor's cache."""
 
 
 def places(ids: Ints, among: Ints) -> Ints:
-    """Where each id lies in `among`, which holds them all."""
+    """The position of each id in `among`, which must hold them all."""
     order = np.argsort(among)
     return order[np.searchsorted(among[order], ids)]
 
@@ -37,11 +37,11 @@ class NoteLists:
         np.save(self.folder / "ids.npy", np.concatenate(ids))
 
     def joined(self, groups: RaggedArray) -> Iterator[RaggedArray]:
-        """For each list of ids, those notes' lists end to end; some at a time."""
+        """For each group of note ids, those notes' lists joined into one. The groups come in several parts."""
         rows = RaggedArray(places(groups.values, np.load(self.folder / "ids.npy")), groups.offsets)
         sizes = rows.sums(RaggedArray.open(self.folder, self.dtype).lengths)
         for run in runs(sizes, VALUES_AT_ONCE):
-            # Mapping the file anew for each run lets go of the pages of the last.
+            # Mapping the file again for each part releases the memory that the previous part used.
             yield RaggedArray.of(
                 RaggedArray.open(self.folder, self.dtype).take(rows.take(run).values).values, sizes[run]
             )

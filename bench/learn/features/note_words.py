@@ -53,7 +53,7 @@ class NoteWords:
     notes: NoteLists
     """Each note's words, as positions in `spellings`."""
     key: str
-    """Of the cache entry."""
+    """The key of its cache entry."""
 
     @staticmethod
     def of(cohort: Cohort, config: WordConfig, cache: Cache) -> NoteWords:

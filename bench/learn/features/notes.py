@@ -28,7 +28,7 @@ NOTES_AT_ONCE = 1024
 
 @contextmanager
 def scratch(folder: Path) -> Iterator[Path]:
-    """A folder for working files inside a cache entry's draft, so that they are as private as it is."""
+    """A temporary folder inside the cache entry that is being built, so that working files stay as private as it."""
     with TemporaryDirectory(dir=folder) as name:
         yield Path(name)
 

@@ -1,4 +1,4 @@
-"""Many lists held end to end in one array, in memory or mapped from disk."""
+"""A ragged array: lists of different lengths stored in one flat array, in memory or mapped from disk."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def runs(sizes: Ints, budget: int) -> list[Ints]:
-    """The positions of `sizes` in consecutive runs, each adding up to about `budget`."""
+    """Split the positions of `sizes` into consecutive groups whose sizes add up to about `budget`."""
     return np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(offsets_of(sizes)[:-1] // budget)) + 1)
 
 
@@ -39,7 +39,7 @@ class RaggedArray:
 
     @staticmethod
     def like(lists: pa.Array, values: NDArray[Any]) -> RaggedArray:
-        """`values` divided as the Arrow array of lists is."""
+        """Divide `values` into lists of the same lengths as an Arrow array's."""
         return RaggedArray.of(values, lists.value_lengths().fill_null(0).to_numpy())
 
     @staticmethod
@@ -55,7 +55,7 @@ class RaggedArray:
 
     @property
     def owners(self) -> Ints:
-        """The list that each value is in."""
+        """For each value, the number of its list."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
     def take(self, rows: Ints) -> RaggedArray:
@@ -63,10 +63,11 @@ class RaggedArray:
         return RaggedArray.of(self.values[ranges(start, stop)], stop - start)
 
     def sums(self, table: Ints) -> Ints:
-        """For each list of places in the table, the sum of what they hold."""
+        """For each list, the sum of `table[value]` over its values."""
         return np.diff(offsets_of(table[self.values])[self.offsets])
 
     def keep(self, mask: NDArray[np.bool_]) -> RaggedArray:
+        """The same lists with only the values where `mask` is true."""
         kept = np.flatnonzero(mask)
         return RaggedArray(self.values[kept], np.searchsorted(kept, self.offsets))
 

@@ -46,11 +46,11 @@ SAMPLED_STEPS = 5000
 
 
 class Counts(NamedTuple):
-    """Of each step or example. `judged` words are those that are word-like and long enough to be evidence."""
+    """Totals for each step or example. `judged` words are word-like, and long enough to be evidence."""
 
     tokens: Ints
     token_bytes: Ints
-    """Of all tokens but small numbers."""
+    """The size of all tokens except small numbers."""
     wordlike_bytes: Ints
     judged: Ints
     judged_bytes: Ints
@@ -73,7 +73,7 @@ class Readability:
     length: Ints
     """The words and numbers in its last step, to compare with `TextProfile.length`."""
     known_share: Shares
-    """Of its last step, to compare with `TextProfile.known_share`. NaN if it has no word to judge by."""
+    """The known share of its last step, to compare with `TextProfile.known_share`. NaN if no word is judged."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ class TextProfile:
 
     @cached_property
     def _wordlike(self) -> str:
-        """Letters that the known words use or, with digits, something as short as `hba1c` or `500mg`."""
+        """A pattern for a word: letters that the known words use, or a short mix with digits such as `hba1c`."""
         letters = "a-z" + "".join({letter for letter in set("".join(self.words)) if letter.isalpha()})
         return f"^(?:[{letters}]{{1,{LONG}}}|[{letters}0-9.,]{{1,7}})$"
 

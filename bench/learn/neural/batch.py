@@ -65,7 +65,7 @@ class Batch:
         return self.places < self.lengths[:, None]
 
     def timelines(self, steps: Tensor) -> Tensor:
-        """[S, ...] -> [B, T, ...]"""
+        """[S, ...] -> [B, T, ...] each example's steps, oldest first."""
         return pick(steps, self.index)
 
     def newest_first(self, steps: Tensor) -> Tensor:
@@ -73,7 +73,7 @@ class Batch:
         return pick(steps, self.index.gather(1, (self.lengths[:, None] - 1 - self.places).clamp(min=0)))
 
     def last_step(self, steps: Tensor) -> Tensor:
-        """[S, ...] -> [B, ...]"""
+        """[S, ...] -> [B, ...] each example's last step."""
         return steps.index_select(0, self.index[:, -1])
 
     def latest(self, values: Tensor) -> Tensor:
@@ -85,7 +85,7 @@ class Batch:
         return self._at(values, torch.where(self.mask, self.lengths[:, None] - 1 - self.places, self.places))
 
     def mean(self, values: Tensor) -> Tensor:
-        """[B, ...] -> [...] the mean over examples. Every loss ends with it."""
+        """[B, ...] -> [...] the mean over examples, without padding. Use it to reduce every loss."""
         return (values.movedim(0, -1) * self.share).sum(-1)
 
     def step_mean(self, values: Tensor) -> Tensor:

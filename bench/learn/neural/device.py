@@ -47,7 +47,7 @@ class Device:
 
     @property
     def remarks(self) -> list[str]:
-        """What a GPU does without."""
+        """Remarks on the fast paths that this GPU cannot take."""
         lacks = {
             "This GPU has no bf16, so it trained in fp32.": not self.mixed,
             f"Trained without CUDA graphs: {EAGER} is set.": not self.bucketed,
@@ -55,11 +55,11 @@ class Device:
         return [remark for remark, lacking in lacks.items() if self.cuda and lacking]
 
     def autocast(self) -> torch.autocast:
-        """Its cache of cast weights is off, because a graph would replay stale ones."""
+        """The context of mixed precision. It caches no cast weights, since a CUDA graph would replay stale ones."""
         return torch.autocast(self.place.type, torch.bfloat16, enabled=self.mixed, cache_enabled=False)
 
     def stage(self, array: NDArray[Any]) -> Tensor:
-        """The array as a tensor that can be copied to the device without waiting for it."""
+        """The array as a tensor in pinned memory, from which a copy to the GPU does not block."""
         tensor = torch.from_numpy(array if array.flags.writeable else array.copy())
         return tensor.pin_memory() if self.cuda else tensor
 
@@ -75,7 +75,7 @@ class Device:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Work on this device. It ends when the device has finished, so a clock around it is right."""
+        """Select this device and its threads. On exit it waits for the device, so that timings around it are right."""
         threads = torch.get_num_threads()
         torch.set_num_threads(safe_threads(self.threads))
         try:
@@ -99,6 +99,6 @@ class Device:
 
 
 def lacks_memory(error: Exception) -> bool:
-    """The CPU allocator, the driver, cuBLAS and cuDNN each raise a plain RuntimeError."""
+    """Whether an error means out of memory. The CPU allocator, the driver, cuBLAS and cuDNN raise a RuntimeError."""
     named = any(words in str(error) for words in ("DefaultCPUAllocator", "out of memory", "ALLOC_FAILED"))
     return named or isinstance(error, MemoryError | torch.OutOfMemoryError)

@@ -16,9 +16,9 @@ from .device import Device
 from .loader import Arrays
 
 MOST_GRAPHS = 96
-"""Of one phase. Further shapes run eagerly."""
-REHEARSALS = 2
-"""Of one shape, at most. The first may wait for the GPU only because it compiles or sets something up."""
+"""The most graphs in one phase. Further shapes run eagerly."""
+WARM_UPS = 2
+"""The most warm-up runs of one shape. The first may synchronise only because it compiles or sets something up."""
 
 Recording = tuple[Tensor, Callable[[], object]]
 """The loss that a graph writes, and the call that replays it."""
@@ -26,23 +26,23 @@ Recording = tuple[Tensor, Callable[[], object]]
 
 @dataclass
 class HostSync(Exception):
-    """The work has been done, with this loss, but it waits for the GPU, which a graph cannot."""
+    """The update was made, with this loss, but it makes the host wait for the GPU, so it cannot be captured."""
 
     loss: Tensor
 
 
 class Recorder:
-    """The calls that need a GPU. Graphs share a memory pool, which is safe because no two ever run at once."""
+    """Warms up and captures CUDA graphs. They share a memory pool, which is safe because no two ever run at once."""
 
     def __init__(self) -> None:
         gc.collect()  # A dead autograd graph would tie its weights' gradients to the stream that it ran on.
         self.stream = torch.cuda.Stream()
         self.pool = torch.cuda.graph_pool_handle()
 
-    def rehearse(self, work: Callable[[], Tensor]) -> tuple[Tensor, bool]:
-        """Do the work for real on the stream of the capture. Say whether it got by without waiting for the GPU.
+    def warm_up(self, work: Callable[[], Tensor]) -> tuple[Tensor, bool]:
+        """Run the work on the capture's stream. Return its loss, and whether it ran without synchronising.
 
-        A capture that fails can leave torch's allocator impaired, so waiting is found here, where it does no harm.
+        A capture that fails can leave torch's allocator impaired, so synchronising is detected here instead.
         """
         self.stream.wait_stream(torch.cuda.current_stream())
         with warnings.catch_warnings(record=True) as caught, torch.cuda.stream(self.stream):
@@ -75,7 +75,7 @@ class Recorder:
 
 
 class Graphs:
-    """A shape's first batch is a rehearsal, its second is captured, and from then on it is replayed."""
+    """A shape's first batch is a warm-up, its second is captured, and from then on it is replayed."""
 
     def __init__(self, device: Device, remark: Callable[[str], None]) -> None:
         self.device, self.remark = device, remark
@@ -86,7 +86,7 @@ class Graphs:
         """A graph reads fixed addresses. These live as long as the graphs, which share them by name and shape."""
 
     def run(self, update: Callable[[dict[str, Tensor]], Tensor], arrays: Arrays) -> Tensor | None:
-        """The update's loss, valid until the next call; or None, with nothing done, for one shape too many."""
+        """Make the update and return its loss, valid until the next call. Past `MOST_GRAPHS` shapes, return None."""
         shape = tuple(array.shape for array in arrays.values())
         if shape not in self.shapes and len(self.shapes) >= MOST_GRAPHS:
             self.remark(f"Batches beyond the first {MOST_GRAPHS} shapes ran without CUDA graphs.")
@@ -96,12 +96,12 @@ class Graphs:
             loss, replay = self.shapes[shape] = self.shapes[shape] or self.recorder.record(work)
             replay()
             return loss
-        loss, steady = self.recorder.rehearse(work)
-        if steady:
+        loss, capturable = self.recorder.warm_up(work)
+        if capturable:
             self.shapes[shape] = None
             return loss
         self.waits[shape] += 1
-        if self.waits[shape] == REHEARSALS:
+        if self.waits[shape] == WARM_UPS:
             raise HostSync(loss)
         return loss
 

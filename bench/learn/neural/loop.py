@@ -21,7 +21,7 @@ from .train_step import TrainStep
 from .validation import validate
 
 CHECK_EVERY = 200
-"""Batches between two looks at the loss, each of which waits for the device."""
+"""Batches between checks that the loss is finite. Each check waits for the device."""
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Loop:
             *self.network.state_dict().values(),
             *(self.trainable.encoder.parameters() if self.trainable else ()),
         ]
-        best, kept, waited = (-math.inf, -math.inf), None, 0
+        best, best_weights, waited = (-math.inf, -math.inf), None, 0
         with progress("Training", epochs) as advance:
             for _ in range(epochs):
                 self.set_train({id(p) for optimiser in optimisers for p in optimiser.parameters})
@@ -70,11 +70,11 @@ class Loop:
                 entry |= scores
                 waited += 1
                 if merit > best:
-                    best, kept, waited = merit, [weight.detach().clone() for weight in weights], 0
+                    best, best_weights, waited = merit, [weight.detach().clone() for weight in weights], 0
                 if 0 < self.settings["patience"] <= waited:
                     break
-        if kept is not None:
-            for weight, value in zip(weights, kept, strict=True):
+        if best_weights is not None:
+            for weight, value in zip(weights, best_weights, strict=True):
                 weight.detach().copy_(value)
 
     def _epoch(self, step: TrainStep, advance: Callable[[float], None]) -> float:
@@ -88,7 +88,7 @@ class Loop:
         return _check(total.item() / len(batches))
 
     def _optimiser(self, parameters: list[nn.Parameter]) -> Optimiser:
-        """Weight decay spares biases and scales."""
+        """AdamW, with no weight decay on biases and scales."""
         rate, decay = self.settings["learning_rate"], self.settings["weight_decay"]
         groups = [ParameterGroup(parameters, rate)]
         if decay:
@@ -100,7 +100,7 @@ class Loop:
         return Optimiser(groups)
 
     def set_train(self, trained: set[int]) -> None:
-        """Training mode, except for parts that the phase leaves alone: their dropout and statistics rest too."""
+        """Training mode, except for modules that the phase does not train: those stay in evaluation mode."""
         self.network.train()
         for module in self.network.modules():
             own = {id(p) for p in module.parameters() if p.requires_grad}

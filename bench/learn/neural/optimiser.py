@@ -20,7 +20,7 @@ class ParameterGroup:
 
 
 def _divisor(gradients: list[Tensor], static_shapes: bool) -> Tensor | None:
-    """What clips the gradients. A CPU can look at their norm without waiting, and divide only if it must."""
+    """The number that gradients are divided by to clip them. On a CPU it is None if they need no clipping."""
     if static_shapes:
         return (nn.utils.get_total_norm(gradients) / CLIP).clamp(min=1)
     norm = sum(float(np.vdot(each, each)) for each in map(Tensor.numpy, gradients)) ** 0.5
@@ -28,7 +28,7 @@ def _divisor(gradients: list[Tensor], static_shapes: bool) -> Tensor | None:
 
 
 class Optimiser:
-    """All its state is made at once and lies on the parameters' device, so a CUDA graph can hold a step."""
+    """AdamW whose state is allocated up front on the parameters' device, so that a CUDA graph can capture a step."""
 
     def __init__(self, groups: Sequence[ParameterGroup]) -> None:
         self.groups = groups

@@ -1,4 +1,4 @@
-"""Which examples share a batch."""
+"""Divides examples into batches, for training and for prediction."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from bench.core.examples import Examples, Ints, Terms
 RUNS_A_BATCH = 8
 """A training batch mixes at least this many runs of neighbouring examples, so that it is never one patient's."""
 POOL = 4
-"""So many training batches at a time are sorted by length."""
+"""Examples are sorted by length within pools of this many training batches."""
 TOKENS = 1 << 15
 CELLS = 1 << 13
 """About the most tokens, and the most (example, step) pairs, in a batch for prediction, at a `scale` of 1."""
@@ -33,7 +33,7 @@ def training_batches(examples: Examples, size: int, random: np.random.Generator)
 
 
 def prediction_batches(examples: Examples, inputs: list[Terms], shared: bool = True, scale: int = 1) -> list[Ints]:
-    """Large batches of neighbours, with timelines of very different lengths apart."""
+    """Large batches of neighbouring examples. Timelines of very different lengths go in different batches."""
     lengths = examples.stop - examples.start
     bands = np.ceil(np.log2(np.maximum(lengths, 8)))
     batches = []

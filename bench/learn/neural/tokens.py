@@ -20,7 +20,7 @@ class Tokens:
     """N observations, words or encoder tokens of S distinct steps. A step may have none, except from an encoder."""
 
     ids: Tensor
-    """[N] places in the vocabulary."""
+    """[N] indices into the vocabulary."""
     step: Tensor
     """[N] the step that each token belongs to."""
     offsets: Tensor
@@ -28,10 +28,11 @@ class Tokens:
     longest: int
     """L: at least 1, and at least the length of every real step."""
     real: Tensor | None = None
-    """[S] false for a step that only fills a bucket; None if the batch is not bucketed."""
+    """[S] false for a step that is only padding; None if the batch has no such steps."""
     read: Callable[[Tokens], Tensor] | None = None
+    """Gives the text encoder's vectors of these tokens."""
     presence: Tensor | None = None
-    """[N] while a prediction is being explained: how far each token is there, from 0 to 1."""
+    """[N] while a prediction is being explained: a factor from 0 to 1 that fades each token in."""
     _vectors: dict[bool, Tensor] = field(default_factory=dict, init=False)
 
     @property
@@ -44,7 +45,7 @@ class Tokens:
 
     @property
     def static_shapes(self) -> bool:
-        """Whether work must keep to fixed shapes and never wait for the device. Otherwise a CPU's short cuts apply."""
+        """Whether layers must keep to fixed shapes and never wait for the device, or may use CPU-only code."""
         return self.real is not None or not self.ids.is_cpu
 
     @property

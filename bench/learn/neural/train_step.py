@@ -85,7 +85,7 @@ class TrainStep:
 
     @torch.no_grad()
     def _is_padding_sensitive(self, network: nn.Module) -> bool:
-        """Whether a bucket's padding would reach a normalisation or a loss of this network."""
+        """Whether the padding that `bucket` adds would change a normalisation or a loss of this network."""
         if any(isinstance(module, nn.modules.batchnorm._BatchNorm) for module in network.modules()):
             return True
         network.eval()

@@ -19,11 +19,11 @@ GROUP_TOKENS = 1 << 14
 KEPT_TOKENS = 1 << 15
 """For a larger batch the encoder's activations are computed again in the backward pass, not kept."""
 FRUGAL_TOKENS = 1 << 11
-"""The size of a group once memory has run out."""
+"""Replaces `GROUP_TOKENS` after the GPU has run out of memory."""
 
 
 class TrainableEncoder:
-    """It pads steps of like length together, unless it is learning and has a `packed` form of the encoder."""
+    """Runs the encoder on padded groups of steps of similar length or, in training, in its `packed` form if set."""
 
     def __init__(self, encoder: nn.Module, device: Device) -> None:
         self.encoder, self.device = encoder, device
@@ -86,7 +86,10 @@ class TrainableEncoder:
 
 
 def length_groups(lengths: Ints, least: int, most: int) -> list[Ints]:
-    """Steps from the longest down. A group of `least` tokens ends where a step would be a quarter padding."""
+    """Group steps by length, the longest first, with at most `most` padded tokens in a group.
+
+    Once a group has `least` tokens, it also ends before a step that would be more than a quarter padding.
+    """
     order = np.argsort(-lengths, kind="stable")
     cuts = [0]
     for place in range(1, len(order)):

@@ -38,3 +38,11 @@ def test_vectors_past_the_budget_count_for_every_epoch(cohort, options):
 def test_distilbert_names_its_sizes_otherwise(tmp_path):
     (tmp_path / "config.json").write_text('{"n_layers": 6, "dim": 512}')
     assert EncoderSize.of(tmp_path) == EncoderSize(6, 512)
+
+
+def test_every_fold_counts_where_each_trains_its_own_encoder(cohort, options):
+    many, staged = replace(cohort, folds=20), replace(options, encoder_mode="staged")
+    check_cost(many, options)
+    check_cost(cohort, staged)
+    with pytest.raises(UserError, match="days"):
+        check_cost(many, staged)

@@ -29,7 +29,7 @@ class Recorder:
 
     replays = 0
 
-    def rehearse(self, work):
+    def warm_up(self, work):
         with Operations() as operations:
             loss = work()
         return loss, not WAITING & {name for name, _ in operations.calls}
