@@ -1,26 +1,39 @@
 """Helps a source's reader to write its tables, and what it found in them, into the cache."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bench.core.records import DROPPED, REMARKS, UNUSED_TIMES, Source, TableLoader, arrow_schema
 from bench.utils.cache import Cache, to_json
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
 
 
 def table_file(folder: Path, table: str) -> Path:
     return folder / f"{table}.parquet"
 
 
+def parquet_writer(file: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    """It keeps no dictionary or statistics of `text`, which would be slow and copy notes into the file's footer."""
+    import pyarrow.parquet as pq
+
+    others = [name for name in schema.names if name != "text"]
+    return pq.ParquetWriter(file, schema, use_dictionary=others, write_statistics=others)
+
+
 @contextmanager
 def writing(file: Path, table: str) -> Iterator[Callable[..., None]]:
     """Gives a function that appends rows to a table of `SCHEMA`, as columns by name. Those not given are null."""
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
     schema = arrow_schema(table)
-    plain = [name for name in schema.names if name != "text"]  # statistics would copy notes into the file's footer
-    with pq.ParquetWriter(file, schema, use_dictionary=plain, write_statistics=plain) as writer:
+    with parquet_writer(file, schema) as writer:
 
         def write(**columns: pa.Array) -> None:
             if rows := len(next(iter(columns.values()))):

@@ -10,12 +10,11 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from bench.core.errors import UserError
 from bench.core.records import DROPPED, ROW_GROUP, Source
-from bench.records.converted import write_findings
+from bench.records.converted import parquet_writer, write_findings
 from bench.records.io.clock import Clock
 from bench.records.io.dates import DateParser
 from bench.records.io.header import ColumnSpec
@@ -28,7 +27,7 @@ from bench.utils.cache import Cache, digest, read_json
 from bench.utils.database import connect
 
 PARQUET = "table.parquet"
-BATCH_ROWS, BATCH_BYTES = 1 << 17, 1 << 23
+BATCH_ROWS, BATCH_BYTES = 1 << 17, 1 << 21
 """Rows are gathered up to either size before they are typed and written, since few of a block's may be wanted."""
 
 
@@ -79,7 +78,7 @@ class Converter:
             for batch in stack.enter_context(closing(_wanted_rows(table, layout, items))):
                 typed = {name: typed_column(batch, name, kind, times) for name, kind in layout.columns.items()}
                 rows = _shaped(database, pa.table({"row": batch.columns["row"], **typed}), layout, dropped)
-                writer = writer or stack.enter_context(pq.ParquetWriter(folder / PARQUET, rows.schema))
+                writer = writer or stack.enter_context(parquet_writer(folder / PARQUET, rows.schema))
                 writer.write_table(rows)
                 if layout.unique:
                     keys.append(RowBatch(table, batch.rows, {layout.unique: typed[layout.unique]}))
@@ -109,11 +108,11 @@ def _wanted_rows(table: RawTable, layout: FileLayout, items: list[int] | None) -
         count += len(batch)
         if layout.item and items is not None:
             batch = batch.filter(pc.is_in(whole_numbers(batch, layout.item), pa.array([*items, None], pa.int64())))
+        if len(batch):
+            held.append(batch)
         if sum(map(len, held)) >= BATCH_ROWS or sum(one.nbytes for one in held) >= BATCH_BYTES:
             yield RowBatch.joined(held)
             held = []
-        if len(batch):
-            held.append(batch)
     no_rows = pa.array([], pa.int64())
     yield RowBatch.joined(held) if held else RowBatch(table, no_rows, {"row": no_rows})
 
@@ -122,10 +121,11 @@ def _shaped(database: DuckDBPyConnection, typed: pa.Table, layout: FileLayout, d
     """The rows that stay, in the result's columns. The others are added to `dropped`."""
     cases = " ".join(f"WHEN {condition} THEN {number}" for number, (_, condition) in enumerate(layout.drop))
     cause = f"CASE {cases} END" if cases else "NULL"
-    rows = database.from_arrow(typed).project(f"*, {cause} AS cause")
-    for number, count in rows.filter("cause IS NOT NULL").aggregate("cause, count(*)").fetchall():
-        dropped[layout.drop[number][0]] += count
-    return rows.filter("cause IS NULL").project(layout.select).to_arrow_table()
+    database.register("typed", typed)
+    for number, count in database.execute(f"SELECT {cause}, count(*) FROM typed GROUP BY 1").fetchall():
+        if number is not None:
+            dropped[layout.drop[number][0]] += count
+    return database.sql(f"SELECT {layout.select} FROM typed WHERE {cause} IS NULL").to_arrow_table()
 
 
 def _refuse_repeats(keys: RowBatch, name: str) -> None:

@@ -1,8 +1,11 @@
 """The groups that a MIMIC admission falls in, as SQL over its columns."""
 
+from bench.core.records import AGE_BANDS
+
+*_BANDS, (_OLDEST, _) = AGE_BANDS.items()
+_YOUNGER = " ".join(f"WHEN age < {limit} THEN '{band}'" for band, limit in _BANDS)
 GROUPS = {
-    "age": "CASE WHEN age < 45 THEN 'under 45' WHEN age < 65 THEN '45 to 64' WHEN age < 80 THEN '65 to 79'"
-    " ELSE '80 or more' END",
+    "age": f"CASE {_YOUNGER} ELSE '{_OLDEST}' END",
     "sex": "sex",
     "race": """CASE
         WHEN race ILIKE 'asian%' THEN 'Asian'

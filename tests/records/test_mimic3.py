@@ -62,6 +62,11 @@ def test_a_users_own_patients_table_is_not_mimic(tmp_path, column):
     assert recognise([tmp_path])[0].kind == "tables"
 
 
+def test_a_lone_table_is_recognised_by_its_header_in_any_style(tmp_path):
+    (tmp_path / "NOTEEVENTS.csv").write_text("\ufeffSubject Id\tHadm Id\tText\n1\t2\tSee note_id 4.\n", "utf-8")
+    assert recognise([tmp_path])[0].kind == "mimic3"
+
+
 def test_recognising_loads_no_table_library():
     readers = ", ".join(f"bench.records.sources.{module}" for module, _ in FORMATS.values())
     code = f"import sys, bench.cli.cohort, {readers}; assert not {{'pyarrow', 'duckdb', 'numpy'}} & set(sys.modules)"

@@ -13,7 +13,7 @@ from bench.records.io import limits
 from bench.records.io.files import is_gzip
 from bench.utils.progress import progress
 
-BLOCK = 4 << 20
+BLOCK = 8 << 20
 FIRST_BLOCK = 1 << 18
 """The first block is small, so that a look at a file's header or first rows costs little."""
 _AGAIN = "Download or export it again."

@@ -18,9 +18,10 @@ from bench.utils.database import connect
 
 TIMESTAMP = pa.timestamp("us")
 _ISO_ZONE = r"(Z|[+-]\d\d(:?\d\d)?)$"
-_PARTS = r"""time_as_written(text, {}) AS time, coalesce(is_date_only(text), false) AS date_only,
-    zone_of(text) AS offset, text IS NOT NULL AS given, NOT regexp_matches(text, '\d{{4}}') AS short_year,
-    day_and_month(text)[1] AS first, day_and_month(text)[2] AS second"""
+_DAY_AND_MONTH = "day_and_month(text)[1] AS first, day_and_month(text)[2] AS second"
+_TIME = "time_as_written(text, {}) AS time, coalesce(is_date_only(text), false) AS date_only, zone_of(text) AS offset"
+_SHORT_YEAR = r"""NOT regexp_matches(text, '\d{4}')
+    AND coalesce(time_as_written(text, true), time_as_written(text, false)) IS NOT NULL"""
 
 
 @dataclass(frozen=True)
@@ -74,26 +75,24 @@ class DateParser:
         """Each cell's `time` as written, whether it is `date_only`, and its zone's `offset` from UTC in minutes."""
         if (quick := _iso_times(batch.stored(name))) is not None:
             return quick
-        parts = self._parts(batch, name, False)
         if self.full_years:
-            short = pc.and_(parts["short_year"], pc.or_(parts["first"].is_valid(), parts["time"].is_valid()))
+            short = self._select(batch, name, _SHORT_YEAR)[0]
             batch.refuse(name, short, "its year has two digits, so the century is lost", "Use the original file.")
-        if parts["first"].null_count < len(parts) and self._is_month_first(batch.table):
-            parts = self._parts(batch, name, True)
+        parsed = self._select(batch, name, _TIME.format(self._is_month_first(batch, name)))
         order = f" as {self.options.date_order}" if self.options.date_order else ""
         batch.refuse(
             name,
-            pc.and_(parts["given"], parts["time"].is_null()),
+            pc.and_(plain(batch[name]).is_valid(), parsed["time"].is_null()),
             f"the value cannot be read{order} as a date or time",
             "Write it as 2024-01-31 or 2024-01-31 14:30, with any zone as +01:00.",
         )
-        return parts.select(["time", "date_only", "offset"])
+        return parsed
 
     def skim(self, batch: RowBatch, name: str) -> pa.RecordBatch:
         """As `parse`, but in either order of day and month. It refuses nothing: what it cannot read has no time."""
         if (quick := _iso_times(batch.stored(name))) is not None:
             return quick
-        day_first, month_first = (self._parts(batch, name, order) for order in (False, True))
+        day_first, month_first = (self._select(batch, name, _TIME.format(order)) for order in (False, True))
         time = pc.coalesce(day_first["time"], month_first["time"])
         return day_first.select(["date_only", "offset"]).append_column("time", time)
 
@@ -103,18 +102,23 @@ class DateParser:
         add_time_macros(database)
         return database
 
-    def _parts(self, batch: RowBatch, name: str, month_first: bool) -> pa.RecordBatch:
+    def _select(self, batch: RowBatch, name: str, expressions: str) -> pa.RecordBatch:
+        """SQL expressions of `text`, for each cell."""
+
         def read(batch: RowBatch, name: str) -> pa.RecordBatch:
             texts = self._database.from_arrow(pa.table({"text": plain(batch[name])}))
-            parts = texts.project(_PARTS.format(month_first)).to_arrow_table()
+            parts = texts.project(expressions).to_arrow_table()
             return pa.record_batch({column: parts[column].combine_chunks() for column in parts.column_names})
 
         return batch.map_distinct(name, read)
 
-    def _is_month_first(self, table: RawTable) -> bool:
+    def _is_month_first(self, batch: RowBatch, name: str) -> bool:
+        table = batch.table
         if self.options.date_order:
             return self.options.date_order == "month-first"
         if table.name not in self._month_first:
+            if self._select(batch, name, _DAY_AND_MONTH)["first"].null_count == len(batch):
+                return False  # no date of this batch depends on it
             self._month_first[table.name] = self._settle_order(table)
         return self._month_first[table.name]
 
@@ -124,7 +128,7 @@ class DateParser:
         first_rows, refusals = {}, {}
         for batch in table.batches(names, math.inf):
             for name in names:
-                parts = self._parts(batch, name, False)
+                parts = self._select(batch, name, _DAY_AND_MONTH)
                 day_first, month_first = pc.less_equal(parts["second"], 12), pc.less_equal(parts["first"], 12)
                 signs = {
                     "day": pc.and_not(day_first, month_first),

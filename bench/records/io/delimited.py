@@ -66,7 +66,7 @@ class _CsvFile:
         regular, parse = iter(() if self.spaced else blocks), partial(self._parse_regular, places)
         for block, parsed in chain(map(parse, islice(regular, 1)), in_order(parse, regular, THREADS)):
             if parsed is None:
-                last_row = yield from self._parse_rows([block], last_row, places)
+                last_row = yield from self._parse_rows([bytes(block)], last_row, places)
             else:
                 yield pa.arange(last_row + 1, last_row + 1 + len(parsed)), [parsed[str(at)] for at in places]
                 last_row += len(parsed)
@@ -78,7 +78,7 @@ class _CsvFile:
         blocks = line_blocks(self.path, self.spec.options.encoding)
         return filter(None, chain([next(blocks)[self.start :]], blocks))
 
-    def _parse_regular(self, places: Sequence[int], block: bytes) -> tuple[bytes, pa.RecordBatch | None]:
+    def _parse_regular(self, places: Sequence[int], block: memoryview) -> tuple[memoryview, pa.RecordBatch | None]:
         """The block with its columns, named by place, or with None if any of its rows is irregular."""
         key, unnamed = self.spec.places(self.header)[self.spec.required[0]], range(len(self.header), self.width)
         names = [str(place) for place in {*places, key, *unnamed}]

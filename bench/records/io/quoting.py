@@ -35,7 +35,7 @@ class RowBlocks:
     def __init__(self, line_blocks: Iterator[bytes], separator: str) -> None:
         self._line_blocks, self._separator, self._held = line_blocks, separator, b""
 
-    def __iter__(self) -> Iterator[bytes]:
+    def __iter__(self) -> Iterator[memoryview]:
         for block in self._line_blocks:
             lines = self._held = self._held + block
             data = np.frombuffer(lines, np.uint8)
@@ -44,7 +44,7 @@ class RowBlocks:
                 return
             if end := _end_of_rows(lines, quotes):
                 self._held = lines[end:]
-                yield lines[:end]
+                yield memoryview(lines)[:end]
 
     def rest(self) -> Iterator[bytes]:
         if self._held:

@@ -10,6 +10,7 @@ from pathlib import Path
 from bench.records.io.files import is_gzip
 from bench.records.io.kinds import Kind
 from bench.records.recipes import FileLayout
+from bench.utils.names import normalise_name
 
 IDS: dict[str, Kind] = {"subject_id": "whole id", "hadm_id": "whole id"}
 SELECT_IDS = "subject_id AS patient_id, hadm_id AS visit_id"
@@ -85,24 +86,26 @@ def outputs(stay: str, error: str | None = None) -> FileLayout:
     return _icu_events(stay, {"value": "number"}, "value AS number", error)
 
 
-def _opening(path: Path) -> bytes:
-    """A file's first bytes in lower case. A damaged file has none here, and gets its message when it is read."""
+def _has_column(path: Path, names: str) -> bool:
+    """Whether a file's header has one of these names. A damaged file has none, and gets its message when it is read."""
     try:
         with gzip.open(path) if is_gzip(path) else path.open("rb") as file:
-            return file.read(2048).lower()
+            lines = file.read(2048).decode(errors="replace").splitlines()
     except (OSError, EOFError, zlib.error):
-        return b""
+        return False
+    headers = (normalise_name(line.replace("\t", ",")) for line in lines)
+    return any("subjectid" in header and re.search(rf"\b({names})\b", header) for header in headers)
 
 
 def is_mimic(files: Mapping[str, Path]) -> bool:
     """Whether tables with MIMIC's names are MIMIC's. Anyone may have a `patients` or an `admissions` table."""
     with_admissions = (file for role, file in files.items() if role != "patients")  # MIMIC's has no hadm_id
-    return any(b"hadm_id" in _opening(file) for file in with_admissions) or len(files) > 3
+    return any(_has_column(file, "hadmid") for file in with_admissions) or len(files) > 3
 
 
 def is_fourth(files: Mapping[str, Path]) -> bool:
     """Whether they have a column that only MIMIC-IV has."""
-    return any(re.search(rb"\b(anchor_age|icd_version|stay_id|note_id)\b", _opening(files[role])) for role in files)
+    return any(_has_column(file, "anchorage|icdversion|stayid|noteid") for file in files.values())
 
 
 def name(release: str, folder: Path) -> str:

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions, arrow_schema
-from bench.records.converted import writing
+from bench.records.converted import parquet_writer, writing
 from bench.records.io.header import ColumnSpec
 from bench.records.io.reader import open_table
 from bench.records.io.table import RawTable
@@ -21,7 +20,7 @@ def write_texts(file: Path, options: ReadOptions, path: Path) -> None:
     """Only `note_id` and `text`, from a table that need have no other column."""
     table, count = open_table(file, ColumnSpec(("text",), ("patient_id",), options, "notes", full_rows=True)), 0
     schema = pa.schema(arrow_schema("notes").field(name) for name in ("note_id", "text"))
-    with pq.ParquetWriter(path, schema, use_dictionary=False, write_statistics=False) as writer:
+    with parquet_writer(path, schema) as writer:
         for batch in table.batches(["text"]):
             numbers = pa.arange(count, count := count + len(batch))
             writer.write_table(pa.table([numbers, batch["text"].fill_null("")], schema=schema))
