@@ -67,7 +67,9 @@ def cohort(
     from bench.core.pooling import examples_table, pooled_visits
     from bench.harness.store.folder import Store
     from bench.harness.training.cohorts import build_cohort
+    from bench.harness.training.leaks import find_leaks
     from bench.harness.training.sources import source_for
+    from bench.records import read
     from bench.utils.csv_writer import write_csv
 
     entry = TASKS.find(task)
@@ -75,13 +77,14 @@ def cohort(
     source = source_for(entry.card, data, read_options(columns, date_order, encoding, time_zone), store.cache)
     csv, examples = csv and csv.expanduser(), examples and examples.expanduser()
     refuse_overwriting([*source.files.values(), task_options.terminology, task_options.split_file], csv, examples)
-    first = build_cohort(entry, source, task_options, store.cache)
+    records = read(source, store.cache)
+    first = build_cohort(entry, records, task_options)
     later = (replace(task_options, fold=fold) for fold in range(1, first.folds))
-    folds = [first, *(build_cohort(entry, source, options, store.cache) for options in later)]
+    folds = [first, *(build_cohort(entry, records, options) for options in later)]
     visits = pooled_visits(folds)
     made_up = " (invented patients)" if source.synthetic else ""
     heading = f"{entry.card.name} on {source.name}{made_up}, {first.traits.protocol} protocol"
-    print(heading, *_describe(folds, visits), sep="\n", file=sys.stderr)
+    print(heading, *_describe(folds, visits), *find_leaks(first), sep="\n", file=sys.stderr)
     if csv:
         write_csv(visits, csv)
     if examples:

@@ -15,6 +15,7 @@ from bench.cli.concepts import concepts
 from bench.cli.display import listen, say
 from bench.cli.predict import export, predict
 from bench.cli.run import run
+from bench.cli.score import score
 from bench.cli.store import cache, publish, status
 from bench.cli.synth import synth
 from bench.core.errors import UserError, safe_description, system_error
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command("list")(catalogue)
-for command in (run, status, publish, cohort, concepts, predict, export, synth, check_model, cache, bundle):
+for command in (run, score, status, publish, cohort, concepts, predict, export, synth, check_model, cache, bundle):
     app.command()(command)
 
 

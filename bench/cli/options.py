@@ -21,6 +21,10 @@ Data = Annotated[
 Name = Annotated[str | None, Option(help="The dataset's name on leaderboards. Default: the source's.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else on standard output.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where to compute.", rich_help_panel="Hardware")]
+Predictions = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=FILE", help="Scores made elsewhere, as `predict --csv` or MEDS has them; may be repeated."),
+]
 Threshold = Annotated[
     float | None,
     Option(metavar="P", help="The risk from which to alert. Default: each model's best on validation data."),
@@ -54,6 +58,14 @@ def pairs(option: str, items: list[str] | None) -> dict[str, str]:
         if "=" not in item:
             raise UserError(f"{option} {item} has no '='.", f"Write {option} KEY=VALUE.")
     return {key.strip(): value.strip() for key, _, value in (item.partition("=") for item in items or ())}
+
+
+def named_files(items: list[str] | None) -> dict[str, Path]:
+    """The arguments of `--predictions`."""
+    files = {name: Path(file).expanduser() for name, file in pairs("--predictions", items).items()}
+    if len(files) < len(items or ()):
+        raise UserError("Two files of predictions have the same name.", "Give each NAME=FILE a name of its own.")
+    return files
 
 
 def read_options(

@@ -1,26 +1,66 @@
 """`predict` and `export`: use a trained model."""
 
 import sys
+from collections import Counter
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from bench.cli import options as shared
 from bench.cli.display import say
+from bench.core.errors import UserError
+from bench.harness.options import check_threshold
 from bench.records import recognise
+from bench.utils.atomic import private_file
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from bench.harness.inference.scored_data import ScoredData
 
 Board = Annotated[str | None, Option(help="Which stored run, if there are several: a board as `status` names it.")]
 
 
+def _write_risks(table: "pa.Table", path: Path) -> None:
+    from bench.harness.inference.risk_table import REASON
+    from bench.utils.csv_writer import write_csv
+
+    write_csv(table, path)
+    say(f"Wrote {len(table):,} predictions to {path}.")
+    if REASON in table.column_names:
+        for reason, count in Counter(table[REASON].drop_null().to_pylist()).items():
+            say(f"No risk in {count:,} of them: {reason}.")
+
+
+def _write_meds(scored: "ScoredData", threshold: float | None, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    from bench.harness.inference.risk_table import meds_predictions
+
+    table = meds_predictions(scored.cohort, scored.risks, scored.thresholds(threshold))
+    with private_file(path) as file:
+        pq.write_table(table, file)
+    say(f"Wrote {len(table):,} MEDS predictions to {path}.")
+
+
 def predict(
     data: Annotated[list[Path], Option(help="The notes to score. With labels, they also give a leaderboard.")],
-    csv: Annotated[Path, Option(help="Where to write patient_id, time and a probability for each label.")],
+    csv: Annotated[Path | None, Option(help="Where to write patient_id, time and each label's risk.")] = None,
     task: Annotated[str | None, Option(help="The stored run's task.")] = None,
     model: Annotated[str | None, Option(help="The stored run's model.")] = None,
     exported: Annotated[Path | None, Option("--from", help="A folder that `export` wrote, in place of a run.")] = None,
     explain: Annotated[Path | None, Option(help="Also write a private HTML page of what drove each risk.")] = None,
+    meds: Annotated[Path | None, Option(help="Where to write the risks as MEDS predictions, in Parquet.")] = None,
+    latest: Annotated[bool, Option("--latest", help="One row for each patient, from all of their notes.")] = False,
+    as_of: Annotated[
+        str | None, Option(metavar="TIME", help="One row for each patient, from what was known at this time.")
+    ] = None,
+    alerts: Annotated[
+        bool, Option("--alerts", help="Add a column that says whose risk reaches the threshold.")
+    ] = False,
+    threshold: Annotated[float | None, Option(metavar="P", help="--alerts at this risk, and not at the run's.")] = None,
     board: Board = None,
     name: shared.Name = None,
     out: shared.Out = shared.OUT,
@@ -34,24 +74,27 @@ def predict(
     """Score new notes with a stored run or an export."""
     from bench.harness.inference.external import external_board
     from bench.harness.inference.predictor import Predictor
-    from bench.harness.inference.stored_run import StoredRun
     from bench.report.console import ranking_text
-    from bench.utils.csv_writer import write_csv
 
-    run = StoredRun.choose(out, task, model, board, exported)
+    if not (csv or meds or explain):
+        raise UserError("No file is named for the risks.", "Give --csv FILE.")
+    check_threshold(threshold)
+    predictor = Predictor.load(task, model, out, exported=exported, board=board, terminology=terminology, device=device)
     read = shared.read_options(columns, date_order, encoding, time_zone)
-    csv, explain = csv.expanduser(), explain and explain.expanduser()
+    csv, meds, explain = (path and path.expanduser() for path in (csv, meds, explain))
     files = [file for source in recognise(data, read) for file in source.files.values()]
-    shared.refuse_overwriting([*files, terminology], csv, explain)
-    with redirect_stdout(sys.stderr), Predictor(run, task, terminology, device).score(data, read) as scored:
-        write_csv(scored.table(), csv)
-        say(f"Wrote {len(scored.examples):,} predictions to {csv}.")
+    shared.refuse_overwriting([*files, terminology], csv, meds, explain)
+    with redirect_stdout(sys.stderr), predictor.score(data, read, latest, as_of) as scored:
+        if meds:
+            _write_meds(scored, threshold, meds)
+        if csv:
+            _write_risks(scored.table(alerts, threshold), csv)
         if explain:
             from bench.harness.inference.explain import explain_page
 
             explain_page(scored, explain)
             say(f"Wrote the explanations to {explain}.")
-        summary = external_board(scored, out, data, name)
+        summary = None if latest or as_of else external_board(scored, out, data, name)
     if summary:
         print(ranking_text(summary))
 
@@ -66,9 +109,11 @@ def export(
     """Write one model with its vocabulary, encoder and calibration, and no notes, ids or predictions."""
     from bench.harness.inference import export as exporting
     from bench.harness.inference.stored_run import StoredRun
+    from bench.harness.inference.terms import TERMS
 
     run = StoredRun.choose(out, task, model, board, None)
-    exporting.export(run, folder)
+    terms = exporting.export(run, folder)
+    say(f"It holds {len(terms):,} terms from your data. Read them in {folder / TERMS} before you share it.")
     if modules := exporting.user_modules(run):
         say(f"The export holds your Python modules {', '.join(modules)}. Check them before you share it.")
     say(f"Exported to {folder}. Use it with `predict --from {folder}`.")

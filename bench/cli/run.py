@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
@@ -13,9 +14,11 @@ from bench.cli.task_options import DEFAULT_TASK_OPTIONS, with_task_options
 from bench.core.errors import UserError
 from bench.core.task import TaskOptions
 from bench.harness.options import RunOptions
+from bench.harness.store.folder import Store
 
 if TYPE_CHECKING:
     from bench.harness.plan import RunPlan
+    from bench.harness.run import RunResult
 
 _ENCODER, _MACHINE = "Text encoder", "Hardware"
 
@@ -36,10 +39,23 @@ def _print_work(plan: "RunPlan", as_json: bool) -> None:
         print(f"{jobs} jobs: about {duration(seconds)} of one worker's time, and {size(disk)} of disk.")
 
 
+def print_result(result: "RunResult", out: Path, as_json: bool) -> None:
+    from bench.report.console import ranking_text
+
+    if as_json:
+        print(json.dumps({"rows": result.rows()}))
+    else:
+        print(*map(ranking_text, result.summaries), sep="\n\n")
+    say(f"The leaderboards are in {Store(out).boards}.")
+    if result.failed:
+        raise Exit(1)
+
+
 @with_task_options
 def run(
     task: Annotated[str, Option(help="Names with commas between, 'all', FILE.py:Name or OUTCOME.toml.")],
-    model: Annotated[str, Option(help="Names with commas between, 'all' or FILE.py:Name.")],
+    model: Annotated[str | None, Option(help="Names with commas between, 'all' or FILE.py:Name.")] = None,
+    predictions: shared.Predictions = None,
     data: shared.Data = None,
     name: shared.Name = None,
     out: shared.Out = shared.OUT,
@@ -87,7 +103,6 @@ def run(
     """Tune each model, train it over several seeds, and print a leaderboard for each task."""
     from bench.harness import run as harness
     from bench.harness.plan import RunPlan
-    from bench.report.console import ranking_text
 
     if more_slurm and not slurm:
         raise UserError(f"'{more_slurm[0]}' belongs to no option.", "Put commas between names, and repeat --data.")
@@ -109,6 +124,7 @@ def run(
         slurm=shared.pairs("--slurm", [*(slurm or ()), *(more_slurm or ())]),
         validation_only=validation_only,
         timing=timing,
+        predictions=shared.named_files(predictions),
         threshold=threshold,
         rank_by=rank_by,
         task=task_options,
@@ -119,11 +135,5 @@ def run(
         finished = None if dry_run else harness.run(plan)
     if finished is None:
         _print_work(plan, as_json)
-        return
-    if as_json:
-        print(json.dumps({"rows": finished.rows()}))
     else:
-        print(*map(ranking_text, finished.summaries), sep="\n\n")
-    say(f"The leaderboards are in {out / plan.store.boards.name}.")
-    if finished.failed:
-        raise Exit(1)
+        print_result(finished, out, as_json)

@@ -142,4 +142,13 @@ class Cohort:
             categories=self.categories,
             withheld=self.withheld,
             max_steps=self.max_steps,
+            rates=self._rates(),
         )
+
+    def _rates(self) -> tuple[float, ...]:
+        """A daily task trains on one example an admission, so only its validation examples are like new ones."""
+        rows = self.rows("valid") if self.traits.daily else np.union1d(self.rows("train"), self.rows("valid"))
+        weights = self.label_weights()
+        known = np.ones_like(self.labels()[rows]) if weights is None else weights[rows]
+        rates = (self.labels()[rows] * known).sum(0) / np.maximum(known.sum(0), 1)
+        return tuple(float(f"{rate:.2g}") for rate in rates)

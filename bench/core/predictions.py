@@ -23,13 +23,16 @@ class Calibration:
     temperature: list[float]
     intercept: list[float]
     threshold: list[float]
+    already_risks: bool = False
+    """The stored scores are risks and not logits, and are taken exactly as they are."""
 
     @classmethod
-    def identity(cls, threshold: list[float]) -> "Calibration":
-        """For logits that are to be taken as they are."""
-        return cls([1.0] * len(threshold), [0.0] * len(threshold), threshold)
+    def of_risks(cls, threshold: list[float]) -> "Calibration":
+        return cls([1.0] * len(threshold), [0.0] * len(threshold), threshold, already_risks=True)
 
     def probabilities(self, logits: Floats) -> Risks:
+        if self.already_risks:
+            return logits.astype(np.float64)
         scaled = logits.astype(np.float64) / self.temperature + self.intercept
         return np.asarray(np.exp(-np.logaddexp(0, -scaled)))
 

@@ -86,7 +86,7 @@ class Count:
     patients: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BoardMetadata:
     """What a board's rows have in common. It holds no local path."""
 
@@ -94,20 +94,20 @@ class BoardMetadata:
     task: str
     protocol: str
     profile: str
-    variant: str
+    variant: str = ""
     """How it differs from the profile's defaults, as in `trials-15`; empty if it does not."""
     source_kind: str
-    synthetic: bool
-    split: Literal["valid", "test"]
+    synthetic: bool = False
+    split: Literal["valid", "test"] = "test"
     """`valid` under `--validation-only`."""
     label_names: tuple[str, ...]
     forecast: bool
-    encoder: str
+    encoder: str = ""
     """Empty if no row uses one."""
-    encoder_mode: str
-    terminology: str
-    trials: int
-    seeds: int
+    encoder_mode: str = ""
+    terminology: str = ""
+    trials: int = 0
+    seeds: int = 1
     flow: Mapping[str, Count]
     """What each rule removed, in order."""
     included: Count

@@ -50,3 +50,5 @@ class TrainingLayout:
     """The categories that were withheld, as the user or the task named them."""
     max_steps: int | None = None
     """The limit on an example's steps that the user or the task set."""
+    rates: tuple[float, ...] = ()
+    """Each label's rate where the models were trained and calibrated, to two digits."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from bench.core.errors import UserError, unknown_name
 from bench.core.features import EncoderMode, FeatureOptions
@@ -12,6 +12,7 @@ from bench.core.model import Profile
 from bench.core.records import ReadOptions
 from bench.core.task import TaskOptions
 from bench.learn.hardware import best_device, find_gpus, require_gpu
+from bench.records.frames import as_path, as_paths
 from bench.utils.choices import check_choices
 from bench.utils.cores import cores
 
@@ -35,6 +36,11 @@ PROFILES: dict[Profile, Budget] = {
 }
 
 
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 < threshold < 1:
+        raise UserError(f"--threshold is {threshold:g}.", "Give a risk between 0 and 1, such as 0.2 for 20%.")
+
+
 @dataclass(frozen=True)
 class RunOptions:
     """The options of `run`, under the same names. None leaves a choice to the profile or the machine."""
@@ -56,22 +62,22 @@ class RunOptions:
     slurm: Mapping[str, str] = field(default_factory=dict)
     validation_only: bool = False
     timing: bool = False
-    threshold: float | None = None
-    rank_by: Measure = "mcc"
     task: TaskOptions = field(default_factory=TaskOptions)
     read: ReadOptions = field(default_factory=ReadOptions)
+    predictions: Mapping[str, Path] = field(default_factory=dict)
+    threshold: float | None = None
+    rank_by: Measure = "mcc"
 
     def __post_init__(self) -> None:
         check_choices(self)
-        given: Any = self.data  # from Python, paths come as text too, and one dataset comes alone
-        object.__setattr__(self, "data", tuple(map(Path, [given] if isinstance(given, str | Path) else given)))
+        object.__setattr__(self, "data", tuple(as_paths(self.data, None, self.read)))
+        object.__setattr__(self, "predictions", {name: as_path(table) for name, table in self.predictions.items()})
         object.__setattr__(self, "out", Path(self.out))
         for name, least in {"seeds": 1, "trials": 0, "threads": 1, "workers": 1, "max_tokens": 8}.items():
             value = getattr(self, name)
             if value is not None and value < least:
                 raise UserError(f"--{name.replace('_', '-')} is {value}.", f"Give {least} or more.")
-        if self.threshold is not None and not 0 < self.threshold < 1:
-            raise UserError(f"--threshold is {self.threshold:g}.", "Give a risk between 0 and 1, such as 0.2 for 20%.")
+        check_threshold(self.threshold)
 
     @property
     def chosen_profile(self) -> Profile:

@@ -50,6 +50,16 @@ def _why_skipped(card: ModelCard, info: CohortInfo) -> str:
     return ""
 
 
+def _check_outside_names(options: RunOptions, models: Sequence[Entry[ModelCard]], tasks: int) -> None:
+    if options.predictions and tasks > 1:
+        raise UserError("A file of predictions is for one task.", "Give --task one name.")
+    cards = [entry.card for entry in (*MODELS.built_in().values(), *models)] if options.predictions else []
+    taken = {"", ENSEMBLE, *(row.lower() for card in cards for row in (card.name, *card.ablations))}
+    for name in options.predictions:
+        if name.lower() in taken:
+            raise UserError(f"--predictions cannot take the name '{name}'.", "Give it a name that no model has.")
+
+
 @dataclass(frozen=True)
 class RunPlan:
     """A run with its names resolved, its data recognised and its encoder fetched."""
@@ -76,11 +86,14 @@ class RunPlan:
         if options.ablations:
             _check_ablations(chosen)
         store, names = Store.open(options.out), {entry.card.name for entry in named}
+        if not (models or options.predictions):
+            raise UserError("Nothing is named to rank.", "Give --model, --predictions or both.")
         every = supported_tasks(options.data, options.read, store.cache) if ALL in map(str.lower, tasks) else []
         entries = list({entry.card.name: entry for entry in (*every, *named)}.values())
         sources = [source_for(entry.card, options.data, options.read, store.cache) for entry in entries]
         if every and any(source.kind == "chronologies" for source in sources):
             raise UserError("CANTRIP's files do not say which disease they are of.", "Give --task haaki, hapi or haa.")
+        _check_outside_names(options, chosen, len(entries))
         features, profile = _features(options, chosen), options.chosen_profile
         encoder_hash = store.cache.content(features.encoder) if features.encoder else ""
         experiments = []

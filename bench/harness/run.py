@@ -1,14 +1,14 @@
 """A whole run: prepare every cohort, then train and report, through whichever executor was asked for."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
 from bench.core.registry import ENSEMBLE
 from bench.harness.boards.load import Summary, summary_of
 from bench.harness.boards.naming import empty_manifest
-from bench.harness.execution.board_job import BoardJob
+from bench.harness.execution.board_job import BoardJob, RowJobs
 from bench.harness.execution.execute import Failure
 from bench.harness.execution.jobs import FeaturiseJob, Job, PrepareJob
 from bench.harness.execution.scheduler import Executor, InProcess, schedule
@@ -84,6 +84,14 @@ def _describe(first: Experiment) -> None:
         log.warning("%s: %s", task, leak)
 
 
+def _outside_rows(plan: RunPlan, folds: list[Experiment]) -> Iterator[RowJobs]:
+    """They are made at once, so that a fault in a file is told before anything is trained."""
+    for name, path in plan.options.predictions.items():
+        from bench.harness.training.outside import outside_row
+
+        yield RowJobs(outside_row(name, path, folds, plan.options.seeds, plan.options.read))
+
+
 def _check_cost(experiment: Experiment) -> None:
     from bench.learn.encoders import check_cost
 
@@ -97,7 +105,7 @@ def run(plan: RunPlan) -> RunResult:
         for first in experiments:
             _describe(first)
             folds = first.folds()
-            rows = plan.rows(folds, first.info())
+            rows = [*_outside_rows(plan, folds), *plan.rows(folds, first.info())]
             pending = pending_jobs(rows)
             if any(isinstance(job, FeaturiseJob) and job.input == "encoder" for job in pending):
                 _check_cost(first)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bench.core import predictions as stored
-from bench.core.predictions import Calibration, Cost, FitResult
+from bench.core.predictions import Cost, FitResult
 from bench.core.results import Board, BoardMetadata, Row
 from bench.report.disclosure import Guard
 from bench.report.estimates import Scored
@@ -208,7 +208,8 @@ def _with_labels(board: Board, kept: Mask) -> Board:
         return [value for value, keep in zip(values, kept, strict=True) if keep]
 
     def narrow(fit: FitResult) -> FitResult:
-        calibration = Calibration(*map(some, vars(fit.calibration).values()))
+        lists = {name: some(getattr(fit.calibration, name)) for name in ("temperature", "intercept", "threshold")}
+        calibration = replace(fit.calibration, **lists)  # type: ignore[arg-type]
         return FitResult(fit.logits[:, kept], calibration, replace(fit.report, curve=[]), fit.clusters)
 
     return Board(

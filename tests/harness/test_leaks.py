@@ -40,7 +40,9 @@ def leaks_of(folder):
     source = records.recognise([folder])[0]
     return [
         leak.input
-        for leak in find_leaks(build_cohort(TASKS.find("custom"), source, TaskOptions(), Cache(folder / "c")))
+        for leak in find_leaks(
+            build_cohort(TASKS.find("custom"), records.read(source, Cache(folder / "c")), TaskOptions())
+        )
     ]
 
 

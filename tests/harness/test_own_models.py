@@ -51,7 +51,7 @@ def test_a_run_trains_its_model_as_it_was_when_the_run_began(counter, ward, out,
     assert row["auroc"] > 0.7
     stored = api.predictions("custom", "counter", out).set_index(["patient_id", "time"])
     scored = api.predict(ward, "custom", "counter", out).set_index(["patient_id", "time"])
-    np.testing.assert_allclose(scored.loc[stored.index], stored, atol=1e-4)
+    np.testing.assert_allclose(scored.loc[stored.index], stored[scored.columns], atol=1e-4)
 
 
 def test_data_that_changes_under_a_run_is_never_stored_under_the_old_key(run, out, tmp_path):

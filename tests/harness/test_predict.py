@@ -11,7 +11,7 @@ from bench.core import versions
 from bench.core.errors import UserError
 from bench.core.registry import MODELS
 from bench.harness.inference.export import export
-from bench.harness.inference.predictor import probability_table
+from bench.harness.inference.risk_table import risk_table
 from bench.harness.inference.stored_run import StoredRun
 from bench.learn.contracts import tiny_encoder
 from bench.utils.cache import Cache
@@ -41,7 +41,7 @@ def place(tmp_path_factory):
 @pytest.mark.xdist_group("predict")
 @pytest.mark.parametrize("model", [*MODELS.built_in(), "ensemble"])
 def test_predictions_equal_the_stored_ones_after_a_move_and_from_an_export(place, model, tmp_path):
-    stored = api.predictions("custom", model, place / "runs").set_index(["patient_id", "time"])
+    stored = api.predictions("custom", model, place / "runs").set_index(["patient_id", "time"])[LABELS]
     export(StoredRun.choose(place / "runs", "custom", model, None, None), tmp_path / "export")
     from_store = api.predict(place / "unlabelled", "custom", model, place / "runs")
     from_export = api.predict(place / "unlabelled", exported=tmp_path / "export", out=tmp_path / "runs")
@@ -84,7 +84,7 @@ def test_each_member_of_a_blend_reads_its_own_vocabulary(run, counter, ward, out
     run([write_counter(tmp_path, "second"), "ensemble"])
     stored = api.predictions("custom", "ensemble", out).set_index(["patient_id", "time"])
     scored = api.predict(ward, "custom", "ensemble", out).set_index(["patient_id", "time"])
-    np.testing.assert_allclose(scored.loc[stored.index], stored, atol=1e-4)
+    np.testing.assert_allclose(scored.loc[stored.index], stored[scored.columns], atol=1e-4)
 
 
 def test_a_task_of_one_s_own_builds_the_examples_of_labelled_tables(ward, out):
@@ -92,7 +92,7 @@ def test_a_task_of_one_s_own_builds_the_examples_of_labelled_tables(ward, out):
     api.run(task, "lr", api.RunOptions(data=(ward,), out=out, profile="quick", seeds=1, trials=0))
     stored = api.predictions(task, "lr", out).set_index(["patient_id", "time"])
     scored = api.predict(ward, task, "lr", out).set_index(["patient_id", "time"])
-    np.testing.assert_allclose(scored.loc[stored.index], stored, atol=1e-4)
+    np.testing.assert_allclose(scored.loc[stored.index], stored[scored.columns], atol=1e-4)
     assert len(api.predict(ward / "notes.csv", "day-before", "lr", out)) == 720
     with pytest.raises(UserError, match=r"keywords\.py:DayBefore.*--task"):
         api.predict(ward, "day-before", "lr", out)
@@ -136,7 +136,7 @@ def test_an_output_never_replaces_the_data_even_through_a_link(run, ward, out, t
 
 
 def test_a_label_named_time_gets_a_column_of_its_own():
-    table = probability_table(["a"], [None], ["time", "falls"], np.array([[0.25, 0.5]]))
+    table = risk_table(["a"], [None], ["time", "falls"], np.array([[0.25, 0.5]]))
     assert table.to_pylist() == [{"patient_id": "a", "time": None, "label:time": 0.25, "falls": 0.5}]
 
 

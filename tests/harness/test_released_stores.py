@@ -35,7 +35,7 @@ def test_a_released_store_publishes_and_predicts_as_it_did(name, tmp_path):
     assert scores == pytest.approx(json.loads((out / "auroc.json").read_text())) and sorted(scores) == ARCHIVES[name]
     assert publish(out, tmp_path / "public") == 1
     for model in ARCHIVES[name]:
-        stored = api.predictions("custom", model, out).set_index(["patient_id", "time"])
+        stored = api.predictions("custom", model, out).set_index(["patient_id", "time"])[["falls", "sepsis"]]
         scored = api.predict(write_ward(tmp_path / "ward", PATIENTS), "custom", model, out)
         np.testing.assert_allclose(scored.set_index(["patient_id", "time"]).loc[stored.index], stored, atol=1e-4)
 

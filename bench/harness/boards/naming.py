@@ -74,14 +74,19 @@ def read_flags(read: ReadOptions) -> list[str]:
     return words
 
 
-def _flags(experiment: Experiment, options: RunOptions, differences: Differences) -> str:
-    words = ["--data", "DATA"] * len(options.data) + (["--name", options.name] if options.name else [])
-    words += ["--protocol", options.task.protocol, "--profile", experiment.profile]
-    words += [word for own, _ in differences.values() for word in own] + read_flags(options.read)
-    for option in ("threads", "threshold", "rank_by"):
+def typed_flags(words: list[str], options: RunOptions) -> str:
+    """These words and the options that do not change a board's name, as they are typed."""
+    for option in ("name", "threads", "threshold", "rank_by"):
         if (value := getattr(options, option)) != getattr(RunOptions, option):
-            words += [f"--{option.replace('_', '-')}", str(value)]
+            words = [*words, f"--{option.replace('_', '-')}", str(value)]
     return shlex.join(words)
+
+
+def _flags(experiment: Experiment, options: RunOptions, differences: Differences) -> str:
+    words = ["--data", "DATA"] * len(options.data)
+    words += ["--protocol", options.task.protocol, "--profile", experiment.profile]
+    words += [word for own, _ in differences.values() for word in own]
+    return typed_flags(words + read_flags(options.read), options)
 
 
 def with_variant(manifest: Manifest, *parts: str) -> Manifest:
@@ -116,7 +121,6 @@ def empty_manifest(folds: Sequence[Experiment], options: RunOptions) -> Manifest
         dataset=options.name or source.name,
         task=task.card.name,
         profile=first.profile,
-        variant="",
         source_kind=source.kind,
         synthetic=source.synthetic,
         split="valid" if options.validation_only else "test",

@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from bench.core.examples import Examples, Ints, ranges
-from bench.harness.inference.predictor import ScoredData
-from bench.harness.options import local_device
+from bench.harness.inference.scored_data import ScoredData
 from bench.report.explanation import Patient, Step, write_explanations
 from bench.text import find_mentions, load_terminology
 
@@ -27,7 +26,7 @@ def _shown(scored: ScoredData) -> Ints:
     last, peak = np.zeros(timeline.max() + 1, np.int64), np.full(timeline.max() + 1, -1.0)
     order = np.argsort(examples.stop, kind="stable")
     last[timeline[order]] = order
-    np.maximum.at(peak, timeline, scored.risks.max(1))
+    np.maximum.at(peak, timeline, np.nan_to_num(scored.risks).max(1))
     count = len(np.unique(timeline))
     if count > MOST_PATIENTS:
         log.info("The page shows the %d patients with the highest risk, of %d.", MOST_PATIENTS, count)
@@ -56,7 +55,7 @@ def _texts(scored: ScoredData, steps: Ints) -> list[str]:
 
 def _concepts(scored: ScoredData, texts: list[str]) -> list[list[tuple[int, int, str]]] | None:
     """Where each concept is mentioned, for a model whose terms are a terminology's concepts and not words."""
-    run = scored.predictor.run
+    run = scored.fitted.run
     inputs = run.manifest.rows[run.members(0, 0)[0]].folds[0].featurisers
     if scored.terminology is None or scored.cohort.notes is None or not {"observations", "mentions"} & set(inputs):
         return None
@@ -68,14 +67,14 @@ def _concepts(scored: ScoredData, texts: list[str]) -> list[list[tuple[int, int,
 
 def explain_page(scored: ScoredData, path: Path) -> None:
     """Risks are the mean over all fits. Weights and clusters are the first fit's or, in a blend, its best member's."""
-    trained = scored.predictor.run
+    trained = scored.fitted.run
     names = trained.layout.label_names
     finals = scored.examples.take(_shown(scored))
     every, owner = _at_every_step(scored, finals)
-    risks = scored.predictor.seed_risks(every).mean(0)
+    risks = scored.fitted.seed_risks(every).mean(0)
     member = trained.members(0, 0)[0]
     finals, every = trained.as_read_by(member, 0, finals), trained.as_read_by(member, 0, every)
-    model = trained.model(member, 0, 0, every, local_device(scored.predictor.device))
+    model = scored.fitted.model(member, 0, 0, every)
     clusters = model.clusters(every)
     explanations = {name: found for label, name in enumerate(names) if (found := model.explain(finals, label))}
     if not explanations:

@@ -6,10 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import logit
 
 import bench
 from bench.core.predictions import Calibration, FitReport
@@ -17,7 +15,7 @@ from bench.core.results import RowFold
 from bench.harness.boards.load import Summary, summary_of
 from bench.harness.boards.naming import content_hash, placed, with_variant
 from bench.harness.boards.update import add_rows
-from bench.harness.inference.predictor import ScoredData
+from bench.harness.inference.scored_data import ScoredData
 from bench.harness.store import overlap
 from bench.harness.store.cohort_info import CohortInfo
 from bench.harness.store.fits import write_fit
@@ -29,8 +27,6 @@ from bench.utils.columns import with_column
 
 KNOWN = "in the data of the run that trained the model"
 UNCHECKED = "Whether some of these patients were in the training data could not be checked."
-SUREST = 1e-15
-"""No risk is taken nearer than this to 0 or 1, so that its logit is finite."""
 
 log = logging.getLogger(__name__)
 
@@ -46,17 +42,12 @@ def _without(scored: ScoredData, patients: Sequence[str]) -> ScoredData | None:
     for name, value in {"status": "excluded", "reason": KNOWN}.items():
         visits = with_column(visits, name, pc.if_else(gone, value, visits[name].cast(pa.string())))
     flow = {**cohort.flow, KNOWN: pc.sum(gone).as_py()}
-    return replace(
-        scored,
-        cohort=replace(cohort, examples=cohort.examples.take(rows), visits=visits, flow=flow),
-        examples=scored.examples.take(rows),
-        seed_risks=scored.seed_risks[:, rows],
-    )
+    return replace(scored, cohort=replace(cohort, visits=visits, flow=flow)).take(rows)
 
 
 def _unseen(scored: ScoredData, results: Cache) -> ScoredData | None:
     """What is left of the data without the run's own patients, whose hashes are among `results` if anywhere."""
-    run, cohort, cache = scored.predictor.run, scored.cohort, scored.cache
+    run, cohort, cache = scored.fitted.run, scored.cohort, scored.cache
     if content_hash(cache, scored.source) == run.manifest.data:
         return None
     hashes, home = (
@@ -83,13 +74,14 @@ def _unseen(scored: ScoredData, results: Cache) -> ScoredData | None:
 
 def _write_seed(scored: ScoredData, seed: int, folder: Path) -> None:
     """The risks are calibrated already."""
-    thresholds = scored.predictor.thresholds()[seed].tolist()
-    logits = logit(scored.seed_risks[seed].clip(SUREST, 1 - SUREST)).astype(np.float32)
-    write_fit(folder, FitReport(scored.cost), Calibration.identity(thresholds), {"test": (logits, None)})
+    thresholds = scored.fitted.thresholds()[seed].tolist()
+    write_fit(
+        folder, FitReport(scored.cost), Calibration.of_risks(thresholds), {"test": (scored.seed_risks[seed], None)}
+    )
 
 
 def _empty_board(store: Store, scored: ScoredData, data: Sequence[Path], name: str | None) -> Manifest:
-    home, source, cohort = scored.predictor.run.manifest, scored.source, scored.cohort
+    home, source, cohort = scored.fitted.run.manifest, scored.source, scored.cohort
     info, content = replace(CohortInfo.of(cohort, scored.cache), folds=1), content_hash(scored.cache, source)
     key = digest(home.ground_truth, content, info.fingerprint, cohort.remarks, bench.__version__)
     store.results.build(GROUND_TRUTH, key, partial(write_ground_truth, cohort, info, None))
@@ -118,7 +110,7 @@ def external_board(given: ScoredData, out: Path, data: Sequence[Path], name: str
     if not Store.is_writable(out):
         log.warning("%s is read-only, so the board is shown but not kept.", out)
         out = scored.cache.root / "store"
-    store, run = Store.open(out), scored.predictor.run
+    store, run = Store.open(out), scored.fitted.run
     board = _empty_board(store, scored, data, name)
     fits = tuple(digest(board.ground_truth, [fold.fits[seed] for fold in run.row.folds]) for seed in run.seeds)
     for seed, key in enumerate(fits):

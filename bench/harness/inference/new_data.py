@@ -1,4 +1,4 @@
-"""The cohort of new data, laid out as a stored run's training data was."""
+"""The cohort of new data, built by a stored run's own task and options."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,24 +6,27 @@ from pathlib import Path
 
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
-from bench.core.records import Source
+from bench.core.records import ReadOptions, Source
 from bench.core.registry import TASKS, Entry, names_a_file
 from bench.core.task import TaskCard
 from bench.core.trained import as_trained
 from bench.harness.inference.stored_run import StoredRun
 from bench.harness.training.cohorts import build_cohort
-from bench.records import read
+from bench.harness.training.sources import source_for
+from bench.records import read, recognise
 from bench.utils.cache import Cache
 
 OWN_TABLES = "custom"
 
 
-def task_for(run: StoredRun, given: str | None, sources: Sequence[Source], cache: Cache) -> Entry[TaskCard]:
+def _task(
+    run: StoredRun, given: str | None, sources: Sequence[Source], cache: Cache, labelled: bool
+) -> Entry[TaskCard]:
     """The run's own task. Any run can score the user's tables, unless its task made its own use of their labels."""
     home, plain = run.manifest, TASKS.find(OWN_TABLES)
     tables = next((source for source in sources if source.kind in plain.card.sources), None)
     trained_on_tables = home.metadata.source_kind in plain.card.sources
-    if tables and not (trained_on_tables and "labels" in read(tables, cache).tables):
+    if tables and not (labelled and trained_on_tables and "labels" in read(tables, cache).tables):
         return plain
     if names_a_file(home.task) and not names_a_file(given or ""):
         raise UserError(f"This data needs the run's task, which came from {home.task}.", "Give its path to --task.")
@@ -33,13 +36,25 @@ def task_for(run: StoredRun, given: str | None, sources: Sequence[Source], cache
     return entry
 
 
-def new_cohort(run: StoredRun, task: Entry[TaskCard], source: Source, terminology: Path | None, cache: Cache) -> Cohort:
-    """Every example is a test example. Without labels there is one at each step."""
-    layout = run.layout
+def new_cohort(
+    run: StoredRun,
+    given_task: str | None,
+    data: Sequence[Path],
+    reading: ReadOptions,
+    terminology: Path | None,
+    cache: Cache,
+    labelled: bool,
+) -> tuple[Source, Cohort]:
+    """Every example is a test example. Where the user's labels are absent or not wanted, there is one at each step."""
+    layout, task = run.layout, _task(run, given_task, recognise(data, reading), cache, labelled)
+    records = read(source_for(task.card, data, reading, cache), cache)
     options = replace(run.manifest.task_options, terminology=terminology, trained_on=layout)
-    if task.card.name == OWN_TABLES and layout.categories is not None:  # the run's own task may have set these
-        options = replace(options, exclude_categories=layout.withheld, max_steps=layout.max_steps)
-    cohort = as_trained(build_cohort(task, source, options, cache), layout)
+    if task.card.name == OWN_TABLES:
+        if layout.categories is not None:  # the run's own task may have set these
+            options = replace(options, exclude_categories=layout.withheld, max_steps=layout.max_steps)
+        if not labelled:
+            records = replace(records, tables={name: t for name, t in records.tables.items() if name != "labels"})
+    cohort = as_trained(build_cohort(task, records, options), layout)
     if cohort.missing:
         raise UserError(f"'{task.card.name}' needs {', '.join(cohort.missing)}, which --data lacks.", "Add it.")
     if layout.has_text != (cohort.notes is not None) and not terminology:
@@ -47,4 +62,4 @@ def new_cohort(run: StoredRun, task: Entry[TaskCard], source: Source, terminolog
         raise UserError(f"The model was trained on {theirs}, and knows no term of this data.", f"Give it {theirs}.")
     if not len(cohort.examples):
         raise UserError("The data gives no example to score.", "`cohort` shows what each rule left out.")
-    return cohort
+    return records.source, cohort

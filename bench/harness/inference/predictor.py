@@ -2,142 +2,149 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
+from numpy.typing import NDArray
 
 from bench.core.cohort import Cohort
-from bench.core.errors import UserError
-from bench.core.examples import Examples, Floats, Input
 from bench.core.features import FeatureOptions
-from bench.core.predictions import Cost, Risks
-from bench.core.records import ReadOptions, Source
-from bench.harness.inference.new_data import new_cohort, task_for
+from bench.core.predictions import Cost
+from bench.core.records import ReadOptions
+from bench.harness.inference import latest as one_each
+from bench.harness.inference.drift import risk_drift, text_drift
+from bench.harness.inference.fitted_row import FittedRow
+from bench.harness.inference.new_data import new_cohort
+from bench.harness.inference.scored_data import ScoredData
 from bench.harness.inference.stored_run import StoredRun
-from bench.harness.options import local_device
-from bench.harness.store.fits import read_calibration
-from bench.harness.store.folder import stored
+from bench.harness.options import RunOptions, check_threshold, local_device
+from bench.harness.store.text_profile import profile_of
 from bench.harness.store.text_rules import rules_of
-from bench.harness.training.cohorts import content_of
-from bench.harness.training.ensemble import blended
-from bench.harness.training.featurise import apply_featuriser
-from bench.harness.training.fit import checked_logits
 from bench.harness.training.resources import ResourceMonitor
-from bench.harness.training.sources import source_for
-from bench.learn.features import examples_of
-from bench.records import recognise
+from bench.learn.features.readability import TextProfile
+from bench.records.frames import Data, as_paths
 from bench.text.rules import rules_in_force
 from bench.utils.cache import Cache
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def probability_table(patient_id: object, time: object, names: Sequence[str], risks: Risks) -> pa.Table:
-    own = "patient_id", "time"
-    return pa.table([patient_id, time, *risks.T], [*own, *(f"label:{name}" if name in own else name for name in names)])
-
-
-@dataclass(frozen=True)
-class ScoredData:
-    """New data with a trained row's risks. Its files last as long as the `Predictor.score` that gave it."""
-
-    predictor: Predictor
-    cache: Cache
-    source: Source
-    cohort: Cohort
-    examples: Examples
-    """With their inputs by featuriser key, for `StoredRun.as_read_by`."""
-    seed_risks: Risks
-    """[seeds, examples, labels], each the mean over the folds."""
-    cost: Cost
-    terminology: Path | None
-
-    @property
-    def risks(self) -> Risks:
-        return np.asarray(self.seed_risks.mean(0))
-
-    def table(self) -> pa.Table:
-        examples, names = self.cohort.examples, self.predictor.run.layout.label_names
-        return probability_table(examples["patient_id"], examples["time"], names, self.risks)
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """A trained row, ready to score data by its run's own task, options and text rules."""
+    """A trained row that scores new data by its run's own task, options and text rules. Make one with `load`."""
 
-    run: StoredRun
-    task: str | None = None
-    """The file of the run's task, if it was the user's own."""
-    terminology: Path | None = None
-    device: str = "auto"
+    fitted: FittedRow
+    task: str | None
+    terminology: Path | None
+
+    @classmethod
+    def load(
+        cls,
+        task: str | None = None,
+        model: str | None = None,
+        out: str | Path = RunOptions.out,
+        *,
+        exported: str | Path | None = None,
+        board: str | None = None,
+        terminology: str | Path | None = None,
+        device: str = "auto",
+    ) -> Predictor:
+        """Find a trained row in a store or an export. Neither is written to.
+
+        Args:
+            task: The run's task. Give its file if it was your own.
+            model: The row's name.
+            out: The store.
+            exported: A folder that `export` wrote, in place of the three above.
+            board: Which run, if the store has several of that task and model.
+            terminology: The run's terminology, if it has moved or the model was exported.
+            device: `auto`, `cpu` or `cuda`.
+        """
+        run = StoredRun.choose(Path(out), task, model, board, Path(exported) if exported else None)
+        return cls(FittedRow(run, local_device(device)), task, Path(terminology).expanduser() if terminology else None)
+
+    def predict(
+        self,
+        data: Data,
+        *,
+        latest: bool = False,
+        as_of: str | date | None = None,
+        alerts: bool = False,
+        threshold: float | None = None,
+        read: ReadOptions | None = None,
+    ) -> pd.DataFrame:
+        """The table of `predict --csv`.
+
+        Args:
+            data: The notes, with or without labels: a path, a DataFrame, or a mapping such as `{"notes": frame}`.
+            latest: Give one row for each patient, from all of their notes.
+            as_of: Give one row for each patient, from what was known at this time.
+            alerts: Add a column `LABEL_alert`, which says whether the risk reaches the run's threshold.
+            threshold: The same, with this threshold.
+            read: How to read the tables. What the run was told is remembered.
+
+        Returns:
+            patient_id, time and each label's risk. A row that can have no risk has a `reason`.
+        """
+        check_threshold(threshold)
+        with self.score(data, read or ReadOptions(), latest, as_of) as scored:
+            return scored.table(alerts, threshold).to_pandas()
 
     @contextmanager
-    def score(self, data: Sequence[Path], read: ReadOptions) -> Iterator[ScoredData]:
+    def score(
+        self, data: Data, read: ReadOptions, latest: bool = False, as_of: str | date | None = None
+    ) -> Iterator[ScoredData]:
         """All that is made of the data lies in a private temporary folder, which goes when the context ends."""
-        run, read, device = self.run, self._reading(read), local_device(self.device)
+        fitted, run = self.fitted, self.fitted.run
+        read = replace(read, remembered=run.manifest.read_options)
+        moment = None if as_of is None else one_each.parse_time(as_of)
         with TemporaryDirectory(prefix="noterisk-") as scratch, rules_in_force(rules_of(run.results, run.row)):
             cache = Cache(Path(scratch), also_read=run.cache)
-            terminology = self._terminology(cache)
-            task = task_for(run, self.task, recognise(data, read), cache)
-            source = source_for(task.card, data, read, cache)
-            cohort = new_cohort(run, task, source, terminology, cache)
-            inputs = self._inputs(cohort, FeatureOptions(terminology=terminology, device=device), cache)
-            examples, monitor = examples_of(cohort, inputs).unlabelled(), ResourceMonitor(device)
-            risks = self.seed_risks(examples)
+            terminology = run.terminology(self.terminology, cache)
+            paths = as_paths(data, cache.root / "frames", read)
+            source, cohort = new_cohort(run, self.task, paths, read, terminology, cache, not (latest or moment))
+            if latest or moment:
+                cohort = one_each.latest(cohort, moment)
+            examples = fitted.examples(cohort, FeatureOptions(terminology=terminology, device=fitted.device), cache)
+            monitor = ResourceMonitor(fitted.device)
+            risks = fitted.seed_risks(examples)
             cost = Cost(0, monitor.lap() / len(risks), 0, len(examples), monitor.peak_bytes(), monitor.device_name())
-            yield ScoredData(self, cache, source, cohort, examples, risks, cost, terminology)
+            reasons, drift = self._readability(cohort, cache)
+            scored = ScoredData(fitted, cache, source, terminology, cohort, examples, risks, reasons, cost)
+            _report(scored, drift)
+            yield scored
 
-    def seed_risks(self, examples: Examples) -> Risks:
-        """[seeds, examples, labels] calibrated risks, each the mean over the folds."""
-        run = self.run
-        return np.array([np.mean([self._risks(run.name, f, s, examples) for f in run.folds], 0) for s in run.seeds])
+    @cached_property
+    def _profile(self) -> TextProfile:
+        run = self.fitted.run
+        return profile_of(run.results, run.manifest.ground_truth[0], run.rows(), run.by_concepts)
 
-    def thresholds(self) -> Risks:
-        """[seeds, labels]: the risk from which to alert. It is the run's `--threshold`, or the folds' mean."""
-        run, given = self.run, self.run.manifest.metadata.threshold
-        folders = ([run.fit_folder(run.name, fold, seed) for fold in run.folds] for seed in run.seeds)
-        chosen = np.mean([[read_calibration(folder).threshold for folder in seed] for seed in folders], 1)
-        return np.asarray(chosen if given is None else np.full_like(chosen, given))
+    def _readability(self, cohort: Cohort, cache: Cache) -> tuple[NDArray[np.str_], list[str]]:
+        """Why each example gets no risk, and how the notes differ from the training notes."""
+        if self.fitted.run.row.reads != "notes" or not len(cohort.examples):
+            return np.full(len(cohort.examples), ""), []
+        found = self._profile.check(cohort, cache, self.fitted.reads_history())
+        return found.reasons, text_drift(self._profile, found)
 
-    def _risks(self, name: str, fold: int, seed: int, examples: Examples) -> Risks:
-        calibration = read_calibration(self.run.fit_folder(name, fold, seed))
-        return calibration.probabilities(self._logits(name, fold, seed, examples))
 
-    def _logits(self, name: str, fold: int, seed: int, examples: Examples) -> Floats:
-        run = self.run
-        if run.manifest.rows[name].members:
-            return blended(self._risks(member, fold, seed, examples) for member in run.members(fold, seed))
-        own = run.as_read_by(name, fold, examples)
-        model = run.model(name, fold, seed, own, local_device(self.device))
-        return checked_logits(model, own, len(run.layout.label_names))
-
-    def _inputs(self, cohort: Cohort, options: FeatureOptions, cache: Cache) -> dict[str, Input]:
-        """Every input that some fold of the row reads, by its featuriser's key."""
-        results, inputs = self.run.results, {}
-        for row in self.run.rows():
-            with rules_in_force(rules_of(results, row)):
-                for name, key in (pair for fold in row.folds for pair in fold.featurisers.items()):
-                    if key not in inputs:
-                        learned = stored(results, "featurisers", key)
-                        inputs[key] = apply_featuriser(name, learned, cohort, options, cache).values
-        return inputs
-
-    def _reading(self, given: ReadOptions) -> ReadOptions:
-        trained = self.run.manifest.read_options
-        return replace(given, time_zone=given.time_zone or trained.time_zone, remembered=trained)
-
-    def _terminology(self, cache: Cache) -> Path | None:
-        manifest = self.run.manifest
-        kept = manifest.task_options.terminology
-        path = self.terminology.expanduser() if self.terminology else kept if kept and kept.exists() else None
-        if content_of("--terminology", path, cache) == manifest.terminology_hash:
-            return path
-        if manifest.terminology_hash is None:
-            raise UserError("The model was trained without a terminology.", "Leave --terminology out.")
-        name = manifest.metadata.terminology
-        raise UserError(
-            f"The model was trained with the terminology '{name}'.", "Give the same one with --terminology."
-        )
+def _report(scored: ScoredData, drift: list[str]) -> None:
+    """Say what was not used, and how the data differs from the training data."""
+    cohort, layout = scored.cohort, scored.fitted.run.layout
+    for cause, count in cohort.row_counts.items():
+        log.warning("Not used: %s %s.", f"{count:,}", cause)
+    # Without labels there is a risk at every step, and the early ones are not like the training examples.
+    alike = cohort.label_names or layout.traits.daily
+    risks = scored.risks if alike else scored.risks[one_each.last_of_each_patient(cohort.examples)]
+    for sentence in drift + risk_drift(layout, risks[~np.isnan(risks[:, 0])]):
+        log.warning("The data differs from the training data. %s", sentence)

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from bench.core.errors import UserError
 from bench.core.examples import Examples
-from bench.core.model import FitContext, Model
+from bench.core.model import Model
 from bench.core.registry import MODELS, TASKS, load_class, names_a_file
 from bench.core.results import Row
 from bench.core.traits import TrainingLayout
 from bench.harness.store import migrate, overlap
-from bench.harness.store.fits import MODEL
 from bench.harness.store.folder import Store, check_format, stored
 from bench.harness.store.ground_truth import read_cohort_info
 from bench.harness.store.manifest import Manifest, all_manifests, parse_manifest
+from bench.harness.training.cohorts import content_of
 from bench.harness.training.ensemble import MEMBERS
 from bench.utils.cache import Cache, read_json
 from bench.utils.typed import typed
@@ -106,6 +106,11 @@ class StoredRun:
         return self.manifest.rows[self.name]
 
     @property
+    def by_concepts(self) -> bool:
+        """Whether its observations are the concept ids of a terminology, and not words of the notes."""
+        return bool(self.manifest.terminology_hash) or not self.layout.has_text
+
+    @property
     def folds(self) -> range:
         return range(len(self.row.folds))
 
@@ -134,11 +139,18 @@ class StoredRun:
         """The copy of the user's Python files that was kept when the row was trained."""
         return UserCode.saved(stored(self.results, "studies", row.folds[0].study)) if names_a_file(row.target) else None
 
-    def model(self, name: str, fold: int, seed: int, examples: Examples, device: str) -> Model:
-        row = self.manifest.rows[name]
+    def model_class(self, row: Row) -> type[Model]:
         code = self.user_code(row)
-        model_class = code.member(row.target.rpartition(":")[2]) if code else load_class(row.target)
-        model: Model = model_class(row.folds[fold].settings, FitContext(seed, device))
-        with migrate.model_files(row.target, self.fit_folder(name, fold, seed) / MODEL) as files:
-            model.load(files, examples)
-        return model
+        found: type[Model] = code.member(row.target.rpartition(":")[2]) if code else load_class(row.target)
+        return found
+
+    def terminology(self, given: Path | None, cache: Cache) -> Path | None:
+        """The run's terminology, where it was or where the user says that it is."""
+        manifest, kept = self.manifest, self.manifest.task_options.terminology
+        path = given or (kept if kept and kept.exists() else None)
+        if content_of("--terminology", path, cache) == manifest.terminology_hash:
+            return path
+        if manifest.terminology_hash is None:
+            raise UserError("The model was trained without a terminology.", "Leave --terminology out.")
+        name = manifest.metadata.terminology
+        raise UserError(f"The model was trained with the terminology '{name}'.", "Give the same with --terminology.")

@@ -10,7 +10,9 @@ from bench.harness.store.manifest import all_manifests, manifest_path
 
 
 def size_of(path: Path) -> int:
-    return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
+    """Folds share files through hard links, which count once."""
+    stats = (file.stat() for file in (path, *path.rglob("*")) if file.is_file())
+    return sum({stat.st_ino: stat.st_size for stat in stats}.values())
 
 
 def usage(store: Store) -> list[tuple[str, int, int]]:

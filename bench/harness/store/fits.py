@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.core.examples import Floats
 from bench.core.model import Clusters
-from bench.core.predictions import Calibration, FitReport, FitResult
+from bench.core.predictions import Calibration, FitReport, FitResult, Risks
 from bench.harness.store import migrate
 from bench.utils.cache import read_json, to_json
 from bench.utils.typed import typed
@@ -18,7 +18,10 @@ CALIBRATION = "calibration.json"
 
 
 def write_fit(
-    folder: Path, report: FitReport, calibration: Calibration, splits: Mapping[str, tuple[Floats, Clusters | None]]
+    folder: Path,
+    report: FitReport,
+    calibration: Calibration,
+    splits: Mapping[str, tuple[Floats | Risks, Clusters | None]],
 ) -> None:
     (folder / "fit.json").write_text(to_json(report))
     (folder / CALIBRATION).write_text(to_json(calibration))

@@ -6,12 +6,14 @@ Format 1 is that of releases 0.1.0 and 0.2.0.
 
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from bench.utils.cache import read_json
 
 Stored = dict[str, Any]
 
@@ -60,6 +62,15 @@ def ground_truth(stored: Stored) -> Stored:
 def fit_report(stored: Stored) -> Stored:
     """0.1.0 did not record which rules chose the thresholds."""
     return {"scoring": 1} | stored
+
+
+def known_words(featurisers: Mapping[str, Path], by_concepts: bool) -> list[str]:
+    """No profile of the training notes was kept, so a row's vocabularies stand in: of words, or else of tokens."""
+    for names in ({"words"} if by_concepts else {"words", "observations", "mentions"}), {"encoder"}:
+        files = [folder / "learned" / "vocabulary.json" for name, folder in featurisers.items() if name in names]
+        if files:
+            return [term for file in files for term in read_json(file)]
+    return []
 
 
 def export(stored: Stored) -> Stored:

@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.core import versions
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
-from bench.core.records import Source
+from bench.core.records import Records, Source
 from bench.core.registry import Entry
 from bench.core.task import TaskCard, TaskOptions
 from bench.harness.store.cohort_files import load_cohort, save_cohort
@@ -51,9 +51,9 @@ def check_unchanged(experiment: Experiment) -> None:
         raise UserError(f"The data, terminology or code of '{task.card.name}' changed during the run.", "Run it again.")
 
 
-def build_cohort(task: Entry[TaskCard], source: Source, options: TaskOptions, cache: Cache) -> Cohort:
-    """From files to a cohort, for `run`, `cohort` and `predict` alike."""
-    cohort: Cohort = task.load()().build(read(source, cache), options)
+def build_cohort(task: Entry[TaskCard], records: Records, options: TaskOptions) -> Cohort:
+    """From records to a cohort, for `run`, `cohort` and `predict` alike."""
+    cohort: Cohort = task.load()().build(records, options)
     asked = options.split_by or options.split_date or (options.folds or 1) > 1
     if asked and not (options.trained_on or cohort.split_kind or cohort.folds > 1):
         raise UserError(
@@ -68,7 +68,9 @@ def cohort_of(experiment: Experiment) -> Cohort:
     cache, key = experiment.store.cache, experiment.key
 
     def make(folder: Path) -> None:
-        save_cohort(build_cohort(experiment.task, experiment.source, experiment.options, cache), cache.root, folder)
+        save_cohort(
+            build_cohort(experiment.task, read(experiment.source, cache), experiment.options), cache.root, folder
+        )
         check_unchanged(experiment)
 
     cohort = load_cohort(cache.build("cohorts", key, make), cache.root)

@@ -40,6 +40,7 @@ def is_prepared(experiment: Experiment) -> bool:
 
 
 def prepare(experiment: Experiment) -> None:
+    from bench.harness.store.text_profile import keep_profile
     from bench.harness.training.leaks import find_leaks
 
     results, cache, source = experiment.store.results, experiment.store.cache, experiment.source
@@ -52,4 +53,6 @@ def prepare(experiment: Experiment) -> None:
         write_ground_truth(cohort, replace(CohortInfo.of(cohort, cache), leaks=leaks), risk, folder)
 
     results.build(GROUND_TRUTH, experiment.key, write)
+    if not experiment.options.fold:
+        keep_profile(results, experiment.key, cohort, cache)
     results.build(overlap.KIND, experiment.key, partial(overlap.write_hashes, cohort, cache))

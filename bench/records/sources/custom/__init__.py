@@ -1,6 +1,7 @@
 """The user's own tables: notes, labels and patients, as a folder, single files or a workbook's sheets."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from bench.core import versions
@@ -58,21 +59,7 @@ def recognise(path: Path) -> Source | None:
     return Source("tables", path.parent.name if role_named(stem) else stem, dict.fromkeys(roles, path))
 
 
-def read(source: Source, cache: Cache) -> Records:
-    """With `--column labels=...`, one table may hold both the notes and their labels."""
-    files, options = dict(source.files), source.options
-    if options.remembered and (labelled := files.get("labels") or files.get("notes")):
-        from bench.records.sources.custom.roles import with_remembered_labels
-
-        options = with_remembered_labels(options, labelled)
-    if {"labels", "classes"} & set(options.columns) and (both := files.get("notes") or files.get("labels")):
-        files = {"notes": both, "labels": both} | files
-    if "notes" not in files:
-        raise UserError(
-            f"There is no table of notes to go with {next(iter(files.values()))}.",
-            "Give --data a folder that also has notes.csv, or give the notes' file with another --data.",
-        )
-
+def _records(source: Source, files: Mapping[str, Path], options: ReadOptions, cache: Cache) -> Records:
     def convert(folder: Path) -> None:
         from bench.records.sources.custom.convert import convert
 
@@ -86,6 +73,39 @@ def read(source: Source, cache: Cache) -> Records:
         missing={} if "labels" in files else {"labels": "labels.csv"},
         origins={names[role]: file.name for role, file in files.items()},
     )
+
+
+def _with_labels_as_remembered(options: ReadOptions, labels: Path | None) -> ReadOptions:
+    if not (options.remembered and labels):
+        return options
+    from bench.records.sources.custom.roles import with_remembered_labels
+
+    return with_remembered_labels(options, labels)
+
+
+def read(source: Source, cache: Cache) -> Records:
+    """With `--column labels=...`, one table may hold both the notes and their labels."""
+    files = dict(source.files)
+    options = _with_labels_as_remembered(source.options, files.get("labels") or files.get("notes"))
+    if {"labels", "classes"} & set(options.columns) and (both := files.get("notes") or files.get("labels")):
+        files = {"notes": both, "labels": both} | files
+    if "notes" not in files:
+        raise UserError(
+            f"There is no table of notes to go with {next(iter(files.values()))}.",
+            "Give --data a folder that also has notes.csv, or give the notes' file with another --data.",
+        )
+    return _records(source, files, options, cache)
+
+
+def read_labels(path: Path, options: ReadOptions, cache: Cache) -> Records:
+    """A table of labels on its own, with no notes."""
+    if not path.is_file():
+        raise UserError(f"{path} is not a file.", "Give --labels a table of labels.")
+    stem = plain_name(path).stem
+    source = Source(
+        "labels", path.resolve().parent.name if role_named(stem) else stem, {"labels": path}, options=options
+    )
+    return _records(source, source.files, _with_labels_as_remembered(options, path), cache)
 
 
 def read_notes(path: Path, options: ReadOptions, cache: Cache) -> Path:

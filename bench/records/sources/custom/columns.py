@@ -36,7 +36,7 @@ def _check_our_names(options: ReadOptions) -> None:
     for role, (required, optional) in COLUMNS.items():
         known |= {name for ours in (*required, *optional) for name in (ours, f"{role}.{ours}")}
     for ours in options.columns:
-        if ours not in known:
+        if ours not in known and not ours.startswith("predictions."):
             raise unknown_name("column for the left side of --column OURS=YOURS", ours, known)
 
 

@@ -31,7 +31,13 @@ def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache
     """Write `notes`, and `labels` and `subgroups` if their files are given, each with what was found in it."""
     tables = open_tables(files, options)
     columns = label_columns(tables["labels"], options) if "labels" in tables else None
-    if columns and columns.classes and tables["labels"].name == tables["notes"].name and not columns.chosen:
+    if (
+        columns
+        and columns.classes
+        and files["labels"] == files.get("notes")
+        and tables["labels"].name == tables["notes"].name
+        and not columns.chosen
+    ):
         columns = LabelColumns.of(tables["labels"].others, [], columns.classes)  # the other columns are the notes'
     names = columns.names if columns else []
     with connect(cache) as database:
@@ -56,6 +62,8 @@ def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache
             database.read_parquet(str(file)).create_view("subgroups")
             count = unlabelled("subgroups", "DISTINCT patient_id")
             write_findings(file, {"patients with subgroups and no label": count}, remarks)
+        if "notes" not in tables:
+            return
         file = table_file(folder, "notes")
         write_notes(tables["notes"], times, file)
         database.read_parquet(str(file)).create_view("notes")
