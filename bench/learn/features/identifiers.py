@@ -42,6 +42,8 @@ _CLINICAL = re.compile(
     r"|(?:[clstqv]\d\d?){2,3}"  # vertebrae, heart sounds, ECG waves and leads
 )
 """Codes that have as many digits as an identifier."""
+LONGEST = 100
+"""A longer term that is not all letters is encoded data, and is not searched."""
 CODE_DIGITS, CODE_GROUPS = 4, 3
 """Any other mix of letters and digits is an identifier if it has this many digits, or this many groups of digits."""
 
@@ -61,7 +63,9 @@ def is_identifier(term: str) -> bool:
     """
     if term.isalpha():
         return False
-    return bool(re.search(_SPAN, term)) or any(map(_is_code, re.split(r"[\s/_-]+", term.lower())))
+    return (
+        len(term) > LONGEST or any(map(_is_code, re.split(r"[\s/_-]+", term.lower()))) or bool(re.search(_SPAN, term))
+    )
 
 
 def _is_code(word: str) -> bool:

@@ -44,6 +44,10 @@ def test_arrow_and_python_find_the_same_spans(text):
     assert mask_identifiers(pa.array([text]))[0].as_py() == re.sub(identifiers._SPAN, " ", text)
 
 
+def test_a_long_blob_such_as_a_letterhead_s_logo_is_an_identifier():
+    assert is_identifier("f" * 200_000 + "0")
+
+
 def everyone(cache, text, **traits):
     return cohort_of(cache, [Timeline([text]) for _ in range(2 * MIN_PATIENTS)], **traits)
 
