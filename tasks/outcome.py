@@ -27,13 +27,13 @@ LIMITS = {"below": "<", "above": ">"}
 LAB_EXAMPLE = "labs = [{ items = [50983], below = 125 }]"
 
 
-class _Defined(HospitalAcquired):
+class _UserOutcome(HospitalAcquired):
     def __init__(self, card: TaskCard, outcome: Outcome) -> None:
         self.card, self.outcome = card, outcome
 
 
 @dataclass(frozen=True)
-class _File:
+class _OutcomeFile:
     path: Path
     values: Mapping[str, Any]
 
@@ -111,7 +111,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def from_toml(path: Path) -> Task:
-    file = _File(path, _read(path))
+    file = _OutcomeFile(path, _read(path))
     file.check_keys(file.values, KEYS, "")
     name = file.name()
     chronic = file.codes("chronic_")
@@ -124,4 +124,4 @@ def from_toml(path: Path) -> Task:
     if not (outcome.terms.phrases or outcome.terms.seeds or outcome.criteria):
         raise UserError(f"{path} gives nothing that could date an onset.", "Add phrases, seeds or labs.")
     summary = str(file.values.get("summary", f"Forecast hospital-acquired {name} 24 to 96 hours ahead"))
-    return _Defined(TaskCard(name=name, summary=summary, sources=("mimic3", "mimic4"), main=False), outcome)
+    return _UserOutcome(TaskCard(name=name, summary=summary, sources=("mimic3", "mimic4"), main=False), outcome)

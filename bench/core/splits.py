@@ -104,6 +104,8 @@ class GivenSplit(Splitter):
         names, ids = rows["split"].to_numpy().copy(), numbered(rows["patient_id"])
         unsplit = rows["split"].is_null().to_numpy()
         listed, later = rows.filter(~unsplit), np.zeros(len(rows), np.bool_)
+        if others := set(names[~unsplit]) - set(SPLITS):
+            raise unknown_name("split", min(others), SPLITS)
         sets = pc.index_in(listed["split"], pa.array(SPLITS)).to_numpy()
         first = _firsts(listed, sets)
         later[~unsplit] = (sets != sets[first]) & (ids[~unsplit] != ids[~unsplit][first])

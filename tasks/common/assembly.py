@@ -18,15 +18,20 @@ from .categories import categories_of, category_digests
 from .labels import packed
 
 SHIFTED_DATES = ("mimic3", "mimic4", "chronologies", "n2c2")
-_READ = """
-CREATE TEMP TABLE read AS
-SELECT *, row_number() OVER (ORDER BY patient_id, episode, place) AS stop,
-    (dense_rank() OVER (ORDER BY patient_id, episode) - 1)::INTEGER AS timeline
-FROM steps JOIN (SELECT patient_id, episode, max(place) AS last FROM wanted GROUP BY ALL) USING (patient_id, episode)
-WHERE place <= last
+# A timeline is kept up to the last step that any example reads. `earlier` counts the steps of the timelines before it.
+_TIMELINES = """
+CREATE TEMP TABLE timelines AS
+SELECT *, (row_number() OVER in_order - 1)::INTEGER AS timeline, (sum(last) OVER in_order - last)::BIGINT AS earlier
+FROM (SELECT patient_id, episode, max(place) AS last FROM wanted GROUP BY ALL)
+WINDOW in_order AS (ORDER BY patient_id, episode)
+"""
+_STEPS = """
+SELECT timeline, patient_id, time, hours, COLUMNS('^(notes|observations)$')
+FROM steps JOIN timelines USING (patient_id, episode) WHERE place <= last ORDER BY timeline, place
 """
 _SPANS = """
-SELECT stop - least(place, $most) AS start, stop FROM wanted JOIN read USING (patient_id, episode, place) ORDER BY row
+SELECT earlier + place - least(place, most) AS start, earlier + place AS stop
+FROM wanted JOIN timelines USING (patient_id, episode) ORDER BY row
 """
 
 
@@ -35,10 +40,10 @@ class Draft:
     """What a task's own rules decided. The fields that are not described here are those of `Cohort`."""
 
     examples: pa.Table
-    """patient_id, episode and place (of the last step that the example reads), window, visit_id, time, split and the
-    columns of `labels`. Optionally person, fold, `subgroup:NAME` and `sensitivity:NAME`."""
+    """patient_id, episode, place (of the last step that the example reads), most (how many steps it may read, or
+    null), window, visit_id, time, split and the label columns of `labels.py`. Optionally person, fold,
+    `subgroup:NAME` and `sensitivity:NAME`."""
     split: Split
-    max_steps: int | None
     tables: Mapping[str, Collection[int] | None]
     """The source's tables that were read, each with the items that were chosen of it, if any."""
     visits: pa.Table
@@ -83,15 +88,14 @@ def assemble(database: DuckDBPyConnection, records: Records, options: TaskOption
         draft: The examples, and what is to be said of them.
     """
     rows = draft.examples
-    wanted = rows.select(["patient_id", "episode", "place"]).append_column("row", pa.arange(0, len(rows)))
+    wanted = rows.select(["patient_id", "episode", "place", "most"]).append_column("row", pa.arange(0, len(rows)))
     database.register("wanted", wanted)
-    database.execute(_READ)
-    steps = "SELECT timeline, patient_id, time, hours, COLUMNS('^(notes|observations)$') FROM read ORDER BY stop"
+    database.execute(_TIMELINES)
     dropped = {cause: n for table, items in draft.tables.items() for cause, n in records.dropped(table, items).items()}
     cohort = Cohort(
         label_names=names_after(LABEL, rows),
-        steps=database.sql(steps).to_arrow_table(),
-        examples=_examples(rows, database.sql(_SPANS, params={"most": draft.max_steps}).to_arrow_table()),
+        steps=database.sql(_STEPS).to_arrow_table(),
+        examples=_examples(rows, database.sql(_SPANS).to_arrow_table()),
         visits=draft.visits,
         notes=draft.notes,
         flow=draft.flow,
@@ -105,6 +109,6 @@ def assemble(database: DuckDBPyConnection, records: Records, options: TaskOption
         split_by=draft.split.subgroup,
         categories=category_digests(categories_of(database), options) if options.exclude_categories else (),
         withheld=options.exclude_categories,
-        max_steps=draft.max_steps,
+        max_steps=options.max_steps,
     )
     return as_trained(cohort, options.trained_on) if options.trained_on else cohort

@@ -22,9 +22,9 @@ GROUPS = {
     "severity": "CASE WHEN oasis < 25 THEN 'low' WHEN oasis < 35 THEN 'middle' WHEN oasis >= 35 THEN 'high' END",
     "insurance": "insurance",
 }
-"""All are the variables of a negative's bucket, of which the last is the first to be given up."""
+"""Together they define the bucket of similar admissions for a negative. A small bucket drops them from the end."""
 SUBGROUPS = ("sex", "age", "race", "insurance")
-"""Those that a board scores apart."""
+"""The groups that a leaderboard scores separately."""
 
 
 def group(name: str) -> str:

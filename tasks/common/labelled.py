@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from bench.core.cohort import LABEL, Cohort, names_after
 from bench.core.records import Records
-from bench.core.splits import AllTest, HoldOut, Split
+from bench.core.splits import AllTest, HoldOut
 from bench.core.task import TaskOptions
 from bench.core.traits import Traits
 from bench.utils.columns import with_column, with_columns
@@ -19,14 +18,15 @@ from bench.utils.columns import with_column, with_columns
 from .assembly import Draft, assemble
 from .labels import DAYS, at_horizon, check_known, checked_labels, classes_of, weighted
 from .people import people_of
+from .reach import Reach, reach_of
 from .rows import completed, eligible, excluding, flow_of, visits_of, with_split
 from .source_labels import labels_for, source_labels
-from .time_checks import check_gap, check_label_times, check_note_times, count_notes
 from .timelines import every_step, last_steps, make_steps
 
 __all__ = ["LABEL", "labelled_cohort", "source_labels"]
 
 NO_NOTES = "no notes to read"
+UNTIMED_NOTES = "notes with no time, which no label with a time reads"
 
 
 def labelled_cohort(
@@ -66,71 +66,75 @@ def labelled_cohort(
     notes = notes or records.parquet("notes")
     with records.connect() as database:
         database.read_parquet(str(notes), hive_partitioning=False).create_view("notes")
-        check_note_times(records, options)
         if labels is None and "labels" not in records.tables:
             return _unlabelled(database, records, options, notes)
-        rows = at_horizon(
-            checked_labels(completed(labels_for(records, options) if labels is None else labels)), options
-        )
+        rows = checked_labels(completed(labels_for(records, options) if labels is None else labels))
         check_known(rows, options)
-        times = eligible(rows)["time"]
-        timed_notes, untimed_notes = count_notes(database)
-        check_gap(options.gap, times)
-        if timed_notes and not own_visit:
-            check_label_times(records, options, times)
-        reads_all = options.whole_record or bool(timed_notes and times.null_count and not own_visit)
+        rows = at_horizon(rows, options)
+        reach = reach_of(database, records, options, eligible(rows)["time"], own_visit)
 
         # The split is drawn before any note is withheld, so that runs with and without a gap test the same people.
         rows = with_column(rows, "person", people_of(records, notes, rows["patient_id"]))
         rows, split = with_split(rows, options.splitter.preferring(HoldOut(shares) if shares else None))
-        make_steps(database, records.source, options, rows["time"])
-        reach = last_steps(database, rows, options)
-        rows = with_columns(rows, {name: reach[name] for name in reach.column_names})
-        rows = weighted(excluding(rows, rows["place"].is_null(), NO_NOTES), options.horizon)
+        make_steps(database, records, options, rows["time"])
+        last = last_steps(database, rows, options, reach)
+        rows = with_columns(rows, {name: last[name] for name in last.column_names})
+        rows = weighted(excluding(rows, rows["place"].is_null(), NO_NOTES), options)
 
-        forecast = bool(options.horizon or pc.all(eligible(rows)["earlier_day"]).as_py()) and not reads_all
+        forecast = bool(options.horizon or pc.all(eligible(rows)["earlier_day"]).as_py()) and not reach.whole_record
         traits = traits or Traits(options.protocol, forecast=forecast)
-        unread = untimed_notes if times.null_count < len(times) and not (reads_all or own_visit) else 0
-        draft = replace(
-            _draft(rows, split, options, notes, reasons),
+        draft = Draft(
+            examples=_examples(rows, options, reach),
+            split=split,
             tables=dict.fromkeys(("notes", "subgroups", *(["labels"] if labels is None else []), *tables)),
+            visits=visits_of(rows),
+            notes=notes,
+            flow=flow_of(rows, reasons),
             traits=replace(traits, horizon=options.horizon, classes=classes_of(rows)),
-            remarks=(*remarks, *_remarks(rows, options, reads_all)),
-            row_counts={"notes with no time, which no label with a time reads": unread} if unread else {},
+            remarks=(*remarks, *_remarks(rows, options, reach)),
+            row_counts={UNTIMED_NOTES: reach.unread_notes} if reach.unread_notes else {},
             labels_file=records.origins.get("labels", "") if labels is None else "",
         )
         return assemble(database, records, options, draft)
 
 
 def _unlabelled(database: DuckDBPyConnection, records: Records, options: TaskOptions, notes: Path) -> Cohort:
-    make_steps(database, records.source, options, pa.chunked_array([], pa.timestamp("us")))
+    no_times = pa.chunked_array([], pa.timestamp("us"))
+    reach = reach_of(database, records, options, no_times, own_visit=False)
+    make_steps(database, records, options, no_times)
     rows = completed(every_step(database))
     rows, split = with_split(excluding(rows, rows["place"].is_null(), NO_NOTES), AllTest())
-    draft = replace(_draft(rows, split, options, notes), missing=[records.missing.get("labels", "labels")])
-    return assemble(database, records, options, draft)
-
-
-def _draft(rows: pa.Table, split: Split, options: TaskOptions, notes: Path, reasons: Sequence[str] = ()) -> Draft:
-    """A patient has one timeline. A trained model keeps its window and, if it is daily, its limit of steps."""
-    examples, trained = eligible(rows), options.trained_on
-    windows = np.full(len(examples), trained.window if trained else 0.0)
-    return Draft(
-        examples=with_columns(examples, {"episode": pa.repeat("", len(examples)), "window": pa.array(windows)}),
+    draft = Draft(
+        examples=_examples(rows, options, reach),
         split=split,
-        max_steps=trained.longest if trained and trained.traits.daily else options.max_steps,
         tables={"notes": None},
         visits=visits_of(rows),
         notes=notes,
-        flow=flow_of(rows, reasons),
+        flow=flow_of(rows, ()),
         traits=Traits(options.protocol),
+        missing=[records.missing.get("labels", "labels")],
     )
+    return assemble(database, records, options, draft)
 
 
-def _remarks(rows: pa.Table, options: TaskOptions, whole_record: bool) -> list[str]:
+def _examples(rows: pa.Table, options: TaskOptions, reach: Reach) -> pa.Table:
+    """A patient has one timeline. A trained model keeps its window and, if it is daily, its limit of steps."""
+    rows, trained = eligible(rows), options.trained_on
+    most = trained.longest if trained and trained.traits.daily else options.max_steps
+    columns = {
+        "episode": pa.repeat("", len(rows)),
+        "most": pc.if_else(pc.and_(rows["visit_id"].is_valid(), reach.one_visit), 1, pa.scalar(most, pa.int64())),
+        "window": pa.repeat(float(trained.window) if trained else 0.0, len(rows)),
+    }
+    return with_columns(rows, columns)
+
+
+def _remarks(rows: pa.Table, options: TaskOptions, reach: Reach) -> list[str]:
     no_horizon = options.split_date and not options.horizon and rows["label_time"].equals(rows["time"])
     remarks = {
         f"Notes of the last {options.gap:g} hours before each label's time are withheld.": options.gap,
-        "Every example reads its patient's whole record, including notes written after the outcome.": whole_record,
+        "Every example reads its patient's whole record, however late a note was written.": reach.whole_record,
+        "The notes have no times, so an example reads only those of its own visit.": reach.one_visit,
         f"The horizon is {options.horizon or 0:g} days.": options.horizon,
         "Shorter follow-up is allowed for by inverse-probability-of-censoring weights.": names_after(DAYS, rows),
         "Ids that share a note count as one person.": not rows["person"].equals(rows["patient_id"]),

@@ -107,15 +107,24 @@ def at_horizon(rows: pa.Table, options: TaskOptions) -> pa.Table:
     return with_columns(rows, columns)
 
 
-def weighted(rows: pa.Table, horizon: float | None) -> pa.Table:
+def _weights(days: NDArray[np.float64], event: NDArray[np.bool_], options: TaskOptions) -> NDArray[np.float64]:
+    assert options.horizon
+    try:
+        return censoring_weights(days, event, options.horizon)
+    except UserError as error:
+        if options.trained_on:  # `predict` takes the horizon from the stored run
+            raise UserError(error.cause, "Give the notes without labels.") from None
+        raise
+
+
+def weighted(rows: pa.Table, options: TaskOptions) -> pa.Table:
     """The split rows with their censoring weights. The test rows' come from the test rows, and change no others."""
     included, columns = rows["reason"].is_null().to_numpy(), {}
     test = rows["split"].to_numpy() == "test"
     for name in names_after(DAYS, rows):
-        assert horizon
         days, event, weights = _numbers(rows[DAYS + name]), _numbers(rows[EVENT + name]) == 1, np.zeros(len(rows))
         for part in (included & test, included & ~test):
-            weights[part] = censoring_weights(days[part], event[part], horizon)
+            weights[part] = _weights(days[part], event[part], options)
         columns[WEIGHT + name] = pa.array(weights)
         columns[LABEL + name] = pc.if_else(weights > 0, rows[LABEL + name], None)
     return with_columns(rows, columns)

@@ -4,11 +4,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from bench.core.records import Source
+from bench.core.records import Records
 from bench.core.task import TaskOptions
 
 from .availability import at_midnight, known_at, next_midnight
 from .categories import DISCHARGE_SUMMARY, NOT_WITHHELD, categories_of, matching, withheld_categories
+from .reach import Reach, ignores_visits
 
 _STEPS = f"""
 CREATE TEMP TABLE steps AS
@@ -30,7 +31,8 @@ WITH times AS (SELECT patient_id, time, max(place) AS place FROM steps WHERE tim
     limits AS (SELECT *, time - to_microseconds($gap) AS latest FROM labelled),
     reached AS (
         SELECT row, l.patient_id,
-            CASE WHEN l.time IS NULL OR $whole_record THEN coalesce(v.place, p.place)
+            CASE WHEN $one_visit AND l.visit_id IS NOT NULL THEN v.place
+                 WHEN l.time IS NULL OR $whole_record THEN coalesce(v.place, p.place)
                  WHEN t.place IS NOT NULL THEN least(v.place, t.place) END AS place,
             l.time::DATE AS day
         FROM limits l ASOF LEFT JOIN times t ON l.patient_id = t.patient_id AND l.latest >= t.time
@@ -54,28 +56,30 @@ def _all_dates(database: DuckDBPyConnection, label_times: pa.ChunkedArray) -> bo
     return not database.sql(timed).fetchall()
 
 
-def make_steps(database: DuckDBPyConnection, source: Source, options: TaskOptions, times: pa.ChunkedArray) -> None:
+def make_steps(database: DuckDBPyConnection, records: Records, options: TaskOptions, times: pa.ChunkedArray) -> None:
     """Make the table `steps` that `assemble` takes, from the view `notes`. `times` are those of the labels.
 
     Notes of one time and visit form a step, and notes with no time come last. For a model that was trained on daily
     snapshots, a step is one day's notes without discharge summaries, as in its training.
     """
-    withheld = withheld_categories(database, source, options)
+    withheld = withheld_categories(database, records.source, options)
     time, visit = known_at("chart_time", _all_dates(database, times)), "visit_id"
+    if ignores_visits(records, options):
+        visit = "NULL::VARCHAR"
     if options.trained_on and options.trained_on.traits.daily:
         time, visit = next_midnight(time), "NULL::VARCHAR"
         withheld += matching(categories_of(database), [DISCHARGE_SUMMARY])
     database.execute(_STEPS.format(time=time, visit=visit), {"withheld": withheld})
 
 
-def last_steps(database: DuckDBPyConnection, rows: pa.Table, options: TaskOptions) -> pa.Table:
+def last_steps(database: DuckDBPyConnection, rows: pa.Table, options: TaskOptions, reach: Reach) -> pa.Table:
     """For each row, the `place` of the last step that it reads, or null, and whether that is of an `earlier_day`.
 
     A row reads up to its time, less the gap, and not past its own visit.
     """
     numbers = pa.arange(0, len(rows))
     database.register("labelled", rows.select(["patient_id", "visit_id", "time"]).append_column("row", numbers))
-    limits = {"gap": round(options.gap * 3600e6), "whole_record": options.whole_record}
+    limits = {"gap": round(options.gap * 3600e6), "whole_record": reach.whole_record, "one_visit": reach.one_visit}
     return database.sql(_LAST_STEPS, params=limits).to_arrow_table()
 
 

@@ -4,7 +4,7 @@ from . import oasis
 from .builder import CohortBuilder
 
 IN_WINDOW = "time BETWEEN admit_time - INTERVAL 24 HOUR AND discharge_time"
-"""When evidence and notes count for an admission."""
+"""The SQL condition that evidence or a note with this `time` belongs to an admission."""
 
 
 def make_admissions(builder: CohortBuilder) -> None:

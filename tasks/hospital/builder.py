@@ -48,7 +48,7 @@ class CohortBuilder:
         )
 
     def count(self, cause: str, rows: str) -> None:
-        """Record how many source rows some FROM and WHERE clauses find."""
+        """Add to `row_counts` how many rows the SQL `rows`, a FROM and a WHERE clause, selects."""
         if found := self.number(f"SELECT count(*) {rows}"):
             self.row_counts[cause] = found
 

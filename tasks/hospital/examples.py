@@ -75,13 +75,13 @@ def hospital_cohort(
     choose_prediction_times(builder)
     further = _selected({**columns, **{name: f'splits."{name}"' for name in split.columns}})
     examples = builder.table(f"""
-        SELECT patient_id, episode, place, ahead AS window, visit_id, time, split, label AS "{LABEL}outcome" {further}
+        SELECT patient_id, episode, place, {most_steps(builder)} AS most, ahead AS window, visit_id, time, split,
+            label AS "{LABEL}outcome" {further}
         FROM prediction_times JOIN splits USING (visit_id) ORDER BY patient_id, episode, place
     """)
     draft = Draft(
         examples=examples.rename_columns({f"{LABEL}outcome": LABEL + label}),
         split=split,
-        max_steps=most_steps(builder),
         tables=builder.tables,
         visits=_visits(builder, split, evidence),
         notes=notes,

@@ -52,7 +52,7 @@ def _view_phrases(builder: CohortBuilder, outcomes: Sequence[OutcomeTerms]) -> N
 
 
 def _view_annotations(builder: CohortBuilder) -> None:
-    """The text pass that the models' observations come from too."""
+    """Make the view `annotations`: every note's concepts. The models' observations come from the same cached files."""
     records = builder.records
     files = annotate(records.parquet("notes"), builder.options.terminology, records.cache).files
     builder.database.read_parquet([str(file) for file in files]).create_view("annotations")
@@ -76,7 +76,7 @@ def _descendants(builder: CohortBuilder, terms: OutcomeTerms) -> set[str]:
 
 
 def _has_notes(builder: CohortBuilder) -> bool:
-    return builder.number("SELECT count(*) FROM headings") > 0
+    return builder.number("SELECT count(*) FROM note_metadata") > 0
 
 
 def find_outcome(builder: CohortBuilder, terms: OutcomeTerms) -> None:
@@ -95,7 +95,7 @@ def find_outcome(builder: CohortBuilder, terms: OutcomeTerms) -> None:
 
 
 def count_observations(builder: CohortBuilder) -> None:
-    """Give `snapshots` the column `distinct_observations`. It is exact up to the fewest that a snapshot needs."""
+    """Give `snapshots` the column `distinct_observations`. Counts above `FEWEST_OBSERVATIONS` may be too low."""
     builder.run("ALTER TABLE snapshots ADD COLUMN distinct_observations INTEGER DEFAULT 0")
     if not _has_notes(builder):
         return

@@ -15,7 +15,7 @@ from .examples import hospital_cohort, split_admissions
 from .items import SCANNED
 from .mentions import count_observations, find_outcome
 from .negatives import draw_event_times
-from .notes import file_notes, take_snapshots
+from .notes import attach_notes, take_snapshots
 from .prediction_times import drop_snapshots, find_last_snapshots, most_steps
 from .selection import date_evidence, select_admissions
 
@@ -78,10 +78,10 @@ def mimic_cohort(card: TaskCard, outcome: Outcome, records: Records, options: Ta
         builder.remarks.extend(_remarks(builder))
         _check_lab_items(builder, outcome)
         make_admissions(builder)
-        file_notes(builder)
+        attach_notes(builder)
         take_snapshots(builder)
         find_outcome(builder, outcome.terms)
-        builder.run("CREATE TABLE mentioned AS FROM filed JOIN mentions USING (note_id)")
+        builder.run("CREATE TABLE mentioned AS FROM attached JOIN mentions USING (note_id)")
         evidence = date_evidence(builder, outcome)
         select_admissions(builder, outcome)
         hold_out = (HoldOut() if card.paper else None) if builder.strict else HoldOut(unit="visit_id")

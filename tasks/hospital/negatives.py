@@ -1,4 +1,4 @@
-"""A negative's event time: a draw from the times to event of training positives like it."""
+"""Gives each negative admission an event time, drawn from the times to event of similar training positives."""
 
 from collections import defaultdict
 from hashlib import blake2b
@@ -27,21 +27,21 @@ def fit_gamma(hours: Floats) -> tuple[float, float]:
     return float(shape), float(hours.mean() / shape)
 
 
-def draw(hours: Floats, lots: Floats) -> Floats:
-    """For each lot in (0, 1), a time from the Gamma fitted to `hours`, given that it is at least 48 hours.
+def draw(hours: Floats, uniforms: Floats) -> Floats:
+    """Turn numbers in (0, 1) into times from the Gamma fitted to `hours`, conditioned on being at least 48 hours.
 
-    Inverting the tail gives the distribution of redrawing, in one step. With nothing to fit, the time is endless.
+    Inverting the distribution's tail equals drawing again until a time is long enough. With no `hours` it is infinite.
     """
     if not len(hours):
-        return np.full_like(lots, np.inf)
+        return np.full_like(uniforms, np.inf)
     if hours.std() < 1e-4 * hours.mean():
-        return np.full_like(lots, hours.mean())
+        return np.full_like(uniforms, hours.mean())
     shape, scale = fit_gamma(hours)
-    return np.asarray(scale * gammainccinv(shape, lots * gammaincc(shape, EARLIEST_HOURS / scale)))
+    return np.asarray(scale * gammainccinv(shape, uniforms * gammaincc(shape, EARLIEST_HOURS / scale)))
 
 
-def _lot(visit: str) -> float:
-    """A uniform number that depends on the admission alone."""
+def _uniform(visit: str) -> float:
+    """A pseudo-random number in (0, 1) that depends on the admission's id alone."""
     return (int.from_bytes(blake2b(visit.encode(), digest_size=6, key=b"event time").digest()) + 0.5) / 2**48
 
 
@@ -63,7 +63,7 @@ def draw_event_times(builder: CohortBuilder) -> None:
             bucket.pop()
         members[tuple(bucket)].append(visit)
 
-    draws = [draw(np.array(times[bucket]), np.array([*map(_lot, visits)])) for bucket, visits in members.items()]
+    draws = [draw(np.array(times[bucket]), np.array([*map(_uniform, visits)])) for bucket, visits in members.items()]
     visits = pa.array([visit for visits in members.values() for visit in visits], pa.string())
     builder.database.register("draws", pa.table({"visit_id": visits, "hours": np.concatenate([np.empty(0), *draws])}))
     time = "admit_time + to_seconds(least(ceil(3600 * hours), epoch(discharge_time - admit_time)))"

@@ -8,18 +8,18 @@ from .admissions import IN_WINDOW
 from .builder import CohortBuilder
 
 
-def file_notes(builder: CohortBuilder) -> None:
-    """Make `filed`: the notes of each admission, without their text. One with no admission id attaches by its time."""
-    headings = "SELECT * EXCLUDE (text), md5_number_upper(text) AS fingerprint FROM notes"
-    builder.cached_view("headings", headings, ["notes"])
+def attach_notes(builder: CohortBuilder) -> None:
+    """Make `attached`: the notes of each admission, without text. One with no admission id attaches by its time."""
+    note_metadata = "SELECT * EXCLUDE (text), md5_number_upper(text) AS fingerprint FROM notes"
+    builder.cached_view("note_metadata", note_metadata, ["notes"])
     builder.run(f"""
-        CREATE TABLE filed AS
+        CREATE TABLE attached AS
         SELECT n.* EXCLUDE (visit_id), a.visit_id, {IN_WINDOW} AS in_window,
             coalesce(category = '{DISCHARGE_SUMMARY}', false) AS is_summary
-        FROM (SELECT *, chart_time AS time FROM headings) n JOIN admissions a USING (patient_id)
+        FROM (SELECT *, chart_time AS time FROM note_metadata) n JOIN admissions a USING (patient_id)
         WHERE coalesce(n.visit_id = a.visit_id, true) AND (in_window OR (is_summary AND n.visit_id IS NOT NULL))
     """)
-    builder.count("notes outside every admission", "FROM headings ANTI JOIN filed USING (note_id)")
+    builder.count("notes outside every admission", "FROM note_metadata ANTI JOIN attached USING (note_id)")
 
 
 def take_snapshots(builder: CohortBuilder) -> None:
@@ -35,7 +35,7 @@ def take_snapshots(builder: CohortBuilder) -> None:
         CREATE TABLE snapshots AS
         WITH inputs AS (
             SELECT *, {known_at("chart_time")} AS unshifted, unshifted + to_seconds($gap) AS known
-            FROM filed WHERE NOT is_summary AND {NOT_WITHHELD}
+            FROM attached WHERE NOT is_summary AND {NOT_WITHHELD}
         )
         SELECT visit_id, known::DATE AS day, {time} AS time,
             list(note_id ORDER BY known, chart_time, fingerprint, note_id) AS notes

@@ -51,7 +51,7 @@ WINDOW in_order AS (PARTITION BY patient_id ORDER BY admit_time, visit_id)
 """
 
 
-def _gather(database: DuckDBPyConnection) -> None:
+def _make_admissions(database: DuckDBPyConnection) -> None:
     codes = database.sql("SELECT DISTINCT code, version FROM diagnoses").to_arrow_table()
     groups = [ccs_group(**row) or 0 for row in codes.to_pylist()]
     database.register("codes", codes.append_column("ccs", pa.array(groups, pa.int32())))
@@ -85,7 +85,7 @@ def phenotype_cohort(records: Records, options: TaskOptions, labels: Labels, nex
     before_text = ADULTS | (BENCHMARK_FILTERS if icu_filters else {}) | REPEATED | on_codes
     after_text = SUMMARISED | (FORECAST if next_admission else {})
     with records.connect("visits", "diagnoses", "stays") as database:
-        _gather(database)
+        _make_admissions(database)
         _exclude(database, before_text)
         wanted = database.sql("SELECT patient_id, visit_id, discharge_time FROM admissions WHERE reason IS NULL")
         notes = hospital_courses(records, wanted.to_arrow_table())

@@ -33,7 +33,7 @@ def _lines(path: Path) -> list[str]:
 
 
 def _read(path: Path) -> dict[str, str]:
-    """Rows before the first that begins with a number, or is short and ends with 0 or 1, are a title or a header."""
+    """Each id's split. Titles are skipped up to the first row that begins with a number or ends with 0 or 1."""
     sides: dict[str, str] = {}
     for row, line in enumerate(_lines(path), 1):
         cells = [cell.removesuffix(".0") for cell in re.findall(r"""[^\s,;|"']+""", line.lower())]

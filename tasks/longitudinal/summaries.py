@@ -59,7 +59,7 @@ def _write_cuts(database: DuckDBPyConnection, file: Path) -> None:
 
 
 def _joined(cuts: pa.RecordBatchReader) -> Iterator[dict[str, Any]]:
-    """A note for each admission: its distinct courses in order of time, or failing any, its other texts."""
+    """One note for each admission: its distinct hospital courses in order of time or, with none, its summaries."""
     rows = (row for batch in cuts for row in batch.to_pylist())
     for number, (_, group) in enumerate(groupby(rows, itemgetter("visit_id"))):
         parts = list(group)

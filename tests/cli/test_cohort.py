@@ -84,3 +84,23 @@ def test_a_hospital_task_follows_the_split_options(options, tmp_path):
     else:
         assert set(visits.split) == {"test"} and set(visits.groupby("patient_id").fold.nunique()) == {1}
         assert visits.fold.nunique() == options.get("folds", 2)
+
+
+def test_a_task_of_one_s_own_may_name_tables_and_must_follow_the_split(tmp_path):
+    (tmp_path / "own.py").write_text(
+        "from dataclasses import replace\n"
+        "from bench.core.task import Task, TaskCard, TaskOptions\n"
+        "from bench.tasks.common.labelled import labelled_cohort\n"
+        "class Own(Task):\n"
+        "    card = TaskCard(name='own', summary='', needs=('notes', 'labels'))\n"
+        "    def build(self, records, options):\n"
+        "        return replace(labelled_cohort(records, TaskOptions(folds=1)), split_kind='')\n"
+    )
+    task, notes = f"{tmp_path}/own.py:Own", "patient_id,text\na,seen\n"
+    folder = save(tmp_path / "data", notes=notes, labels="patient_id,aki\na,1\n")
+    cohort(task, [folder], out=tmp_path / "runs", csv=tmp_path / "visits.csv")
+    assert "a,,positive" in (tmp_path / "visits.csv").read_text()
+    with pytest.raises(UserError, match="with the tables notes, labels"):
+        cohort(task, [folder / "notes.csv"], out=tmp_path / "runs")
+    with pytest.raises(UserError, match="makes its own split"):
+        cohort(task, [folder], out=tmp_path / "runs", folds=2)

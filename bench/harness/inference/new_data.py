@@ -52,6 +52,7 @@ def new_cohort(
     if task.card.name == OWN_TABLES:
         if layout.categories is not None:  # the run's own task may have set these
             options = replace(options, exclude_categories=layout.withheld, max_steps=layout.max_steps)
+            options = replace(options, horizon=layout.traits.horizon)
         if not labelled:
             records = replace(records, tables={name: t for name, t in records.tables.items() if name != "labels"})
     cohort = as_trained(build_cohort(task, records, options), layout)

@@ -1,9 +1,11 @@
 """No example reads a note from after its time, however the export writes times."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -115,3 +117,34 @@ def test_nothing_after_the_prediction_time_changes_an_input(tmp_path_factory, ea
         return result(build(folder, Cache(folder / "cache"), gap=gap))
 
     assert inputs(earlier) == inputs([*earlier, *(limit + 1 + hour for hour in later)])
+
+
+def test_without_times_an_example_reads_only_its_own_visit(tmp_path, cache):
+    notes = "patient_id,visit_id,text\na,9,first\na,10,second\nb,1,other\n"
+    folder = save(tmp_path / "data", notes=notes, labels="patient_id,visit_id,aki\na,9,0\na,10,1\nb,2,1\n")
+    cohort = build(folder, cache)
+    assert (texts_read(cohort), cohort.flow) == ([[["second"]], [["first"]]], {"no notes to read": 1})
+    assert texts_read(build(folder / "notes.csv", cache)) == [[["second"]], [["first"]], [["other"]]]
+    earlier = replace(cohort.layout(), categories=None)
+    assert [len(step) for [step] in texts_read(build(folder / "notes.csv", cache, trained_on=earlier))] == [2, 1]
+
+
+def test_meds_notes_at_midnight_are_known_at_the_end_of_the_day(tmp_path, cache):
+    times = [datetime(2024, 1, 1, 8), datetime(2024, 1, 2)]
+    (tmp_path / "meds/data").mkdir(parents=True)
+    events = {"subject_id": [1, 1], "time": times, "code": ["NOTE"] * 2, "text_value": ["early", "summary"]}
+    pq.write_table(pa.table(events), tmp_path / "meds/data/0.parquet")
+    labels = {"subject_id": [1], "prediction_time": [datetime(2024, 1, 2, 12)], "boolean_value": [True]}
+    pq.write_table(pa.table(labels), tmp_path / "meds/aki.parquet")
+    assert texts_read(build(tmp_path / "meds", cache)) == [[["early"]]]
+
+
+def test_the_exports_that_leak_are_refused_or_read_as_the_control_is(shared, cache):
+    cases = shared / "cases/tables"
+    control = texts_read(build(cases / "control", cache))
+    assert not any("kidney" in text for steps in control for step in steps for text in step)
+    for name in ("one-real-time", "note-type"):
+        assert texts_read(build(cases / name, cache)) == control
+    for name, said in {"cutoff": "labels.time=cutoff", "blank-times": "have none", "utc-labels": "--time-zone"}.items():
+        assert said in refusal(cases / name, cache, ReadOptions({"labels": "aki"}))
+    assert len(build(cases / "encounter-ids", cache).people().unique()) == 400

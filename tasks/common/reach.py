@@ -1,4 +1,6 @@
-"""Refuses data in which an example could read notes from after its label's time."""
+"""How far the examples of a labelled cohort read. Data in which they could read past the outcome is refused."""
+
+from dataclasses import dataclass
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -13,36 +15,42 @@ LONGEST_GAP = 24 * 365 * 100
 _WHOLE_RECORD = "If every example is meant to read all of its patient's notes, however late, add --whole-record."
 
 
+@dataclass(frozen=True)
+class Reach:
+    """Unless it says otherwise, an example reads up to its time."""
+
+    whole_record: bool
+    """Examples read past their times, or have none while the notes do."""
+    one_visit: bool
+    """The notes have visits but no times, so the visits' order is unknown and an example reads only its own."""
+    unread_notes: int
+    """The notes that have no time, where the labels have."""
+
+
 def _remedy(first: str, options: TaskOptions, otherwise: str) -> str:
     """`predict` takes --whole-record from the stored run, so there it is no remedy."""
     return f"{first} {otherwise if options.trained_on else _WHOLE_RECORD}"
 
 
-def may_read_everything(options: TaskOptions) -> bool:
+def _may_read_everything(options: TaskOptions) -> bool:
     """Release 0.2.0 had no --whole-record, so a run of it that is no forecast may have been trained that way."""
     trained = options.trained_on
     return options.whole_record or bool(trained and trained.categories is None and not trained.traits.forecast)
 
 
-def check_note_times(records: Records, options: TaskOptions) -> None:
+def _check_note_times(records: Records, options: TaskOptions) -> None:
     """Refuse notes that were read without times, although one of their columns seems to hold them."""
-    if not may_read_everything(options) and (unused := records.unused_times("notes")):
+    if not _may_read_everything(options) and (unused := records.unused_times("notes")):
         raise UserError(
             f"The notes were read without times, although their column '{unused[0]}' seems to hold them.",
             _remedy(f"Name it with --column notes.time={unused[0]}.", options, "Otherwise remove the column."),
         )
 
 
-def count_notes(database: DuckDBPyConnection) -> tuple[int, int]:
-    """How many of the view `notes` have a time, and how many have none."""
-    [(timed, total)] = database.sql(f"SELECT count({known_at('chart_time')}), count(*) FROM notes").fetchall()
-    return timed, total - timed
-
-
-def check_label_times(records: Records, options: TaskOptions, times: pa.ChunkedArray) -> None:
+def _check_label_times(records: Records, options: TaskOptions, times: pa.ChunkedArray) -> None:
     """Refuse labels with no time, for notes that have times."""
     untimed, file = times.null_count, records.origins.get("labels", "the labels")
-    if not untimed or options.whole_record or (untimed == len(times) and may_read_everything(options)):
+    if not untimed or (untimed == len(times) and _may_read_everything(options)):
         return
     if untimed < len(times):
         cause, remedy = f"{untimed:,} of the {len(times):,} rows of {file} have none", "Give every label its time."
@@ -57,7 +65,7 @@ def check_label_times(records: Records, options: TaskOptions, times: pa.ChunkedA
     )
 
 
-def check_gap(gap: float, times: pa.ChunkedArray) -> None:
+def _check_gap(gap: float, times: pa.ChunkedArray) -> None:
     if not 0 <= gap <= LONGEST_GAP:
         raise UserError(f"--gap {gap:g} is out of range.", f"Give a number of hours from 0 to {LONGEST_GAP:,}.")
     if gap and times.null_count:
@@ -65,3 +73,24 @@ def check_gap(gap: float, times: pa.ChunkedArray) -> None:
             "--gap counts back from each label's time, and some labels have none.",
             "Give every row of the labels a time, or leave --gap out.",
         )
+
+
+def reach_of(
+    database: DuckDBPyConnection, records: Records, options: TaskOptions, times: pa.ChunkedArray, own_visit: bool
+) -> Reach:
+    """Check the view `notes` against the labels' `times`. `own_visit` is that of `labelled_cohort`."""
+    _check_note_times(records, options)
+    _check_gap(options.gap, times)
+    counts = f"SELECT count(*), count({known_at('chart_time')}), count(visit_id) FROM notes"
+    [(notes, timed, of_a_visit)] = database.sql(counts).fetchall()
+    if own_visit or options.whole_record:
+        return Reach(options.whole_record, one_visit=False, unread_notes=0)
+    if timed:
+        _check_label_times(records, options, times)
+    one_visit = of_a_visit and not timed and not ignores_visits(records, options)
+    return Reach(bool(timed and times.null_count), bool(one_visit), (notes - timed) * (times.null_count < len(times)))
+
+
+def ignores_visits(records: Records, options: TaskOptions) -> bool:
+    """Release 0.2.0 read no visit_id in a user's tables, so its models must not be given steps by visit."""
+    return bool(options.trained_on and options.trained_on.categories is None and records.source.kind == "tables")
