@@ -13,6 +13,7 @@ from bench.core.registry import Names
 from bench.core.task import TaskOptions
 from bench.harness import run as running
 from bench.harness.boards.load import load_predictions, summary_of
+from bench.harness.inference.export import export
 from bench.harness.inference.predictor import Predictor
 from bench.harness.inference.risk_table import risk_table
 from bench.harness.inference.stored_run import find_row
@@ -30,6 +31,7 @@ __all__ = [
     "RunOptions",
     "TaskOptions",
     "UserError",
+    "export",
     "leaderboard",
     "predict",
     "predictions",

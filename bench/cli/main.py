@@ -13,7 +13,8 @@ from bench.cli.check_model import check_model
 from bench.cli.cohort import cohort
 from bench.cli.concepts import concepts
 from bench.cli.display import listen, say
-from bench.cli.predict import export, predict
+from bench.cli.export import export
+from bench.cli.predict import predict
 from bench.cli.run import run
 from bench.cli.score import score
 from bench.cli.store import cache, publish, status

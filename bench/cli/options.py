@@ -19,6 +19,7 @@ Data = Annotated[
     Option(help="A dataset, recognised by its content; may be repeated. Default: the synthetic hospital."),
 ]
 Name = Annotated[str | None, Option(help="The dataset's name on leaderboards. Default: the source's.")]
+Board = Annotated[str | None, Option(help="Which stored run, if there are several: a board as `status` names it.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else on standard output.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where to compute.", rich_help_panel="Hardware")]
 Predictions = Annotated[

@@ -1,4 +1,4 @@
-"""`predict` and `export`: use a trained model."""
+"""`predict`: score new notes with a trained model."""
 
 import sys
 from collections import Counter
@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from bench.cli import options as shared
 from bench.cli.display import say
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from bench.harness.inference.scored_data import ScoredData
-
-Board = Annotated[str | None, Option(help="Which stored run, if there are several: a board as `status` names it.")]
 
 
 def _write_risks(table: "pa.Table", path: Path) -> None:
@@ -61,7 +59,7 @@ def predict(
         bool, Option("--alerts", help="Add a column that says whose risk reaches the threshold.")
     ] = False,
     threshold: Annotated[float | None, Option(metavar="P", help="--alerts at this risk, and not at the run's.")] = None,
-    board: Board = None,
+    board: shared.Board = None,
     name: shared.Name = None,
     out: shared.Out = shared.OUT,
     terminology: shared.Terminology = None,
@@ -97,23 +95,3 @@ def predict(
         summary = None if latest or as_of else external_board(scored, out, data, name)
     if summary:
         print(ranking_text(summary))
-
-
-def export(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")],
-    task: Annotated[str, Option(help="The stored run's task.")],
-    model: Annotated[str, Option(help="The stored run's model.")],
-    board: Board = None,
-    out: shared.Out = shared.OUT,
-) -> None:
-    """Write one model with its vocabulary, encoder and calibration, and no notes, ids or predictions."""
-    from bench.harness.inference import export as exporting
-    from bench.harness.inference.stored_run import StoredRun
-    from bench.harness.inference.terms import TERMS
-
-    run = StoredRun.choose(out, task, model, board, None)
-    terms = exporting.export(run, folder)
-    say(f"It holds {len(terms):,} terms from your data. Read them in {folder / TERMS} before you share it.")
-    if modules := exporting.user_modules(run):
-        say(f"The export holds your Python modules {', '.join(modules)}. Check them before you share it.")
-    say(f"Exported to {folder}. Use it with `predict --from {folder}`.")

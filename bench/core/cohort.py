@@ -21,8 +21,6 @@ BY_LABEL = ("labels", "weights", "days", "events")
 LABEL = "label:"
 SUBGROUP = "subgroup:"
 SENSITIVITY = "sensitivity:"
-MIN_PATIENTS = 11
-"""Fewer patients than this never stand behind a term of a vocabulary or a published figure."""
 
 
 def names_after(prefix: str, table: pa.Table) -> tuple[str, ...]:

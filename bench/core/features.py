@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from bench.core.privacy import MIN_PATIENTS
+
 if TYPE_CHECKING:
     from bench.core.cohort import Cohort
     from bench.core.examples import Input
@@ -29,6 +31,8 @@ class FeatureOptions:
     """The disk budget for one cohort's token vectors."""
     device: str = "cpu"
     threads: int = 1
+    min_people: int = MIN_PATIENTS
+    """A term of the data may be used only if so many training people have it."""
 
 
 class Featuriser(ABC):

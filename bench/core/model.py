@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from bench.core.errors import UserError, unknown_name
 from bench.core.features import FEATURISERS
+from bench.core.privacy import MIN_PATIENTS
 
 if TYPE_CHECKING:
     from bench.core.examples import Examples, Floats, Ints
@@ -93,6 +94,8 @@ class FitContext:
     seed: int = 0
     device: str = "cpu"
     threads: int = 1
+    min_people: int = MIN_PATIENTS
+    """A term of the data may be used only if so many training people have it. `export` fits again with 11."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bench.core.examples import Floats, Ints
 from bench.core.predictions import Predictions
+from bench.core.privacy import MIN_PATIENTS
 
 Reads = Literal["notes", "structured", "both"]
 
@@ -49,6 +50,8 @@ class Row:
     rules: str = ""
     """The key of the text rules that it was trained under."""
     encoder_hash: str = ""
+    min_people: int = MIN_PATIENTS
+    """The fewest people behind any term that it may have learned."""
 
     @property
     def fit_keys(self) -> list[str]:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bench.core.errors import UserError
-from bench.core.features import FeatureOptions, missing_data
+from bench.core.features import FEATURISERS, FeatureOptions, missing_data
 from bench.core.model import ModelCard
+from bench.core.privacy import MIN_PATIENTS
 from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS, Entry, Names
 from bench.core.results import Row
 from bench.harness.execution.board_job import RowJobs
@@ -20,6 +21,9 @@ from bench.harness.training.experiment import Experiment, ModelRun
 from bench.harness.training.sources import source_for, supported_tasks
 from bench.learn.encoders import locate
 
+RUN_MIN_PEOPLE = MIN_PATIENTS
+"""The fewest training people behind a term in a run. It may be below an export's, since the store is private."""
+
 
 def _features(options: RunOptions, models: Sequence[Entry[ModelCard]]) -> FeatureOptions:
     wanted = options.encoder or any("encoder" in entry.card.inputs for entry in models)
@@ -31,6 +35,7 @@ def _features(options: RunOptions, models: Sequence[Entry[ModelCard]]) -> Featur
         cache_gigabytes=options.cache_gigabytes,
         device=options.chosen_device(),
         threads=options.threads,
+        min_people=RUN_MIN_PEOPLE,
     )
 
 
@@ -118,6 +123,8 @@ class RunPlan:
             return [RowJobs(replace(row, status="skipped", reason=reason))]
         encoder_hash = folds[0].encoder_hash if "encoder" in card.inputs else ""
         row = replace(row, target=model.target, rules=self.rules, encoder_hash=encoder_hash)
+        if not all(FEATURISERS[name].uses_encoder for name in card.inputs):
+            row = replace(row, min_people=folds[0].features.min_people)
         runs = ModelRun.each(folds, model, options.budget.trials)
         seeds = range(options.seeds) if card.seeded else [0] * options.seeds
 

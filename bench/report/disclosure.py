@@ -6,8 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from bench.core.cohort import MIN_PATIENTS
 from bench.core.examples import Ints
+from bench.core.privacy import MIN_PATIENTS
 from bench.scoring.metrics import Labels, Mask, Reals
 
 TOLERANCE = 1e-6

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bench.core.cohort import MIN_PATIENTS
+from bench.core.privacy import MIN_PATIENTS
 from bench.report.disclosure import few
 from bench.report.names import SPEEDS, Json
 

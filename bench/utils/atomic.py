@@ -1,6 +1,7 @@
 """Files and folders that are written as drafts, so that a kill or a full disk never leaves half of one."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,14 +38,26 @@ def private_file(path: Path) -> Iterator[BinaryIO]:
         raise UserError(f"{path} cannot be written: {error.strerror}.", "Name another file.") from None
 
 
+def check_empty(folder: Path) -> None:
+    if folder.is_file() or any(folder.glob("*")):
+        raise UserError(f"{folder} exists and is not an empty folder.", "Name a new or empty folder.")
+
+
 @contextmanager
 def new_folder(folder: Path, first: str = "") -> Iterator[Path]:
     """A draft whose content moves into a new or empty folder once it is whole, the file `first` before the rest."""
     folder = folder.expanduser()
-    if folder.is_file() or any(folder.glob("*")):
-        raise UserError(f"{folder} exists and is not an empty folder.", "Name a new or empty folder.")
+    check_empty(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.resolve(), prefix=".draft") as draft:
         yield Path(draft)
         for path in sorted(Path(draft).iterdir(), key=lambda path: path.name != first):
             path.rename(folder / path.name)
+
+
+def link_or_copy(file: Path, to: Path) -> None:
+    """A hard link where the file system has them, so that the file takes its space once. Never write to either."""
+    try:
+        to.hardlink_to(file)
+    except OSError:
+        shutil.copyfile(file, to)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bench.core.cohort import MIN_PATIENTS
 from bench.core.examples import Examples, Floats, Ints, Terms, offsets_of, ranges
+from bench.core.privacy import MIN_PATIENTS
 from bench.learn.features.ragged import RaggedArray, runs
 
 STEPS_AT_ONCE = 4096

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from bench.core.cohort import MIN_PATIENTS
 from bench.core.examples import Examples, Floats, Ints, Mentions, Steps
+from bench.core.privacy import MIN_PATIENTS
 from bench.learn.features.ragged import RaggedArray
 from bench.text.flags import Flag
 

@@ -9,7 +9,7 @@ from bench.core.task import Task, TaskCard, TaskOptions
 from bench.harness.options import RunOptions
 from bench.harness.plan import RunPlan
 from bench.harness.training.cohorts import cohort_of
-from bench.harness.training.featurise import split_examples
+from bench.harness.training.featurise import Featurisation
 from bench.tasks.common.labelled import labelled_cohort
 
 STEPS, TOKENS = 100, 300
@@ -27,7 +27,7 @@ if __name__ == "__main__":
     data, out = map(Path, sys.argv[1:])
     options = RunOptions(data=(data,), out=out, max_tokens=TOKENS, task=TaskOptions(max_steps=STEPS))
     (experiment,) = RunPlan.of([f"{__file__}:Emergency"], ["retain"], options).experiments
-    splits = split_examples(experiment, ["words"])
+    splits = Featurisation.of(experiment).split_examples({"words": experiment.input_key("words")})
     print("ready", flush=True)
     parts = splits.train, splits.valid, splits.test
     words = splits.train.steps.words.lengths(np.concatenate([part.step_rows() for part in parts]))

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from bench import api
-from bench.harness.inference.export import export
+from bench.harness.inference.export import write_export
 from bench.harness.inference.stored_run import StoredRun
 from bench.learn.features.vocabulary import read_vocabulary, write_vocabulary
 from bench.utils.cache import Cache
@@ -89,12 +89,13 @@ def test_drift_is_reported_only_where_there_is_some(predictor, tmp_path, caplog)
 
 
 def test_an_export_lists_its_terms_and_drops_an_identifier_of_an_older_vocabulary(store, tmp_path):
-    run = StoredRun.choose(store, "custom", "tfidf-lr", None, None)
-    assert "rigors" in export(run, tmp_path / "first") and "rigors\n" in (tmp_path / "first/terms.txt").read_text()
+    assert "rigors" in api.export(tmp_path / "first", "custom", "tfidf-lr", store).terms
+    assert "rigors\n" in (tmp_path / "first/terms.txt").read_text()
+    run = StoredRun.choose(store, None, None, None, tmp_path / "first")
     key = run.row.folds[0].featurisers["words"]
     learned = tmp_path / "first/featurisers" / key / "learned"
     write_vocabulary(learned, ["mrn4481920" if term == "cough" else term for term in read_vocabulary(learned)])
     learned.parent.rename(tmp_path / "edited")
     Cache(tmp_path / "first").build("featurisers", key, lambda to: (tmp_path / "edited/learned").rename(to / "learned"))
-    export(StoredRun.choose(store, None, None, None, tmp_path / "first"), tmp_path / "second")
+    write_export(run, tmp_path / "second")
     assert not any(b"4481920" in file.read_bytes() for file in (tmp_path / "second").rglob("*.*"))

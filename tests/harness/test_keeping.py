@@ -3,7 +3,6 @@
 import tempfile
 
 from bench import api
-from bench.harness.inference.export import export
 from bench.harness.inference.stored_run import StoredRun
 from bench.harness.store.cleanup import prune_results
 from bench.harness.store.folder import Store
@@ -21,7 +20,7 @@ def test_predict_reads_by_the_run_s_text_rules_and_not_by_today_s(run, out, tmp_
     write_rows(tmp_path / "notes.csv", [{"patient_id": name, "text": text} for name, text in texts.items()])
     monkeypatch.setenv("NOTERISK_RULES", str(tmp_path / "rules.toml"))
     run("lr", trials=0)
-    export(StoredRun.choose(out, "custom", "lr", None, None), tmp_path / "export")
+    api.export(tmp_path / "export", "custom", "lr", out)
     right = api.predict(tmp_path / "notes.csv", "custom", "lr", out).set_index("patient_id").sepsis
     assert right["denied"] < 0.3 < 0.7 < right["signed"]
     monkeypatch.delenv("NOTERISK_RULES")
@@ -48,7 +47,7 @@ def test_models_outlive_an_edit_of_the_data_until_they_are_trained_again(run, ou
     run("lr", data=data, trials=0)
     prune_results(Store.existing(out))
     assert set(api.leaderboard(out).model) == {"lr"}
-    export(StoredRun.choose(out, "custom", "tfidf-lr", None, None), tmp_path / "export")
+    api.export(tmp_path / "export", "custom", "tfidf-lr", out)
     assert api.predict(tmp_path / "notes.csv", "custom", "tfidf-lr", out).equals(risks)
     assert len(api.predict(tmp_path / "notes.csv", exported=tmp_path / "export")) == len(risks)
     assert not StoredRun.choose(out, "custom", "lr", None, None).manifest.superseded

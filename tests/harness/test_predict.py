@@ -10,9 +10,7 @@ from bench.cli.predict import predict
 from bench.core import versions
 from bench.core.errors import UserError
 from bench.core.registry import MODELS
-from bench.harness.inference.export import export
 from bench.harness.inference.risk_table import risk_table
-from bench.harness.inference.stored_run import StoredRun
 from bench.learn.contracts import tiny_encoder
 from bench.utils.cache import Cache
 from tests.harness.support import ROOT, bench, read_rows, write_chronologies, write_counter, write_rows, write_ward
@@ -42,7 +40,7 @@ def place(tmp_path_factory):
 @pytest.mark.parametrize("model", [*MODELS.built_in(), "ensemble"])
 def test_predictions_equal_the_stored_ones_after_a_move_and_from_an_export(place, model, tmp_path):
     stored = api.predictions("custom", model, place / "runs").set_index(["patient_id", "time"])[LABELS]
-    export(StoredRun.choose(place / "runs", "custom", model, None, None), tmp_path / "export")
+    api.export(tmp_path / "export", "custom", model, place / "runs")
     from_store = api.predict(place / "unlabelled", "custom", model, place / "runs")
     from_export = api.predict(place / "unlabelled", exported=tmp_path / "export", out=tmp_path / "runs")
     assert len(from_store) == 360 and len(stored) == 30
@@ -104,7 +102,7 @@ def test_a_model_of_given_observations_refuses_notes_and_another_task(ward, out,
     assert len(api.predict(nine, "hapi", "lr", out)) == 180
     with pytest.raises(UserError, match="knows no term of this data"):
         api.predict(ward / "notes.csv", "hapi", "lr", out)
-    export(StoredRun.choose(out, "hapi", "lr", None, None), tmp_path / "export")
+    api.export(tmp_path / "export", "hapi", "lr", out)
     with pytest.raises(UserError, match="task is 'hapi', not 'haa'"):
         api.predict(nine, "haa", out=out, exported=tmp_path / "export")
 
@@ -165,7 +163,7 @@ def test_an_export_is_not_passed_off_as_another_model_and_a_tilde_is_home(run, w
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(ward.parent)
     run("prevalence")
-    export(StoredRun.choose(out, "custom", "prevalence", None, None), Path("~/export"))
+    api.export(Path("~/export"), "custom", "prevalence", out)
     assert len(api.predict(ward, model="prevalence", out=out, exported="~/export")) == 240
     assert (tmp_path / "export").is_dir()
     with pytest.raises(UserError, match="model is 'prevalence', not 'lr'"):

@@ -66,7 +66,7 @@ def test_test_labels_change_nothing_that_is_learned(run, counter, ward, out, tmp
     run([counter, "lr"], data=(flipped,))
     for model in ("counter", "lr"):
         ours, theirs = (api.predictions("custom", model, out, board=name) for name in ("ward", "flipped"))
-        assert ours.equals(theirs)
+        assert ours[["falls", "sepsis"]].equals(theirs[["falls", "sepsis"]])
 
 
 def test_a_model_extends_its_board_and_other_budgets_get_their_own(run, out):

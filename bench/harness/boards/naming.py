@@ -141,6 +141,7 @@ def empty_manifest(folds: Sequence[Experiment], options: RunOptions) -> Manifest
         flags=_flags(first, options, differences),
         task_options=replace(options.task, terminology=terminology and terminology.resolve(), split_file=None),
         read_options=options.read,
+        max_tokens=options.max_tokens,
         terminology_hash=content_of("--terminology", terminology, store.cache),
     )
     named = with_variant(manifest, *(part for _, part in differences.values()))

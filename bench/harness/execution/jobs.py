@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Self
 
 from bench.core.model import Settings
-from bench.harness.training.cohorts import cohort_of
 from bench.harness.training.experiment import Experiment, ModelRun
 from bench.harness.training.prepare import is_prepared, prepare
 from bench.utils.cache import digest
@@ -83,9 +82,9 @@ class FeaturiseJob(Job):
         return store.results.has("featurisers", self.key) and store.cache.has("features", self.key)
 
     def run(self) -> None:
-        from bench.harness.training.featurise import featurise
+        from bench.harness.training.featurise import Featurisation
 
-        featurise(self.experiment, cohort_of(self.experiment), self.input)
+        Featurisation.of(self.experiment).features(self.input, self.key)
 
 
 @dataclass(frozen=True)
@@ -153,8 +152,8 @@ class FitJob(Job):
         from bench.harness.training.fit import train
 
         def make(folder: Path) -> None:
-            splits = split_examples(self.experiment, self.model_run.model.card.inputs)
-            train(self.model_run, splits, self.settings(), self.seed).save(folder)
+            run = self.model_run
+            train(run.model.load(), run.context(self.seed), split_examples(run), self.settings()).save(folder)
 
         self.experiment.store.results.build("fits", self.result_key(), make)
 

@@ -1,29 +1,47 @@
 """Writes a trained row to a folder that can be shared."""
 
+import math
 import shutil
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from bench.core.features import FEATURISERS
 from bench.core.registry import names_a_file
 from bench.core.results import Count
+from bench.harness.boards.load import summary_of
+from bench.harness.inference.refit import needs_refit, refit
 from bench.harness.inference.stored_run import EXPORT, StoredRun
 from bench.harness.inference.terms import TERMS, shareable_terms
+from bench.harness.options import RunOptions, local_device
 from bench.harness.store.fits import CALIBRATION, MODEL
-from bench.harness.store.folder import FORMAT, stored
+from bench.harness.store.folder import FORMAT, Store, stored
 from bench.harness.store.manifest import Manifest
 from bench.harness.store.text_profile import PROFILES
 from bench.harness.store.text_rules import RULES
 from bench.harness.training.ensemble import MEMBERS
 from bench.harness.training.featurise import LEARNED
 from bench.learn.features import readability
-from bench.utils.atomic import new_folder
+from bench.report.console import json_rows
+from bench.utils.atomic import check_empty, link_or_copy, new_folder
 from bench.utils.cache import Cache, to_json
 from bench.utils.user_code import HELPERS, SOURCE
 
 
-def user_modules(run: StoredRun) -> list[str]:
+@dataclass(frozen=True)
+class Export:
+    """What to check before an export is shared."""
+
+    terms: list[str]
+    """All that it holds of the data's words, concepts and categories."""
+    modules: list[str]
+    """The user's own Python modules that it holds."""
+    scores: dict[str, dict[str, float]]
+    """If the model was fitted again for sharing: the `auroc` and `mcc` of the `stored` and of the `exported` one."""
+
+
+def _user_modules(run: StoredRun) -> list[str]:
     """The names of the user's own Python modules that predicting runs."""
     codes = ((row, code) for row in run.rows() if (code := run.user_code(row)))
     return sorted({name for row, code in codes for name in (Path(row.target.rpartition(":")[0]).stem, *code.helpers)})
@@ -48,15 +66,24 @@ def _copy(source: Path, parts: tuple[str, ...], folder: Path) -> None:
 
 
 def _copy_featurisers(run: StoredRun, draft: Cache) -> set[str]:
-    """Gives their terms."""
-    terms = set[str]()
+    """Gives their terms. Folds that share a frozen encoder share it in the export too."""
+    terms, copies = set[str](), dict[int, Path]()
 
-    def copy(name: str, key: str, folder: Path) -> None:
-        _copy(stored(run.results, "featurisers", key), (LEARNED,), folder)
+    def copy_file(source: str, to: str) -> None:
+        if earlier := copies.get(Path(source).stat().st_ino):
+            link_or_copy(earlier, Path(to))
+        else:
+            shutil.copyfile(source, to)
+
+    def copy(name: str, source: Path, folder: Path) -> None:
+        shutil.copytree(source, folder / LEARNED, copy_function=copy_file)
         terms.update(shareable_terms(run, name, folder / LEARNED))
 
     for name, key in (pair for row in run.rows() for fold in row.folds for pair in fold.featurisers.items()):
-        draft.build("featurisers", key, partial(copy, name, key))
+        source = stored(run.results, "featurisers", key) / LEARNED
+        written = draft.build("featurisers", key, partial(copy, name, source)) / LEARNED
+        if FEATURISERS[name].uses_encoder:
+            copies |= {file.stat().st_ino: written / file.relative_to(source) for file in source.rglob("*")}
     return terms
 
 
@@ -68,11 +95,12 @@ def _shareable(run: StoredRun) -> Manifest:
     return replace(manifest, rows=rows, task_options=options, flags="", origin="", superseded=0)
 
 
-def export(run: StoredRun, folder: Path) -> list[str]:
+def write_export(run: StoredRun, folder: Path) -> list[str]:
     """Write weights, vocabularies, the encoder, calibration and text rules, and give the terms taken from the data.
 
     An export holds no note, id, prediction, count or local path.
     """
+    assert not needs_refit(run)
     description = {"name": run.name, "manifest": _shareable(run), "layout": run.layout, "texts_hash": run.texts_hash}
     with new_folder(folder) as root:
         draft = Cache(root)
@@ -85,3 +113,40 @@ def export(run: StoredRun, folder: Path) -> list[str]:
         (root / TERMS).write_text("".join(f"{term}\n" for term in sorted(terms)), "utf-8")
         (root / EXPORT).write_text(to_json({"format": FORMAT} | description))
     return sorted(terms)
+
+
+def _scores(store: Store, run: StoredRun) -> dict[str, float]:
+    alone = replace(run.manifest, rows={run.name: replace(run.row, ablation_of=None)})
+    [row] = json_rows(summary_of(store, alone))
+    return {name: math.nan if row[name] is None else row[name] for name in ("auroc", "mcc")}
+
+
+def export(
+    folder: str | Path,
+    task: str,
+    model: str,
+    out: str | Path = RunOptions.out,
+    *,
+    board: str | None = None,
+    terminology: str | Path | None = None,
+    device: str = "auto",
+) -> Export:
+    """Write a trained row to a folder that can be shared. A row that knows rare terms is first fitted without them.
+
+    Args:
+        folder: A new or empty folder.
+        task: The run's task.
+        model: The row's name.
+        out: The store.
+        board: Which run, if the store has several of that task and model.
+        terminology: The run's terminology, if it has moved.
+        device: Where to fit: `auto`, `cpu` or `cuda`.
+    """
+    run, scores = StoredRun.choose(Path(out), task, model, board, None), {}
+    check_empty(Path(folder).expanduser())
+    if needs_refit(run):
+        store = Store.open(Path(out))
+        scores["stored"] = _scores(store, run)
+        run = refit(store, run, Path(terminology).expanduser() if terminology else None, local_device(device))
+        scores["exported"] = _scores(store, run)
+    return Export(write_export(run, Path(folder)), _user_modules(run), scores)

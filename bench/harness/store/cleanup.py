@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from bench.core.errors import UserError
+from bench.harness.store.cohort_files import COHORTS, NOTES, notes_key
 from bench.harness.store.folder import Store
 from bench.harness.store.job_log import in_use
 from bench.harness.store.manifest import all_manifests, manifest_path
@@ -45,12 +46,15 @@ def _forget_retrained_boards(store: Store) -> None:
 
 
 def prune_results(store: Store) -> None:
-    """Delete the weights, predictions and vocabularies that no board names, those of unfinished runs included."""
+    """Delete the weights, predictions, vocabularies and training data that no board names, unfinished runs' too."""
     _refuse_while_running(store)
     _forget_retrained_boards(store)
-    rows = [row for manifest in all_manifests(store) for row in manifest.rows.values()]
+    boards = all_manifests(store)
+    rows = [row for manifest in boards for row in manifest.rows.values()]
     named = {key for row in rows for fold in row.folds for key in (*fold.fits, row.timing, *fold.featurisers.values())}
-    for kind in ("fits", "featurisers"):
+    cohorts = {key for manifest in boards for key in manifest.ground_truth if store.results.has(COHORTS, key)}
+    named |= cohorts | {notes_key(store, key) or "" for key in cohorts}
+    for kind in ("fits", "featurisers", COHORTS, NOTES):
         for entry in (store.results.root / kind).glob("*"):
             if entry.name not in named:
                 shutil.rmtree(entry)

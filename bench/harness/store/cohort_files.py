@@ -1,33 +1,50 @@
-"""A cohort on disk: an Arrow file for each of its tables, and JSON for the rest."""
+"""A cohort among the store's results, with its notes, so that `export` can fit a row again when the data has gone."""
 
 from pathlib import Path
 from typing import Any
 
 from bench.core.cohort import Cohort
 from bench.core.traits import Traits
+from bench.harness.store.folder import Store
+from bench.utils.atomic import link_or_copy
 from bench.utils.cache import read_json, to_json
 from bench.utils.typed import typed
 
+COHORTS, NOTES = "cohorts", "notes"
 
-def save_cohort(cohort: Cohort, root: Path, folder: Path) -> None:
-    """Its notes stay where they are, which is under `root`."""
+
+def save_cohort(store: Store, cohort: Cohort, folder: Path) -> None:
+    """An Arrow file for each table, and JSON for the rest. The notes are kept once for all cohorts that read them."""
     import pyarrow as pa
 
-    rest = dict(vars(cohort), notes=cohort.notes and cohort.notes.relative_to(root))
+    rest: dict[str, Any] = dict(vars(cohort))
+    if notes := cohort.notes:
+        rest["notes"] = store.cache.content(notes)
+        store.results.build(NOTES, rest["notes"], lambda kept: link_or_copy(notes, kept / "notes.parquet"))
     for name, value in vars(cohort).items():
         if isinstance(value, pa.Table):
             with pa.ipc.new_file(folder / f"{name}.arrow", value.schema) as file:
-                file.write_table(value.combine_chunks())
-            del rest[name]
+                file.write_table(rest.pop(name).combine_chunks())
     (folder / "cohort.json").write_text(to_json(rest))
 
 
-def load_cohort(folder: Path, root: Path) -> Cohort:
+def notes_key(store: Store, key: str) -> str | None:
+    found: str | None = read_json(store.results.path(COHORTS, key) / "cohort.json")["notes"]
+    return found
+
+
+def has_cohort(store: Store, key: str) -> bool:
+    return store.results.has(COHORTS, key) and (not (notes := notes_key(store, key)) or store.results.has(NOTES, notes))
+
+
+def load_cohort(store: Store, key: str) -> Cohort:
     """The tables are mapped, not read."""
     import pyarrow as pa
 
+    folder = store.results.path(COHORTS, key)
     rest: dict[str, Any] = read_json(folder / "cohort.json")
     rest |= {name: tuple(value) for name, value in rest.items() if isinstance(value, list)}
-    rest |= {"traits": typed(rest["traits"], Traits), "notes": rest["notes"] and root / rest["notes"]}
+    rest["traits"] = typed(rest["traits"], Traits)
+    rest["notes"] = rest["notes"] and store.results.path(NOTES, rest["notes"]) / "notes.parquet"
     tables = {file.stem: pa.ipc.open_file(pa.memory_map(str(file))).read_all() for file in folder.glob("*.arrow")}
     return Cohort(**tables, **rest)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bench.core.errors import UserError
+from bench.core.features import FeatureOptions
 from bench.core.records import ReadOptions
 from bench.core.results import BoardMetadata, Row
 from bench.core.task import TaskOptions
@@ -31,6 +32,7 @@ class Manifest:
     origin: str = ""
     """A hash of the source's paths, and of the columns that were chosen."""
     terminology_hash: str | None = None
+    max_tokens: int = FeatureOptions.max_tokens
     verb: Literal["run", "predict", "score"] = "run"
     """The command that makes the board."""
     rows: dict[str, Row] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Builds each fold's cohort once, and maps it from the cache afterwards."""
+"""Builds each fold's cohort once, and maps it from the store afterwards."""
 
 import shutil
 from dataclasses import replace
@@ -10,7 +10,7 @@ from bench.core.errors import UserError
 from bench.core.records import Records, Source
 from bench.core.registry import Entry
 from bench.core.task import TaskCard, TaskOptions
-from bench.harness.store.cohort_files import load_cohort, save_cohort
+from bench.harness.store.cohort_files import COHORTS, has_cohort, load_cohort, save_cohort
 from bench.harness.training.experiment import Experiment
 from bench.records import read
 from bench.text import rules_key
@@ -65,16 +65,15 @@ def build_cohort(task: Entry[TaskCard], records: Records, options: TaskOptions) 
 
 def cohort_of(experiment: Experiment) -> Cohort:
     """All of a run's jobs read the cohort that it began with, whatever is edited meanwhile."""
-    cache, key = experiment.store.cache, experiment.key
+    store, key = experiment.store, experiment.key
 
     def make(folder: Path) -> None:
-        save_cohort(
-            build_cohort(experiment.task, read(experiment.source, cache), experiment.options), cache.root, folder
-        )
+        records = read(experiment.source, store.cache)
+        save_cohort(store, build_cohort(experiment.task, records, experiment.options), folder)
         check_unchanged(experiment)
 
-    cohort = load_cohort(cache.build("cohorts", key, make), cache.root)
-    if cohort.notes is None or cache.has(*cohort.notes.relative_to(cache.root).parts[:2]):
-        return cohort
-    shutil.rmtree(cache.path("cohorts", key), ignore_errors=True)  # building it again brings its notes back
-    return load_cohort(cache.build("cohorts", key, make), cache.root)
+    if not has_cohort(store, key):
+        if store.results.has(COHORTS, key):  # building it again brings its notes back
+            shutil.rmtree(store.results.path(COHORTS, key), ignore_errors=True)
+        store.results.build(COHORTS, key, make)
+    return load_cohort(store, key)

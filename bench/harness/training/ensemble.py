@@ -72,6 +72,16 @@ def _fold(results: Cache, manifest: Manifest, fold: int, members: Mapping[str, R
     return RowFold(fits, study=study)
 
 
+def blend_of(results: Cache, manifest: Manifest, members: Mapping[str, Row]) -> Row:
+    folds = tuple(
+        _fold(results, manifest, fold, {name: row.folds[fold] for name, row in members.items()})
+        for fold in range(len(manifest.ground_truth))
+    )
+    kinds = {row.reads for row in members.values() if row.reads}
+    reads = "both" if len(kinds) > 1 else next(iter(kinds), None)
+    return Row(ENSEMBLE, reads=reads, members=tuple(members), folds=folds, rules=next(iter(members.values())).rules)
+
+
 def ensemble_row(results: Cache, manifest: Manifest) -> Row:
     """The blend of the manifest's finished models, but for controls and ablations."""
     members = {
@@ -81,10 +91,4 @@ def ensemble_row(results: Cache, manifest: Manifest) -> Row:
     }
     if len(members) < 2:
         return Row(ENSEMBLE, "skipped", "A blend needs two finished models on the board that are not controls.")
-    folds = tuple(
-        _fold(results, manifest, fold, {name: row.folds[fold] for name, row in members.items()})
-        for fold in range(len(manifest.ground_truth))
-    )
-    kinds = {row.reads for row in members.values() if row.reads}
-    reads = "both" if len(kinds) > 1 else next(iter(kinds), None)
-    return Row(ENSEMBLE, reads=reads, members=tuple(members), folds=folds, rules=next(iter(members.values())).rules)
+    return blend_of(results, manifest, members)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bench.core import versions
 from bench.core.features import FeatureOptions
-from bench.core.model import ModelCard, Profile, Settings
+from bench.core.model import FitContext, ModelCard, Profile, Settings
 from bench.core.records import Source
 from bench.core.registry import Entry
 from bench.core.task import TaskCard, TaskOptions
@@ -47,7 +47,7 @@ class Experiment:
         features = self.features
         key = digest(versions.FEATURES, self.key, name, features.max_tokens)
         if name != "encoder":
-            return key
+            return digest(key, features.min_people)
         threads = features.threads if features.encoder_mode == "staged" else None
         stages = versions.ENCODER, versions.TRAINING
         return digest(key, stages, self.encoder_hash, features.encoder_mode, features.device, threads)
@@ -86,6 +86,10 @@ class ModelRun:
         """What the finished study chose, with an ablation's changes."""
         overrides: Mapping[str, object] = self.model.card.ablations[ablation] if ablation else {}
         return {**Study.load(self.experiment.store.results.path("studies", self.study_key)).settings, **overrides}
+
+    def context(self, seed: int) -> FitContext:
+        features = self.experiment.features
+        return FitContext(seed, features.device, features.threads, features.min_people)
 
     def fit_key(self, settings: Settings, seed: int) -> str:
         return digest(self.key, settings, seed if self.model.card.seeded else 0)

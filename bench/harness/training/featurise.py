@@ -1,15 +1,16 @@
 """From a cohort to the examples that a model is given. `run` learns each featuriser first; `predict` has it stored."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.core.cohort import SPLITS, Cohort
 from bench.core.examples import Examples, Input
 from bench.core.features import FeatureOptions
+from bench.harness.store.folder import Store
 from bench.harness.training.cohorts import check_unchanged, cohort_of
-from bench.harness.training.experiment import Experiment
+from bench.harness.training.experiment import Experiment, ModelRun
 from bench.learn.features import examples_of, featuriser
 from bench.utils.cache import Cache, read_json, to_json
 from bench.utils.cores import cores
@@ -61,36 +62,50 @@ def apply_featuriser(
     return Features(applier.open(stored / LEARNED, folder / "applied"), **read_json(folder / "encoding.json"))
 
 
-def featurise(experiment: Experiment, cohort: Cohort, name: str) -> Features:
-    """Learn one input from the training examples, and apply it to all."""
-    store, options = experiment.store, experiment.features
+@dataclass(frozen=True)
+class Featurisation:
+    """Learns inputs from one cohort's training examples, and applies them to all. Each is kept under a given key."""
 
-    def check() -> None:
-        if options.terminology:
-            check_unchanged(experiment)
+    store: Store
+    cohort: Cohort
+    options: FeatureOptions
+    check: Callable[[], None] = lambda: None
+    """It may refuse a result before that is stored."""
 
-    def learn(folder: Path) -> None:
-        start = time.perf_counter()
-        (folder / LEARNED).mkdir()
-        featuriser(name, options, store.cache).learn(cohort, folder / LEARNED)
-        (folder / "seconds.json").write_text(to_json(time.perf_counter() - start))
-        check()
+    @classmethod
+    def of(cls, experiment: Experiment) -> "Featurisation":
+        def check() -> None:
+            if experiment.options.terminology:
+                check_unchanged(experiment)
 
-    stored = store.results.build("featurisers", experiment.input_key(name), learn)
-    features = apply_featuriser(name, stored, cohort, options, store.cache, check)
-    return replace(features, seconds=features.seconds + read_json(stored / "seconds.json"))
+        return cls(experiment.store, cohort_of(experiment), experiment.features, check)
+
+    def features(self, name: str, key: str) -> Features:
+        def learn(folder: Path) -> None:
+            start = time.perf_counter()
+            (folder / LEARNED).mkdir()
+            featuriser(name, self.options, self.store.cache).learn(self.cohort, folder / LEARNED)
+            (folder / "seconds.json").write_text(to_json(time.perf_counter() - start))
+            self.check()
+
+        stored = self.store.results.build("featurisers", key, learn)
+        features = apply_featuriser(name, stored, self.cohort, self.options, self.store.cache, self.check)
+        return replace(features, seconds=features.seconds + read_json(stored / "seconds.json"))
+
+    def split_examples(self, keys: Mapping[str, str]) -> SplitExamples:
+        """With the inputs that `keys` names."""
+        cohort, features = self.cohort, {name: self.features(name, key) for name, key in keys.items()}
+        examples = examples_of(cohort, {name: each.values for name, each in features.items()}, self.store.cache)
+        train, valid, test = (examples.take(cohort.rows(split)) for split in SPLITS)
+        return SplitExamples(
+            train,
+            valid,
+            test.unlabelled(),
+            cohort.traits.protocol,
+            sum(each.seconds for each in features.values()),
+            [remark for each in features.values() for remark in each.remarks],
+        )
 
 
-def split_examples(experiment: Experiment, inputs: Iterable[str]) -> SplitExamples:
-    cohort = cohort_of(experiment)
-    features = {name: featurise(experiment, cohort, name) for name in inputs}
-    examples = examples_of(cohort, {name: each.values for name, each in features.items()}, experiment.store.cache)
-    train, valid, test = (examples.take(cohort.rows(split)) for split in SPLITS)
-    return SplitExamples(
-        train,
-        valid,
-        test.unlabelled(),
-        cohort.traits.protocol,
-        sum(each.seconds for each in features.values()),
-        [remark for each in features.values() for remark in each.remarks],
-    )
+def split_examples(run: ModelRun) -> SplitExamples:
+    return Featurisation.of(run.experiment).split_examples(run.input_keys)

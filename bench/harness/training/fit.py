@@ -51,11 +51,10 @@ class FittedModel:
         model.save(folder / MODEL)
 
 
-def train(model_run: ModelRun, splits: SplitExamples, settings: Settings, seed: int) -> FittedModel:
-    features = model_run.experiment.features
-    model: Model = model_run.model.load()(settings, FitContext(seed, features.device, features.threads))
-    with threadpool_limits(features.threads):
-        monitor = ResourceMonitor(features.device)
+def train(model_class: type[Model], context: FitContext, splits: SplitExamples, settings: Settings) -> FittedModel:
+    model = model_class(settings, context)
+    with threadpool_limits(context.threads):
+        monitor = ResourceMonitor(context.device)
         model.fit(splits.train, splits.valid)
         cost = Cost(
             fit_seconds=monitor.lap(),

@@ -24,7 +24,7 @@ def _trial(model_run: ModelRun, splits: SplitExamples, settings: Settings, best:
         if results.has("fits", key):
             report = read_report(results.path("fits", key))
         else:
-            trained = train(model_run, splits, settings, 0)
+            trained = train(model_run.model.load(), model_run.context(0), splits, settings)
             report = trained.report
             if (report.score or 0) > best:
                 results.build("fits", key, trained.save)
@@ -39,7 +39,7 @@ def _search(model_run: ModelRun, defaults: Settings) -> Study:
     from bench.harness.training.search import propose
 
     experiment, space = model_run.experiment, model_run.model.load().space
-    splits = split_examples(experiment, model_run.model.card.inputs)
+    splits = split_examples(model_run)
     finished: list[tuple[Settings, float]] = []
     errors: list[TrainingError] = []
     winner, best, total = defaults, -math.inf, 0.0

@@ -69,7 +69,9 @@ class AffixFeaturiser(TermFeaturiser):
         names = spelled.flatten().dictionary_encode()
         affixes = RaggedArray.like(spelled, names.indices.to_numpy())
         patients = (_of_words(some, affixes) for some in words.notes.joined(TrainingNotes.of(cohort).by_patient()))
-        write_vocabulary(folder, capped(shared_numbered(names.dictionary, patients, self.cache)))
+        write_vocabulary(
+            folder, capped(shared_numbered(names.dictionary, patients, self.cache, self.options.min_people))
+        )
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
         from bench.utils.threads import in_order

@@ -45,10 +45,14 @@ class _ConceptFeaturiser(TermFeaturiser):
         """Without a terminology, concepts are words and pairs of words, which must be no part of an identifier."""
         import pyarrow as pa
 
-        names = self.annotations(cohort).names(training.shared_terms(notes, pa.uint64(), self.cache, folder).to_numpy())
+        names = self.annotations(cohort).names(
+            training.shared_terms(notes, pa.uint64(), self.cache, folder, self.options.min_people).to_numpy()
+        )
         if self.options.terminology:
             return names
-        allowed = set(shared_words(cohort, NoteWords.of(cohort, ALL_WORDS, self.cache), self.cache))
+        allowed = set(
+            shared_words(cohort, NoteWords.of(cohort, ALL_WORDS, self.cache), self.cache, self.options.min_people)
+        )
         return [name for name in names if allowed.issuperset(name.split(" "))]
 
     @staticmethod
@@ -84,7 +88,10 @@ class ObservationFeaturiser(_ConceptFeaturiser):
         training = TrainingNotes.of(cohort, cohort.traits.positive_vocabulary)
         notes = self._observed(cohort, training.ids)
         if cohort.notes is None:
-            write_vocabulary(folder, training.shared_terms(notes, pa.string(), self.cache, folder).to_pylist())
+            write_vocabulary(
+                folder,
+                training.shared_terms(notes, pa.string(), self.cache, folder, self.options.min_people).to_pylist(),
+            )
         else:
             write_vocabulary(folder, self.shared_concepts(cohort, training, notes, folder))
         (folder / "reading.json").write_text(to_json({"limit": cohort.traits.max_observations}))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bench.core.cohort import MIN_PATIENTS, Cohort
+from bench.core.cohort import Cohort
 from bench.core.examples import Ints, ranges
 from bench.learn.features.examples import patient_numbers
 from bench.learn.features.identifiers import is_identifier
@@ -56,7 +56,7 @@ class TrainingNotes:
         return RaggedArray.of(self.ids[order], np.bincount(self.patients))
 
     def shared_terms(
-        self, notes: Iterable[tuple[Ints, pa.Array]], kind: pa.DataType, cache: Cache, folder: Path
+        self, notes: Iterable[tuple[Ints, pa.Array]], kind: pa.DataType, cache: Cache, folder: Path, min_people: int
     ) -> pa.Array:
         """The commonest terms that enough people share. They are counted on disk, since they may not fit in memory."""
         import pyarrow as pa
@@ -70,11 +70,11 @@ class TrainingNotes:
                     each = np.repeat(patients, terms.value_lengths().fill_null(0).to_numpy())
                     writer.write_table(pa.table([terms.flatten().cast(kind), each], schema=schema))
             pairs = database.read_parquet(glob.escape(str(spool / "pairs"))).filter("term IS NOT NULL").distinct()
-            rows = _commonest(pairs.aggregate("term, count(*) AS patients")).limit(MAX_TERMS).fetchall()
+            rows = _commonest(pairs.aggregate("term, count(*) AS patients"), min_people).limit(MAX_TERMS).fetchall()
             return pa.array([term for term, _ in rows], kind)
 
 
-def shared_numbered(terms: pa.Array, people: Iterable[RaggedArray], cache: Cache) -> list[str]:
+def shared_numbered(terms: pa.Array, people: Iterable[RaggedArray], cache: Cache, min_people: int) -> list[str]:
     """The terms that enough people share and that look like no identifier, the commonest first.
 
     `people` has, for each training person, the positions in `terms` of what their notes hold.
@@ -86,18 +86,20 @@ def shared_numbered(terms: pa.Array, people: Iterable[RaggedArray], cache: Cache
         for own in np.split(some.values.astype(np.intp), some.offsets[1:-1]):
             counts[own] += 1  # once, however often a position is repeated
     with connect(cache) as database:
-        shared = _commonest(database.from_arrow(pa.table({"term": terms, "patients": counts}))).fetchall()
+        shared = _commonest(database.from_arrow(pa.table({"term": terms, "patients": counts})), min_people).fetchall()
     return [term for term, _ in shared if not is_identifier(term)]
 
 
-def shared_words(cohort: Cohort, words: NoteWords, cache: Cache) -> list[str]:
+def shared_words(cohort: Cohort, words: NoteWords, cache: Cache, min_people: int) -> list[str]:
     """`shared_numbered` of the training notes' words. Several inputs need it, so the cache keeps it."""
     training = TrainingNotes.of(cohort)
 
     def count(folder: Path) -> None:
-        write_vocabulary(folder, shared_numbered(words.spellings, words.notes.joined(training.by_patient()), cache))
+        write_vocabulary(
+            folder, shared_numbered(words.spellings, words.notes.joined(training.by_patient()), cache, min_people)
+        )
 
-    key = digest(words.key, array_key(training.ids, training.patients))
+    key = digest(words.key, array_key(training.ids, training.patients), min_people)
     return list(read_vocabulary(cache.build("shared-words", key, count)))
 
 
@@ -106,5 +108,5 @@ def capped(terms: list[str]) -> list[str]:
     return terms[:MAX_TERMS]
 
 
-def _commonest(counts: DuckDBPyRelation) -> DuckDBPyRelation:
-    return counts.filter(f"patients >= {MIN_PATIENTS}").order("patients DESC, term")
+def _commonest(counts: DuckDBPyRelation, min_people: int) -> DuckDBPyRelation:
+    return counts.filter(f"patients >= {min_people}").order("patients DESC, term")

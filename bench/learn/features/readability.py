@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.cohort import MIN_PATIENTS, Cohort
+from bench.core.cohort import Cohort
 from bench.core.examples import Ints, offsets_of, ranges
+from bench.core.privacy import MIN_PATIENTS
 from bench.learn.features.fit_vocabulary import capped, shared_words
 from bench.learn.features.note_words import ALL_WORDS, NoteWords
 from bench.learn.features.notes import step_notes
@@ -94,7 +95,7 @@ class TextProfile:
         train = cohort.rows("train")
         if cohort.notes is None or len(cohort.people().take(train).unique()) < MIN_PATIENTS:
             return TextProfile.from_vocabulary(())
-        words = tuple(capped(shared_words(cohort, NoteWords.of(cohort, ALL_WORDS, cache), cache)))
+        words = tuple(capped(shared_words(cohort, NoteWords.of(cohort, ALL_WORDS, cache), cache, MIN_PATIENTS)))
         steps = np.unique(ranges(*(cohort.examples[name].to_numpy()[train] for name in ("start", "stop"))))
         counts = TextProfile(words, 0, 0, None)._count(cohort, steps[:: -(-len(steps) // SAMPLED_STEPS)], cache)
         written, judged = counts.tokens > 0, counts.judged > 0

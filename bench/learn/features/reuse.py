@@ -1,6 +1,5 @@
 """Files that do not depend on the split: made once in the cache, and shared by every fold that needs them."""
 
-import shutil
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from bench.utils.atomic import link_or_copy
 from bench.utils.cache import Cache, read_json, to_json
 
 
@@ -29,8 +29,5 @@ def share_files(cache: Cache, kind: str, key: str, make: Callable[[Path], list[s
 
     entry = cache.build(kind, key, build)
     for file in (entry / "files").iterdir():
-        try:
-            (folder / file.name).hardlink_to(file)
-        except OSError:
-            shutil.copyfile(file, folder / file.name)
+        link_or_copy(file, folder / file.name)
     return list(read_json(entry / "remarks.json"))

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.cohort import MIN_PATIENTS
 from bench.core.examples import Terms
 from bench.core.features import Featuriser
 from bench.learn.features.ragged import RaggedArray
@@ -68,4 +67,4 @@ class TermFeaturiser(Featuriser):
 def empty_vocabulary_remarks(learned: Path, units: str) -> list[str]:
     if read_vocabulary(learned):
         return []
-    return [f"No {units} occur for {MIN_PATIENTS} training patients, so the models that read {units} see none."]
+    return [f"No {units} occur for enough training patients, so the models that read {units} see none."]

@@ -26,7 +26,10 @@ class WordFeaturiser(TermFeaturiser):
     def learn(self, cohort: Cohort, folder: Path) -> None:
         config = WordConfig(cohort.traits.letters_only, masked=True, limit=token_limit(cohort, self.options))
         config.save(folder)
-        write_vocabulary(folder, capped(shared_words(cohort, NoteWords.of(cohort, config, self.cache), self.cache)))
+        write_vocabulary(
+            folder,
+            capped(shared_words(cohort, NoteWords.of(cohort, config, self.cache), self.cache, self.options.min_people)),
+        )
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:
         config = WordConfig.load(learned)

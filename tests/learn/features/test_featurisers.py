@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from bench.core.cohort import MIN_PATIENTS
 from bench.core.errors import UserError
 from bench.core.features import FEATURISERS, FeaturiserCard, missing_data, what_is_read
+from bench.core.privacy import MIN_PATIENTS
 from bench.learn.features import examples_of, note_lists, notes
 from bench.text import Flag
 from bench.utils.cache import Cache
@@ -84,7 +84,7 @@ def test_a_cohort_without_text_has_observations_alone(cache):
 def test_too_few_patients_give_no_terms_and_say_so(name, cache):
     terms, remarks, _ = featurise(name, cohort_of(cache, [Timeline(["fever"])]), cache)
     assert terms.offsets.tolist() == [0, 0]
-    assert f"No {name} occur for 11 training patients" in remarks[0]
+    assert f"No {name} occur for enough training patients" in remarks[0]
 
 
 def test_raw_text_is_each_step_s_notes_as_written(cache):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.core.cohort import MIN_PATIENTS
 from bench.core.features import FeatureOptions
+from bench.core.privacy import MIN_PATIENTS
 from bench.learn.features import examples_of, featuriser, identifiers
 from bench.learn.features.identifiers import is_identifier, mask_identifiers
 from bench.models.classic.findings import learn_levels

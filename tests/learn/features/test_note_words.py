@@ -37,12 +37,12 @@ def test_terms_are_those_that_training_patients_share_the_commonest_first(timeli
     kept = sorted((term for term in patients if patients[term] >= 2), key=lambda term: (-patients[term], term))[:most]
     with (
         TemporaryDirectory() as folder,
-        patch.multiple(fit_vocabulary, MIN_PATIENTS=2, MAX_TERMS=most),
+        patch.multiple(fit_vocabulary, MAX_TERMS=most),
         patch.object(note_lists, "VALUES_AT_ONCE", 7),
         patch.object(batches, "BATCH_BYTES", 100),
     ):
         cache = Cache(Path(folder))
-        terms = featurise(name, cohort_of(cache, timelines), cache, threads=2)[0]
+        terms = featurise(name, cohort_of(cache, timelines), cache, threads=2, min_people=2)[0]
         assert list(terms.vocabulary) == kept
         for row, step in enumerate(step for one in timelines for step in one.steps):
             assert spelled(terms, row) == [term for term in terms_of(step, name) if term in kept]

@@ -3,7 +3,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from bench.core.cohort import MIN_PATIENTS
+from bench.core.privacy import MIN_PATIENTS
 from bench.learn.features.readability import EMPTY, UNKNOWN, TextProfile
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise, folder_in
 from tests.learn.features.foreign import BLANK, COMPLAINTS, ENCODED, ENGLISH, OTHER_LANGUAGES, SPANISH

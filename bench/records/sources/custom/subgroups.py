@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.core.cohort import MIN_PATIENTS
+from bench.core.privacy import MIN_PATIENTS
 from bench.core.records import AGE_BANDS, MOST_GROUPS
 from bench.records.converted import writing
 from bench.records.io.table import RawTable
