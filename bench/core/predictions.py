@@ -16,6 +16,11 @@ from bench.core.model import Clusters
 Risks = NDArray[np.float64]
 
 
+def sigmoid(logits: NDArray[np.floating]) -> Risks:
+    """SciPy's `expit`, for code that must start without importing SciPy."""
+    return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+
+
 @dataclass(frozen=True)
 class Calibration:
     """For each label: risk = sigmoid(logit / temperature + intercept), and an alert from `threshold` up."""
@@ -33,8 +38,7 @@ class Calibration:
     def probabilities(self, logits: Floats) -> Risks:
         if self.already_risks:
             return logits.astype(np.float64)
-        scaled = logits.astype(np.float64) / self.temperature + self.intercept
-        return np.asarray(np.exp(-np.logaddexp(0, -scaled)))
+        return sigmoid(logits.astype(np.float64) / self.temperature + self.intercept)
 
     def decisions(self, logits: Floats) -> NDArray[np.bool_]:
         return self.probabilities(logits) >= np.asarray(self.threshold)

@@ -12,6 +12,8 @@ from bench.core.predictions import Predictions
 from bench.core.privacy import MIN_PATIENTS
 
 Reads = Literal["notes", "structured", "both"]
+MIN_CASES = 5
+"""Unless some label has this many people in each class, a board gives no interval and no verdict."""
 
 
 @dataclass(frozen=True)
@@ -78,15 +80,20 @@ class GroundTruth:
     weights: Floats | None = None
     """[examples, labels] label weights: 0 is unknown or censored. None if every weight is 1."""
     subgroups: Mapping[str, NDArray[np.str_]] = field(default_factory=dict)
-    sensitivity: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
+    subsets: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
+    """For each rescoring on part of the examples, which stay in."""
     true_risk: Floats | None = None
     """[examples, labels] probabilities, known only for synthetic data."""
+    hours_to_event: Floats | None = None
+    """In a task that is scored every day, from each prediction to its stay's event. NaN if there is none."""
 
 
 @dataclass(frozen=True)
 class Count:
-    visits: int
-    patients: int
+    """Both are None where they are withheld."""
+
+    visits: int | None
+    patients: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,14 +128,16 @@ class BoardMetadata:
     folds: int = 1
     split_by: str | None = None
     """The subgroup column whose groups are held out whole."""
-    unused_rows: Mapping[str, int] = field(default_factory=dict)
-    """Rows of the source that were dropped or not understood, by cause."""
+    unused_rows: Mapping[str, int | None] = field(default_factory=dict)
+    """Rows of the source that were dropped or not understood, by cause. None where the number is withheld."""
     public: bool = False
     """Whether the data is public, so that nothing need be withheld."""
     daily: bool = False
     """Whether each admission is scored at every midnight."""
-    exclusive: bool = False
-    """Whether the labels are classes, of which each example has one."""
+    classes: tuple[str, ...] = ()
+    """The labels that are the classes of one column, of which each example has one."""
+    horizon: float | None = None
+    """The days within which the labels' events happen, where that is stated."""
     threshold: float | None = None
     """The user's clinical threshold. Without it each fit uses the one that it chose on validation data."""
     rank_by: str = "mcc"
@@ -137,10 +146,18 @@ class BoardMetadata:
     """Short hashes of the data and of where it lies. Two boards are of one dataset if either is equal."""
 
     @property
+    def protected(self) -> bool:
+        """Whether its patients are real and its data is not public, so that small groups are withheld."""
+        return not (self.synthetic or self.public)
+
+    @property
+    def location_parts(self) -> tuple[str, str, str]:
+        return self.dataset, "-".join(part for part in (self.protocol, self.profile, self.variant) if part), self.task
+
+    @property
     def location(self) -> str:
         """The board's path among the leaderboards, without a suffix."""
-        folder = "-".join(part for part in (self.protocol, self.profile, self.variant) if part)
-        return f"{self.dataset}/{folder}/{self.task}"
+        return "/".join(self.location_parts)
 
 
 @dataclass(frozen=True)
@@ -152,3 +169,5 @@ class Board:
     """Of each finished row, by its name."""
     validation: "Board | None" = None
     """The same rows on each fold's validation examples, for choices that must not see a test label."""
+    training: GroundTruth | None = None
+    """The training examples of a board with one fold, for Table 1. None if the store lacks them."""

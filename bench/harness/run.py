@@ -4,9 +4,10 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from typing import Any
 
 from bench.core.registry import ENSEMBLE
-from bench.harness.boards.load import Summary, summary_of
+from bench.harness.boards.load import summary_of
 from bench.harness.boards.naming import empty_manifest
 from bench.harness.execution.board_job import BoardJob, RowJobs
 from bench.harness.execution.execute import Failure
@@ -18,8 +19,8 @@ from bench.harness.store.manifest import read_manifest
 from bench.harness.training.cohorts import cohort_of
 from bench.harness.training.experiment import Experiment
 from bench.report.console import json_rows
-from bench.report.names import Json
 from bench.report.split_sizes import split_sizes_text
+from bench.report.summary import Summary
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ class RunResult:
     """The rows that this run asked for. A board also has those of earlier runs."""
     failed: bool
 
-    def rows(self) -> list[Json]:
+    def rows(self) -> list[dict[str, Any]]:
         """What `run --json` prints."""
         return [row for summary in self.summaries for row in json_rows(summary) if row["model"] in self.asked]
 

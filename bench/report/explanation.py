@@ -7,15 +7,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from bench.core.model import Explanation
-from bench.report.names import Json
 from bench.report.website import fill
 from bench.text import letters_only
 from bench.utils.atomic import private_file
+
+Json = dict[str, Any]
 
 TERMS = 15
 """How many of a step's terms are marked and listed."""

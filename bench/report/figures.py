@@ -1,9 +1,9 @@
-"""A board's figures as SVG, drawn from its withheld summary. The same summary gives the same bytes."""
+"""A board's figures as SVG, drawn from its public summary. The same summary gives the same bytes."""
 
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import matplotlib.style
 import numpy as np
@@ -13,14 +13,20 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from bench.report.curves import curves, short
-from bench.report.names import BINARY, MAIN, Json
-from bench.report.sentences import model_name
+from bench.report.curve_figures import overview, risks_by_outcome, roc_by_label, short
+from bench.report.metric_names import MAIN, METRICS
+from bench.report.summary import RowSummary, Summary
+from bench.report.text import model_name, scope
 
 WIDTH = 8.0
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333"]
 """Okabe and Ito's, which readers with any colour vision can tell apart."""
-KINDS = {"first, or tied with it": COLOURS[0], "below the first": COLOURS[4], "control": "#777777"}
+KINDS = {
+    "could be the best": COLOURS[0],
+    "below the leader": COLOURS[4],
+    "no verdict": COLOURS[5],
+    "control": "#777777",
+}
 FONT = "font-family: 'DejaVu Sans', sans-serif"
 STYLE = {
     "svg.fonttype": "none",
@@ -39,11 +45,13 @@ STYLE = {
 }
 
 
-def draw(summary: Json) -> dict[str, str]:
+def draw(summary: Summary) -> dict[str, str]:
     """The figures that this board has something to show in, by name."""
-    makers: dict[str, Callable[[Json], Figure | None]] = {
+    makers: dict[str, Callable[[Summary], Figure | None]] = {
         "ranking": _ranking,
-        "curves": curves,
+        "curves": overview,
+        "roc": roc_by_label,
+        "risks": risks_by_outcome,
         "cost": _cost,
         "epochs": _epochs,
         "transitions": _transitions,
@@ -53,9 +61,10 @@ def draw(summary: Json) -> dict[str, str]:
         return {name: _svg(figure, summary) for name, make in makers.items() if (figure := make(summary))}
 
 
-def _svg(figure: Figure, summary: Json) -> str:
-    head = summary["head"]
-    source = f"{short(head['task'])} on {short(head['dataset'])}{' (synthetic data)' if head['synthetic'] else ''}"
+def _svg(figure: Figure, summary: Summary) -> str:
+    metadata = summary.metadata
+    source = f"{short(metadata.task)} on {short(metadata.dataset)}{scope(summary)}"
+    source += " (synthetic data)" * metadata.synthetic
     figure.suptitle(source, x=0.01, ha="left", fontsize=9, color="#555555")
     text = io.StringIO()
     figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
@@ -75,22 +84,18 @@ def _tighten(tag: re.Match[str]) -> str:
     return "" if text == "<g/>" else text
 
 
-def _ranked(summary: Json) -> list[Json]:
-    return [row for row in summary["rows"] if row["rank"]]
+def _kind(row: RowSummary) -> str:
+    tied, below, undecided, control = KINDS
+    return control if row.row.control else undecided if row.tied is None else tied if row.tied else below
 
 
-def _kind(row: Json) -> str:
-    tied, below, control = KINDS
-    return control if row["control"] else tied if row["tied"] else below
-
-
-def _key(figure: Figure, rows: list[Json], *more: Line2D) -> None:
+def _key(figure: Figure, rows: list[RowSummary], *more: Line2D) -> None:
     kinds = [kind for kind in KINDS if kind in map(_kind, rows)]
     dots = [Line2D([], [], color=KINDS[kind], marker="o", linestyle="", label=kind) for kind in kinds]
     figure.legend(handles=[*dots, *more], loc="outside lower center", ncols=4)
 
 
-def _ladder(rows: list[Json], widths: tuple[int, int]) -> tuple[Figure, list[Axes]]:
+def _ladder(rows: list[RowSummary], widths: tuple[int, int]) -> tuple[Figure, list[Axes]]:
     """Two panels. The first names the models, best at the top."""
     figure = Figure((WIDTH, max(1.3 + 0.22 * len(rows), 2.8)))
     panels = list(figure.subplots(1, 2, width_ratios=widths))
@@ -102,38 +107,39 @@ def _ladder(rows: list[Json], widths: tuple[int, int]) -> tuple[Figure, list[Axe
     return figure, panels
 
 
-def _dots(panel: Axes, rows: list[Json], x: ArrayLike, y: ArrayLike, style: str = "o") -> None:
+def _dots(panel: Axes, rows: list[RowSummary], x: Sequence[object], y: ArrayLike, style: str = "o") -> None:
     """A mark for each row, in its kind's colour. `x` and `y` are [rows], or [rows, points] for a line each."""
     for kind, colour in KINDS.items():
         own = [_kind(row) == kind for row in rows]
-        panel.plot(np.asarray(x)[own].ravel(), np.asarray(y)[own].ravel(), style, color=colour, markersize=5)
+        panel.plot(np.asarray(x, float)[own].ravel(), np.asarray(y)[own].ravel(), style, color=colour, markersize=5)
 
 
-def _ranking(summary: Json) -> Figure | None:
-    if not (rows := _ranked(summary)):
+def _ranking(summary: Summary) -> Figure | None:
+    if not (rows := summary.ranked):
         return None
     figure, panels = _ladder(rows, (1, 1))
     panels[1].set(yticks=[], ylim=panels[0].get_ylim())
     best = []
-    for panel, name in zip(panels, MAIN, strict=True):
-        scores = [row["scores"][name] for row in rows]
-        _dots(panel, rows, [(s["low"], s["high"], np.nan) for s in scores], [[at] * 3 for at in range(len(rows))], "-")
-        _dots(panel, rows, [s["mean"] for s in scores], range(len(rows)))
-        if summary["best_possible"]:
-            limit = summary["best_possible"]["scores"][name]["mean"]
+    for panel, name in zip(panels, dict.fromkeys([summary.metadata.rank_by, *MAIN[::-1]]), strict=False):
+        scores = [row.scores[name] for row in rows]
+        _dots(panel, rows, [(s.low, s.high, np.nan) for s in scores], [[at] * 3 for at in range(len(rows))], "-")
+        _dots(panel, rows, [s.mean for s in scores], range(len(rows)))
+        if summary.best_possible and (limit := summary.best_possible.scores[name].mean) is not None:
             best = [panel.axvline(limit, color=COLOURS[2], linestyle="--", label="best possible")]
-        panel.set_xlabel(BINARY[name])
+        panel.set_xlabel(METRICS[name].title)
     _key(figure, rows, *best)
     return figure
 
 
-def _cost(summary: Json) -> Figure | None:
+def _cost(summary: Summary) -> Figure | None:
     """Each model's time, and beside it score against time. Only the frontier is named there: more would overlap."""
-    rows = [row for row in _ranked(summary) if row["cost"]["fit_seconds"]]
+    name = summary.metadata.rank_by
+    times = {row.model: row.cost.fit_seconds for row in summary.ranked if row.cost and row.cost.fit_seconds}
+    rows = [row for row in summary.ranked if row.model in times]
     if len(rows) < 2:
         return None
     figure, (ladder, plane) = _ladder(rows, (2, 3))
-    seconds, scores = [row["cost"]["fit_seconds"] for row in rows], [row["scores"]["mcc"]["mean"] for row in rows]
+    seconds, scores = list(times.values()), [row.mean(name) or 0 for row in rows]
     ladder.grid(axis="y", color="#eeeeee")
     _dots(ladder, rows, seconds, range(len(rows)))
     frontier = [at for at in range(len(rows)) if seconds[at] == min(seconds[: at + 1])][::-1]
@@ -141,10 +147,10 @@ def _cost(summary: Json) -> Figure | None:
     (line,) = plane.plot(*corners, drawstyle="steps-post", color="#999999", linewidth=1, label="best for its time")
     _dots(plane, rows, seconds, scores)
     room, height = 0.19 * (np.ptp(scores) or 1) / (figure.get_figheight() - 1.2), -np.inf
-    for at in frontier:
+    for at in sorted(frontier, key=lambda at: scores[at]):
         height = max(scores[at] + room / 3, height + room)
-        plane.text(seconds[at], height, short(rows[at]["model"]), ha="right", fontsize=8)
-    plane.set(ylabel="MCC", ylim=(min(scores) - room, height + 1.5 * room))
+        plane.text(seconds[at], height, short(rows[at].model), ha="right", fontsize=8)
+    plane.set(ylabel=METRICS[name].title, ylim=(min(scores) - room, max(height, *scores) + 1.5 * room))
     decades = 10.0 ** np.arange(np.floor(np.log10(min(seconds)) - 1), np.ceil(np.log10(max(seconds)) + 0.3) + 1)
     for panel in (ladder, plane):
         panel.set(xscale="log", xlabel="Seconds for one fit", xlim=decades[[0, -1]])
@@ -155,44 +161,45 @@ def _cost(summary: Json) -> Figure | None:
     return figure
 
 
-def _epochs(summary: Json) -> Figure | None:
-    """Each clustering model, and those of its ablations that change K."""
-    clustering = {row["model"]: row for row in summary["rows"] if row["clusters"] and row["epochs"]}
-    counts = {model: row["clusters"]["count"] for model, row in clustering.items()}
-    rows = [row for model, row in clustering.items() if counts.get(row["ablation_of"]) != counts[model]]
-    if not rows:
+def _epochs(summary: Summary) -> Figure | None:
+    """Each clustering model and those of its ablations that change K or, without any, the best networks."""
+    counts = {row.model: row.clusters.count for row in summary.rows if row.clusters}
+    trained = [row for row in summary.rows if row.epochs]
+    rows = [row for row in trained if counts.get(row.model) not in (None, counts.get(row.row.ablation_of or ""))]
+    if not (rows := rows or [row for row in trained if row.rank][: len(COLOURS)]):
         return None
+    name = "micro_f1" if all("micro_f1" in row.epochs for row in rows) else "f1"
     figure = Figure((WIDTH, 3.4))
     panel = figure.subplots()
-    lines = [
-        panel.plot(range(1, len(row["epochs"]) + 1), row["epochs"], marker="." if len(row["epochs"]) < 30 else "")[0]
-        for row in rows
-    ]
-    panel.set(xlabel="Epoch", ylabel="Validation F1")
+    curves = [row.epochs.get(name, []) for row in rows]
+    lines = [panel.plot(range(1, len(own) + 1), own, marker="." if len(own) < 30 else "")[0] for own in curves]
+    panel.set(xlabel="Epoch", ylabel=f"Validation {METRICS[name].name}")
     panel.xaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.legend(
-        lines, [f"K = {counts[row['model']]}: {short(row['model'])}" for row in rows], loc="outside right center"
-    )
+    names = [
+        f"K = {counts[row.model]}: {short(row.model)}" if row.model in counts else short(row.model) for row in rows
+    ]
+    figure.legend(lines, names, loc="outside right center")
     return figure
 
 
-def _transitions(summary: Json) -> Figure | None:
-    rows = [row for row in summary["rows"] if row["clusters"] and row["clusters"]["transitions"]][:3]
+def _transitions(summary: Summary) -> Figure | None:
+    rows = [(row.model, row.clusters.transitions) for row in summary.rows if row.clusters and row.clusters.transitions][
+        :3
+    ]
     if not rows:
         return None
     figure = Figure((WIDTH * (len(rows) + 1) / 4, 3.1))
-    for panel, row in zip(figure.subplots(1, len(rows), squeeze=False)[0], rows, strict=True):
-        cells = row["clusters"]["transitions"]
-        clusters = sorted({cell[end] for cell in cells for end in ("from", "to")})
+    for panel, (model, cells) in zip(figure.subplots(1, len(rows), squeeze=False)[0], rows, strict=True):
+        clusters = sorted({end for cell in cells for end in (cell.source, cell.target)})
         moves = np.full((len(clusters), len(clusters)), np.nan)
         for cell in cells:
-            moves[clusters.index(cell["from"]), clusters.index(cell["to"])] = cell["moves"]
+            moves[clusters.index(cell.source), clusters.index(cell.target)] = cell.moves
         image = panel.imshow(moves, cmap="viridis_r", interpolation="none", vmin=0)
         ticks = range(0, len(clusters), -(-len(clusters) // 11))
         panel.set_xticks(ticks, [str(clusters[at]) for at in ticks], fontsize=8)
         panel.set_yticks(ticks, [str(clusters[at]) for at in ticks], fontsize=8)
-        panel.set(title=short(row["model"]), xlabel="To cluster", ylabel="From cluster")
+        panel.set(title=short(model), xlabel="To cluster", ylabel="From cluster")
         figure.colorbar(image, ax=panel, shrink=0.6, ticks=MaxNLocator(4, integer=True))
-    blank = "none" if summary["head"]["synthetic"] else "none, or withheld"
+    blank = "none, or withheld" if summary.metadata.protected else "none"
     figure.supxlabel(f"Colour: the number of moves. White: {blank}.", fontsize=9)
     return figure

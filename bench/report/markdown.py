@@ -8,7 +8,7 @@ from urllib.parse import quote
 from tabulate import tabulate
 
 from bench.report.document import Block, Command, Figure, Link, Section, Table, one_line
-from bench.report.names import FIGURES
+from bench.report.metric_names import FIGURES
 
 _MARKUP = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])")
 """An underscore within a word is no emphasis."""

@@ -1,159 +1,155 @@
-"""The sections of one board's page, from its withheld summary."""
+"""The sections of one board's page, from its public summary."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-from bench.report import sentences
-from bench.report.breakdowns import cluster_blocks, label_blocks, sensitivity_blocks, subgroup_blocks
-from bench.report.document import Block, Command, Figure, Section, Table, amount, count, score, with_interval
-from bench.report.names import BINARY, COSTS, FIGURES, MAIN, Json
-from bench.report.reported import MIMIC_III, beside_cantrip
+from bench.core.results import BoardMetadata
+from bench.report import breakdowns, measures, text
+from bench.report.document import Block, Command, Figure, Section, Table, amount, count, score
+from bench.report.metric_names import BINARY, COSTS, FIGURES, MAIN, METRICS
+from bench.report.published_results import MIMIC_III, beside_cantrip
+from bench.report.ranking_tables import ablation_table, ranking_table
+from bench.report.summary import Summary
 
 SAW_MIMIC = ("clinicalbert", "dischargesummarybert")
 """Encoders pre-trained on MIMIC-III's notes, by their names' letters."""
 
 
-def board_sections(summary: Json, figures: Collection[str]) -> list[Section]:
+def board_sections(summary: Summary, figures: Collection[str]) -> list[Section]:
     """The first section has no title. Blocks and sections with nothing in them are left out."""
+    alerts = measures.alert_blocks(summary)
     sections: dict[str, list[Block]] = {
-        "": _head(summary),
-        "Cohort": _flow(summary["head"]),
+        "": _overview(summary),
         "Ranking": _ranking(summary),
+        "What the notes add": [text.gain_line(summary), *measures.gain_blocks(summary)],
         "Beside the published results": beside_cantrip(summary),
-        "Labels": label_blocks(summary),
-        "Ablations": _ablations(summary["rows"]),
-        "Sensitivity": sensitivity_blocks(summary),
-        "Subgroups": subgroup_blocks(summary),
-        "Clustering": cluster_blocks(summary),
-        "Cost": _cost(summary["rows"]),
+        "Alerts": [measures.ALERTS_GUIDE, *alerts] if alerts else [],
+        "Calibration": measures.calibration_blocks(summary),
+        "Labels": breakdowns.label_blocks(summary),
+        "Ablations": _ablations(summary),
+        "Held-out groups": breakdowns.held_out_blocks(summary),
+        "Subsets": breakdowns.subset_blocks(summary),
+        "Subgroups": breakdowns.subgroup_blocks(summary),
+        "Cohort": _flow(summary.metadata),
+        "Table 1": [*measures.table_one_blocks(summary), measures.sample_size_line(summary)],
+        "Clustering": breakdowns.cluster_blocks(summary),
+        "Cost": _cost(summary),
         "Figures": [Figure(name) for name in FIGURES if name in figures],
     }
     kept = {title: [block for block in blocks if getattr(block, "rows", block)] for title, blocks in sections.items()}
     return [Section(title, blocks) for title, blocks in kept.items() if blocks]
 
 
-def _head(summary: Json) -> list[Block]:
-    head = summary["head"]
+def _overview(summary: Summary) -> list[Block]:
+    metadata = summary.metadata
+    kind = "a forecast" if metadata.forecast else "recognition, not forecast"
     facts = {
-        "Data": f"{head['dataset']}: {'synthetic' if head['synthetic'] else 'real'}, read as {head['source_kind']}",
-        "Task": f"{head['task']}: " + ("a forecast" if head["forecast"] else "recognition, not forecast"),
-        "Protocol": head["protocol"],
-        "Profile": f"{head['profile']}: {head['trials']} trials, {head['seeds']} seeds",
-        "Encoder": _encoder(head),
-        "Terminology": head["terminology"],
-        "Hardware": head["hardware"],
-        "Version": head["version"],
+        "Data": f"{metadata.dataset}: {'synthetic' if metadata.synthetic else 'real'}, read as {metadata.source_kind}",
+        "Task": f"{metadata.task}: {kind}" + (f" of {metadata.horizon:g} days" if metadata.horizon else ""),
+        "Labels": ", ".join(metadata.label_names),
+        "Protocol": metadata.protocol,
+        "Profile": f"{metadata.profile}: {metadata.trials} trials, {metadata.seeds} seeds",
+        "Encoder": _encoder(metadata),
+        "Terminology": metadata.terminology,
+        "Hardware": metadata.hardware,
+        "Version": metadata.version,
     }
-    return [
-        sentences.SYNTHETIC if head["synthetic"] else "",
+    optimistic = (
         "These are scores of the validation set, on which settings and thresholds were chosen, so they are optimistic."
-        if head["split"] == "valid"
-        else "",
-        sentences.controls_line(summary),
-        _contamination(head),
+    )
+    return [
+        text.SYNTHETIC if metadata.synthetic else "",
+        optimistic if metadata.split == "valid" else "",
+        text.headline(summary),
+        text.gain_line(summary),
+        _contamination(metadata),
         _withheld(summary),
         Table(["Setting", "Value"], [[name, value] for name, value in facts.items() if value], words=2),
-        *head["remarks"],
-        Command(head["command"]),
+        *metadata.remarks,
+        Command(metadata.command),
     ]
 
 
-def _encoder(head: Json) -> str:
-    if not head["encoder"]:
+def _encoder(metadata: BoardMetadata) -> str:
+    if not metadata.encoder:
         return ""
     shared = ": fine-tuned once on the training split, then shared by all models, trials and seeds"
-    return f"{head['encoder']}, {head['encoder_mode']}{shared if head['encoder_mode'] == 'staged' else ''}"
+    return f"{metadata.encoder}, {metadata.encoder_mode}{shared if metadata.encoder_mode == 'staged' else ''}"
 
 
-def _contamination(head: Json) -> str:
-    letters = "".join(filter(str.isalpha, head["encoder"].lower()))
-    mimic = head["source_kind"] in (*MIMIC_III, "mimic4") and not head["synthetic"]
+def _contamination(metadata: BoardMetadata) -> str:
+    letters = "".join(filter(str.isalpha, metadata.encoder.lower()))
+    mimic = metadata.source_kind in (*MIMIC_III, "mimic4") and not metadata.synthetic
     if not mimic or not any(name in letters for name in SAW_MIMIC):
         return ""
-    overlap = "whose patients overlap MIMIC-IV's" if head["source_kind"] == "mimic4" else "test patients included"
+    overlap = "whose patients overlap MIMIC-IV's" if metadata.source_kind == "mimic4" else "test patients included"
     return f"Clinical-BERT was pre-trained on MIMIC-III, {overlap}. Models that use it may score too high here."
 
 
-def _withheld(summary: Json) -> str:
-    if summary["head"]["synthetic"]:
+def _withheld(summary: Summary) -> str:
+    if not summary.metadata.protected:
         return ""
-    rule = "Groups with 1 to 10 patients in either class are withheld, with any other figure that would reveal them."
-    if not summary["labels"]:
+    rule = (
+        "Groups and confusion-matrix cells with 1 to 10 patients in a class are withheld, with the figures that would "
+        "reveal them."
+    )
+    if not summary.labels:
         return f"{rule} The scored split is such a group, so every score is withheld."
-    if names := summary["withheld_labels"]:
+    if names := summary.withheld_labels:
         return f"{rule} Withheld, and left out of every average and of the ranking: {', '.join(names)}."
     return rule
 
 
-def _flow(head: Json) -> list[Block]:
-    steps = [(f"Removed: {step['rule']}", step) for step in head["flow"]] + [("Included", head["included"])]
+def _flow(metadata: BoardMetadata) -> list[Block]:
+    steps = {f"Removed: {rule}": size for rule, size in metadata.flow.items()} | {"Included": metadata.included}
     return [
-        Table(["Step", "Visits", "Patients"], [[name, count(n["visits"]), count(n["patients"])] for name, n in steps])
-    ]
-
-
-def _ranking(summary: Json) -> list[Block]:
-    rows = [row for row in summary["rows"] if not row["ablation_of"]]
-    others = [name for name in BINARY if name not in MAIN]
-
-    def cells(row: Json) -> list[str]:
-        scores = row["scores"]
-        if not scores:
-            return [sentences.absence(row), "", "", *[""] * len(others)]
-        deviation = "" if scores["mcc"]["sd"] is None else score(scores["mcc"]["sd"])
-        main = [with_interval(scores["mcc"]), deviation, with_interval(scores["auroc"])]
-        return main + [score(scores[name]["mean"]) for name in others]
-
-    return [
-        sentences.size_line(summary),
         Table(
-            ["Rank", "Model", "MCC", "Seed SD", "AUROC", *(BINARY[name] for name in others)],
-            [[sentences.rank(row, rows), sentences.model_name(row), *cells(row)] for row in rows],
-            words=2,
+            ["Step", "Visits", "Patients"], [[step, count(n.visits), count(n.patients)] for step, n in steps.items()]
         ),
-        sentences.ties_line(rows),
-        sentences.undefined_line(summary),
-        *sentences.reasons(rows),
-    ]
-
-
-def _ablations(every: Sequence[Json]) -> list[Block]:
-    rows = sorted((row for row in every if row["ablation_of"]), key=lambda row: (row["ablation_of"], row["model"]))
-    if not rows:
-        return []
-
-    def cells(row: Json) -> list[str]:
-        own = score(row["scores"]["mcc"]["mean"]) if row["scores"] else sentences.absence(row)
-        if not row["difference"]:
-            return [own, "", "", ""]
-        verdict = "tie" if row["tied"] else "better" if row["difference"]["mcc"]["mean"] > 0 else "worse"
-        return [own, *(with_interval(row["difference"][name], "+") for name in MAIN), verdict]
-
-    return [
-        "Paired differences from the full model, with 95% intervals. The verdict is on MCC, and unlike the intervals "
-        "it is corrected over that model's ablations.",
         Table(
-            ["Full model", "Ablation", "MCC", "Change in MCC", "Change in AUROC", "Verdict"],
-            [[row["ablation_of"], row["model"], *cells(row)] for row in rows],
-            words=2,
+            ["Rows of the source that were not used", "Rows"], [[c, count(n)] for c, n in metadata.unused_rows.items()]
         ),
-        *sentences.reasons(rows),
     ]
 
 
-def _cost(every: Sequence[Json]) -> list[Block]:
-    rows = [row for row in every if row["cost"]]
-    if not rows:
-        return []
-    names = [name for name in COSTS if any(row["cost"].get(name) is not None for row in rows)]
-    remarks = sorted({remark for row in rows for remark in row["remarks"]})
-    alone = " Fit alone is each model by itself, at one batch size and number of epochs."
+def _ranking(summary: Summary) -> list[Block]:
+    rows, first = [row for row in summary.rows if not row.row.ablation_of], summary.metadata.rank_by
+    spreads = [f"{row.model} {score(sd)}" for row in summary.ranked if (sd := row.scores[first].sd)]
     return [
-        "Fit and predict are means for one seed, and speeds are in examples."
-        + (alone if "alone_seconds" in names else ""),
+        text.size_line(summary),
+        ranking_table(summary, rows, MAIN, BINARY),
+        text.verdict_line(summary),
+        f"The standard deviation of {METRICS[first].name} over seeds: {', '.join(spreads)}." if spreads else "",
+        text.undefined_line(summary),
+        *text.reasons(rows),
+        *(f"{row.model}: {remark}" for row in rows if not row.row.trained_here for remark in row.remarks),
+    ]
+
+
+def _ablations(summary: Summary) -> list[Block]:
+    if not (rows := [row for row in summary.rows if row.row.ablation_of]):
+        return []
+    return [
+        "Paired differences from the full model, with 95% intervals that hold for all its ablations at once. The "
+        "verdict is a tie where the first interval holds 0.",
+        ablation_table(summary, rows),
+        *text.reasons(rows),
+    ]
+
+
+def _cost(summary: Summary) -> list[Block]:
+    rows = [row for row in summary.rows if row.row.trained_here]
+    if not (costs := {row.model: vars(row.cost) for row in rows if row.cost}):
+        return []
+    names = [name for name in COSTS if any(cost[name] is not None for cost in costs.values())]
+    remarks = sorted({remark for row in rows for remark in row.remarks})
+    alone = " Fit alone is each model by itself, at one batch size and number of epochs." * ("alone_seconds" in names)
+    return [
+        f"Fit and predict are means for one seed{' of one fold' * (summary.metadata.folds > 1)}, and speeds are in "
+        f"examples.{alone}",
         Table(
             ["Model", "Device", *(COSTS[name] for name in names)],
-            [[row["model"], row["cost"]["device"], *(amount(row["cost"].get(name)) for name in names)] for row in rows],
+            [[model, cost["device"], *(amount(cost[name]) for name in names)] for model, cost in costs.items()],
             words=2,
         ),
-        *(f"{', '.join(row['model'] for row in rows if remark in row['remarks'])}: {remark}" for remark in remarks),
+        *(f"{', '.join(row.model for row in rows if remark in row.remarks)}: {remark}" for remark in remarks),
     ]

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from bench.report import sentences
+from bench.report import text
 from bench.report.index import TITLE, index_sections
-from bench.report.names import FIGURES, Json
+from bench.report.metric_names import FIGURES
 from bench.report.sections import board_sections
+from bench.report.summary import Summary
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -37,7 +38,7 @@ def _signature(name: str) -> str:
     return f"sha256-{base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()}"
 
 
-def render(boards: Mapping[str, Json], figures: Mapping[str, Mapping[str, str]]) -> str:
+def render(boards: Mapping[str, Summary], figures: Mapping[str, Mapping[str, str]]) -> str:
     """`boards` are withheld summaries and `figures` their SVG, by location. Figures travel compressed."""
     pictures = [svg for name in FIGURES for drawn in figures.values() if (svg := drawn.get(name))]
     return fill(
@@ -47,7 +48,7 @@ def render(boards: Mapping[str, Json], figures: Mapping[str, Mapping[str, str]])
         boards=[
             {
                 "location": location,
-                "title": sentences.title(board["head"]),
+                "title": text.title(board.metadata),
                 "sections": board_sections(board, figures[location]),
                 "pictures": {name: pictures.index(svg) for name, svg in figures[location].items()},
             }

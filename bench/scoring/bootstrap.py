@@ -1,141 +1,108 @@
-"""Every score of a fit under thousands of resamples of patients at once.
+"""Every score of a row under thousands of weightings of people at once.
 
-A resample is a weight for each patient. Examples are sorted once and summed into sparse patient tallies, so that
-one product with the weights gives the counts behind every score of every resample.
+A weighting gives each person a weight, and is one column of the results. The bootstrap's columns are:
+
+    0         the test set as it is
+    1 to 4    the test set with two unseen people, who are positive or negative and scored highest or lowest
+    5 on      resamples of people
+
+Resamples can only repeat what the test set holds. If a model found none of six cases, it finds none in any resample,
+and its score looks certain. The unseen people show how far the kinds of case that did not turn up could move it.
 """
 
-from dataclasses import dataclass
-from math import isqrt
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from bench.core import predictions
-from bench.core.examples import Ints
-from bench.scoring.metrics import Labels, Mask, Reals, averaged, calibration_error, decision_scores, joint_scores, ratio
+from bench.scoring.folds import Fold, split_into_folds
+from bench.scoring.metrics import Mask, Reals, decision_scores, mcc_within_folds, net_benefit, ratio
+from bench.scoring.outputs import Outputs, Sample
+from bench.scoring.reliability import calibration_fits
 
 RESAMPLES = 2000
-BLOCK = 125
-"""Resamples scored at a time, so that their counts stay in the processor's cache."""
+UNSEEN, RESAMPLED = slice(1, 5), slice(5, None)
 
+DECISIONS = ("mcc", "accuracy", "sensitivity", "specificity", "precision", "f1", "alert_rate", "net_benefit")
+RANKING = ("auroc", "auprc")
+RISKS = ("brier", "scaled_brier", "oe_ratio")
+CALIBRATION = ("calibration_slope", "calibration_intercept")
+SCORES = (*DECISIONS, *RANKING, *RISKS, *CALIBRATION)
 
-@dataclass(frozen=True)
-class Predictions:
-    """[examples, labels] each. `ranks` are what AUROC and AUPRC order by."""
-
-    ranks: Reals
-    probabilities: Reals
-    decisions: Mask
-
-    @classmethod
-    def of(cls, stored: predictions.Predictions, seed: int) -> "Predictions":
-        return cls(stored.logits(seed), stored.risks(seed), stored.risks(seed) >= stored.thresholds(seed))
-
-    def take(self, rows: Mask) -> "Predictions":
-        return Predictions(self.ranks[rows], self.probabilities[rows], self.decisions[rows])
-
-
-@dataclass(frozen=True)
-class Scores:
-    """One fit's scores by name."""
-
-    each: dict[str, Reals]
-    """[labels]"""
-    overall: dict[str, float]
-    """Macro averages, and the joint scores of several labels."""
-    resampled: dict[str, Reals]
-    """[resamples] macro averages."""
+Columns = dict[str, Reals]
+"""Scores by name, each [seeds, labels, weightings]."""
 
 
 class Scorer:
-    """Scores any number of fits against one truth, all on the same resamples."""
+    """Scores any number of rows on one sample, all under the same weightings."""
 
-    def __init__(self, labels: Labels, patient: Ints, resamples: int = RESAMPLES, seed: int = 0) -> None:
-        known, self.patient = np.unique(patient, return_inverse=True)
-        self.labels, self.patients = labels, len(known)
-        random = np.random.default_rng(seed)
-        self.blocks = [self._draw(random, min(BLOCK, resamples - done)) for done in range(0, resamples, BLOCK)]
+    def __init__(self, sample: Sample, folds: Iterable[Fold]) -> None:
+        self.sample, self._folds = sample, list(folds)
+        classes = [fold.sums(np.stack([fold.positive.T, fold.negative.T])) for fold in self._folds]
+        self._positives, self._negatives = np.stack(classes, 1)[:, :, None]
 
-    def _draw(self, random: np.random.Generator, resamples: int) -> NDArray[np.float32]:
-        """[patients, resamples]: how often each patient is drawn."""
-        cells = random.integers(self.patients, size=(self.patients, resamples)) * resamples + np.arange(resamples)
-        return np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape).astype(np.float32)
+    @classmethod
+    def bootstrap(cls, sample: Sample, resamples: int = RESAMPLES, seed: int = 0) -> "Scorer":
+        """The weightings are those at the top of this file. A person is drawn with all their examples."""
+        known, person = np.unique(sample.person, return_inverse=True)
+        people, random = len(known), np.random.default_rng(seed)
+        exact = np.vstack([np.ones((people, 5)), np.eye(4, 5, 1)])
+        drawn = np.zeros((resamples, people + 4), np.uint8)
+        for counts in drawn:
+            counts[:people] = np.bincount(random.integers(people, size=people), minlength=people)
+        return cls(sample, split_into_folds(sample, person, exact, drawn.T))
 
-    def score(self, predictions: Predictions) -> Scores:
-        points, draws = zip(*(self._label(predictions, j) for j in range(self.labels.shape[1])), strict=True)
-        each = {name: np.array([point[name] for point in points]) for name in points[0]}
-        kept = np.flatnonzero(averaged(self.labels))
-        overall = {name: float(values[kept].mean()) for name, values in each.items()}
-        if len(points) > 1:
-            overall |= joint_scores(predictions.decisions, self.labels)
-        return Scores(each, overall, {name: np.mean([draws[j][name] for j in kept], 0) for name in draws[0]})
+    @classmethod
+    def of_groups(cls, sample: Sample, groups: Mask) -> "Scorer":
+        """Each of [examples, groups] is a weighting, which scores that group as if it were alone."""
+        exact = np.vstack([groups, np.zeros((4, groups.shape[1]))])
+        return cls(sample, split_into_folds(sample, np.arange(len(groups)), exact, exact[:, :0]))
 
-    def _label(self, predictions: Predictions, label: int) -> tuple[dict[str, float], dict[str, Reals]]:
-        """One label's scores and their resamples. A resample that lost a class keeps the score of the whole."""
-        tally = _Tally(predictions, label, self.labels[:, label] > 0, self.patient, self.patients)
-        point = {name: float(value[0]) for name, value in _from_sums(tally.sums(np.ones((self.patients, 1)))).items()}
-        draws = _from_sums(np.hstack([tally.sums(block) for block in self.blocks])) if self.blocks else {}
-        point["ece"] = calibration_error(predictions.probabilities[:, label], self.labels[:, label])
-        return point, {name: np.where(np.isnan(values), point[name], values) for name, values in draws.items()}
+    def of_label(self, label: int) -> "Scorer":
+        """The same weightings, for outputs of this label alone."""
+        folds = (replace(f, positive=f.positive[:, [label]], negative=f.negative[:, [label]]) for f in self._folds)
+        return Scorer(self.sample.of_labels([label]), folds)
 
+    def score(self, outputs: Outputs, names: Collection[str] = SCORES) -> Columns:
+        """The named scores. One that is undefined under a weighting is NaN there."""
+        each = [self._label(outputs, label, set(names)) for label in range(self.sample.labels.shape[1])]
+        return {name: np.stack([scores[name] for scores in each], 1) for name in names}
 
-def group_scores(predictions: Predictions, labels: Labels, groups: Mask) -> dict[str, Reals]:
-    """Macro MCC and AUROC within each of [examples, groups], over the labels that have two classes there."""
-    examples, weights = np.arange(len(labels)), groups.astype(float)
-    tallies = (_Tally(predictions, j, labels[:, j] > 0, examples, len(labels)) for j in range(labels.shape[1]))
-    each = [_from_sums(tally.sums(weights)) for tally in tallies]
-    scores = {name: np.array([label[name] for label in each]) for name in ("mcc", "auroc")}
-    return {name: ratio(np.nansum(values, 0), np.isfinite(values).sum(0)) for name, values in scores.items()}
+    def _label(self, outputs: Outputs, label: int, names: set[str]) -> dict[str, Reals]:
+        folds = self._folds
+        scores: dict[str, Reals] = {}
+        positives, negatives = self._positives[:, :, label], self._negatives[:, :, label]
+        size = (positives + negatives).sum(0)
+        ranks, risks, alerts = zip(*(fold.outputs(outputs, label) for fold in folds), strict=True)
+        positive, negative = [fold.positive[:, label] for fold in folds], [fold.negative[:, label] for fold in folds]
 
+        def sums(values: Iterator[Reals]) -> Reals:
+            """From [quantities, seeds, examples] for each fold to [quantities, folds, seeds, weightings]."""
+            return np.stack([fold.sums(own) for fold, own in zip(folds, values, strict=True)], 1)
 
-class _Tally:
-    """For one label of one fit, what each patient adds at each level: a distinct rank of a positive, highest first."""
-
-    def __init__(self, predictions: Predictions, label: int, truth: Mask, patient: Ints, patients: int) -> None:
-        def tally(rows: Ints, examples: Mask, height: int) -> csr_array:
-            ones = np.ones(examples.sum(), np.float32)
-            return csr_array((ones, (rows[examples], patient[examples])), shape=(height, patients))
-
-        ranks, alerts = -predictions.ranks[:, label], predictions.decisions[:, label]
-        levels = np.unique(ranks[truth])
-        level = np.searchsorted(levels, ranks)
-        reached = ~truth & (level < len(levels))
-        tied = ~truth & np.isin(ranks, levels)
-        self.positives = tally(level, truth, len(levels))
-        self.negatives = tally(level, reached, len(levels))
-        self.tied_levels = np.unique(level[tied])
-        self.tied = tally(np.searchsorted(self.tied_levels, level), tied, len(self.tied_levels))
-        errors = (predictions.probabilities[:, label] - truth) ** 2
-        totals = [np.bincount(patient, x, patients) for x in (alerts & truth, alerts & ~truth, truth, ~truth, errors)]
-        self.totals = csr_array(np.array(totals, np.float32))
-
-    def sums(self, weights: Reals) -> Reals:
-        """[7, resamples]: the four counts of `confusion`, squared error, misordered pairs and summed precision."""
-        hits = self.positives @ weights
-        true_alerts, false_alerts = _running_sum(hits), _running_sum(self.negatives @ weights)
-        ties = np.einsum("lr,lr->r", hits[self.tied_levels], self.tied @ weights)
-        misordered = np.einsum("lr,lr->r", hits, false_alerts) - ties / 2
-        precision = true_alerts / (true_alerts + false_alerts + 1e-30)
-        return np.vstack([self.totals @ weights, misordered, np.einsum("lr,lr->r", hits, precision)], dtype=float)
-
-
-def _running_sum(counts: Reals) -> Reals:
-    """`np.cumsum(counts, 0)`, several times faster: it adds whole rows, first within runs of rows and then across."""
-    rows, width = counts.shape
-    length = isqrt(rows // 4) + 1
-    padding = np.zeros((-rows % length, width), counts.dtype)
-    runs = np.concatenate([counts, padding]).reshape(-1, length, width)
-    for row in range(1, length):
-        runs[:, row] += runs[:, row - 1]
-    runs[1:] += np.cumsum(runs[:-1, -1], 0)[:, None]
-    return runs.reshape(-1, width)[:rows]
-
-
-def _from_sums(sums: Reals) -> dict[str, Reals]:
-    tp, fp, positives, negatives, errors, misordered, precision = sums
-    return decision_scores(tp, fp, positives, negatives) | {
-        "auroc": 1 - ratio(misordered, positives * negatives),
-        "auprc": ratio(precision, positives * (negatives > 0)),
-        "brier": ratio(errors, positives + negatives),
-    }
+        if names & set(DECISIONS):
+            tp, fp = sums(np.stack([a * y, a * n]) for a, y, n in zip(alerts, positive, negative, strict=True))
+            scores |= decision_scores(tp.sum(0), fp.sum(0), positives.sum(0), negatives.sum(0))
+            scores["net_benefit"] = net_benefit(tp.sum(0), fp.sum(0), size, outputs.threshold or np.nan)
+            scores["mcc"] = mcc_within_folds(tp, fp, positives, negatives)
+        if names & set(RANKING):
+            by_fold = [[fold.rank_sums(seed, label) for seed in own] for fold, own in zip(folds, ranks, strict=True)]
+            misordered, precision = np.moveaxis(np.array(by_fold), 2, 0)
+            scores["auroc"] = 1 - ratio(misordered.sum(0), (positives * negatives).sum(0))
+            scores["auprc"] = ratio((precision * (negatives > 0)).sum(0), (positives * (negatives > 0)).sum(0))
+        if names & set(RISKS):
+            errors, expected = sums(
+                np.stack([y * (1 - p) ** 2 + n * p**2, (y + n) * p])
+                for p, y, n in zip(risks, positive, negative, strict=True)
+            ).sum(1)
+            scores["brier"] = ratio(errors, size)
+            scores["scaled_brier"] = 1 - ratio(errors * size, positives.sum(0) * negatives.sum(0))
+            scores["oe_ratio"] = ratio(positives.sum(0), expected)
+        if names & set(CALIBRATION):
+            seen = np.concatenate([np.arange(len(own)) < len(own) - 4 for own in positive])
+            fitted, influence = calibration_fits(np.hstack(risks), np.hstack(positive), np.hstack(negative), seen)
+            ends = np.cumsum([len(own) for own in positive])[:-1]
+            slope, intercept = fitted[..., None] + sums(iter(np.split(influence, ends, -1))).sum(1)
+            slope[~np.any([np.ptp(own, 1) > 0 for own in ranks], 0)] = np.nan
+            scores |= {"calibration_slope": slope, "calibration_intercept": intercept}
+        return scores

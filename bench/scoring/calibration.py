@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.core.errors import TrainingError
 from bench.core.examples import Floats
-from bench.core.predictions import Calibration
+from bench.core.predictions import Calibration, sigmoid
 from bench.scoring.metrics import Labels, Reals, mcc, two_classes
 
 TEMPERATURES = (0.05, 20.0)
@@ -40,7 +40,7 @@ def calibrate(logits: Floats, labels: Labels, protocol: str, weights: Reals | No
             temperature[label] = _temperature(fit_logistic(x[:, None], y, w)[0]) if x.any() else 1.0
         else:
             temperature[label], intercept[label] = _platt(x, y, w)
-            threshold[label] = _steady_threshold(x, _sigmoid(x / temperature[label] + intercept[label]), y, w)
+            threshold[label] = _steady_threshold(x, sigmoid(x / temperature[label] + intercept[label]), y, w)
     return Calibration(temperature, intercept, threshold)
 
 
@@ -84,10 +84,6 @@ def _temperature(slope: float) -> float:
     return float(1 / np.clip(slope, 1 / hottest, 1 / coldest))
 
 
-def _sigmoid(z: Reals) -> Reals:
-    return np.asarray(np.exp(-np.logaddexp(0, -z)))
-
-
 def fit_logistic(design: Reals, targets: Reals, weights: Reals, offset: Reals | float = 0.0) -> Reals:
     """The coefficients of a weighted logistic regression with an offset and no penalty.
 
@@ -101,7 +97,7 @@ def fit_logistic(design: Reals, targets: Reals, weights: Reals, offset: Reals | 
     coefficients: Reals = np.zeros(design.shape[1])
     best = loss(coefficients)
     for _ in range(100):
-        p = _sigmoid(design @ coefficients + offset)
+        p = sigmoid(design @ coefficients + offset)
         hessian = (design.T * (weights * (p * (1 - p) + 1e-12))) @ design
         step = np.linalg.lstsq(hessian, design.T @ (weights * (p - targets)))[0]
         while (tried := loss(coefficients - step)) > best:

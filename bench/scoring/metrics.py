@@ -24,6 +24,21 @@ def mcc(tp: Reals, fp: Reals, positives: Reals, negatives: Reals) -> Reals:
     return np.where(positives * negatives > 0, ratio(tp * negatives - fp * positives, spread, 0), np.nan)
 
 
+def mcc_within_folds(tp: Reals, fp: Reals, positives: Reals, negatives: Reals) -> Reals:
+    """From [folds, ...] counts, the correlation of alerts and labels, each taken about its own fold's mean."""
+    size, alerts = positives + negatives, tp + fp
+    covariance, of_labels, of_alerts = (
+        ratio(product, size, 0).sum(0)
+        for product in (tp * negatives - fp * positives, positives * negatives, alerts * np.maximum(size - alerts, 0))
+    )
+    return np.where(of_labels > 0, ratio(covariance, np.sqrt(of_labels * of_alerts), 0), np.nan)
+
+
+def net_benefit(tp: Reals, fp: Reals, examples: Reals, threshold: Reals | float) -> Reals:
+    """True alerts for each example, less the false alerts weighted by the odds of the threshold."""
+    return ratio(tp - fp * threshold / (1 - threshold), examples)
+
+
 def decision_scores(tp: Reals, fp: Reals, positives: Reals, negatives: Reals) -> dict[str, Reals]:
     """Every score of a confusion matrix. A model that never alerts has a precision of 0."""
     return {
@@ -33,6 +48,7 @@ def decision_scores(tp: Reals, fp: Reals, positives: Reals, negatives: Reals) ->
         "specificity": ratio(negatives - fp, negatives),
         "precision": ratio(tp, tp + fp, 0),
         "f1": ratio(2 * tp, tp + fp + positives),
+        "alert_rate": ratio(tp + fp, positives + negatives),
     }
 
 
@@ -77,21 +93,21 @@ def macro_auroc(scores: Reals, labels: Labels, weights: Reals | None = None) -> 
     return float(np.mean(areas)) if areas else 0.5
 
 
-def calibration_error(probabilities: Reals, labels: Labels) -> float:
+def calibration_error(risks: Reals, labels: Labels, weights: Reals) -> float:
     """ECE of one label: the mean gap between predicted and observed risk over bins of equal width."""
-    bins = np.minimum(probabilities * ECE_BINS, ECE_BINS - 1).astype(int)
-    return float(np.abs(np.bincount(bins, probabilities - labels)).sum() / len(labels))
+    bins = np.minimum(risks * ECE_BINS, ECE_BINS - 1).astype(int)
+    return float(ratio(np.abs(np.bincount(bins, weights * (risks - labels))).sum(), weights.sum()))
 
 
-def joint_scores(decisions: Mask, labels: Labels) -> dict[str, float]:
-    """Scores of several labels together."""
-    counts = confusion(decisions, labels)
+def joint_scores(decisions: Mask, labels: Labels, weights: Reals) -> dict[str, float]:
+    """Scores of several labels together. Exact match counts the examples whose labels are all known."""
+    counts, whole = confusion(decisions, labels, weights), weights.min(1)
     each, pooled = decision_scores(*counts), decision_scores(*(count.sum() for count in counts))
-    precision, recall = (each[name][averaged(labels)].mean() for name in ("precision", "sensitivity"))
+    precision, recall = (each[name][averaged(labels, weights)].mean() for name in ("precision", "sensitivity"))
     return {
         "micro_precision": float(pooled["precision"]),
         "micro_recall": float(pooled["sensitivity"]),
         "micro_f1": float(pooled["f1"]),
         "dspcr_f1": float(ratio(2 * precision * recall, precision + recall, 0)),  # DSPCR's equation 22
-        "exact_match": float((decisions == labels).all(1).mean()),
+        "exact_match": float(ratio(whole @ (decisions == labels).all(1), whole.sum())),
     }

@@ -1,93 +1,91 @@
-"""Intervals and paired comparisons that allow for both the patients drawn and the seeds drawn."""
+"""A score's interval, which allows for the people tested, the seeds drawn, and the cases that did not turn up."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import ndtri, stdtrit
 
-from bench.scoring.bootstrap import Scores
+from bench.core.examples import Ints
+from bench.scoring.bootstrap import DECISIONS, RESAMPLED, UNSEEN
 from bench.scoring.metrics import Reals
+from bench.scoring.outputs import Sample
 
 ALPHA = 0.05
+Z = float(ndtri(1 - ALPHA / 2))
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A score's mean over seeds, or a difference of two such means."""
+    """A score's mean over seeds and labels."""
 
-    mean: float
+    by_seed: Reals
     resampled: Reals
-    """The mean under each resample of patients."""
-    patients: int
-    seed_variance: float = 0.0
-    """What the choice of seeds adds to the variance over `resampled`."""
-    seed_margin: float = 0.0
-    """Half the width of Student's interval for that variance alone."""
-    seed_doubt: float = 0.0
-    """The seeds' term in the denominator of Satterthwaite's degrees of freedom."""
+    """The mean under each resample of people."""
+    fall: float = 0.0
+    rise: float = 0.0
+    """How far unseen people could move the mean."""
+    resampled_seed_variance: float = 0.0
+    """The part of the seeds' variance that is their disagreement on single people. The resamples already hold it."""
 
     @classmethod
-    def of(cls, fits: Sequence[Scores], name: str, patients: int) -> "Estimate":
-        """Part of the seeds' spread is their disagreement on single patients, which the resamples already hold."""
-        points, draws = np.array([fit.overall[name] for fit in fits]), np.array([fit.resampled[name] for fit in fits])
-        seeds, resampled = len(fits), draws.mean(0)
-        if seeds == 1:
-            return cls(float(points[0]), resampled, patients)
-        spread = points.var(ddof=1) / seeds
-        counted = (draws - resampled).var(1).mean() / (seeds - 1)
-        variance = max(spread - counted, 0)
-        margin = _student(seeds) * np.sqrt(variance)
-        return cls(float(points.mean()), resampled, patients, variance, margin, spread**2 / (seeds - 1))
+    def of(cls, columns: Reals, unseen_scale: Reals) -> "Estimate":
+        """From the bootstrap's [seeds, labels, weightings]. A resample that lost a class keeps the whole's score."""
+        points = columns[..., :1]
+        columns = np.where(np.isnan(columns), points, columns)
+        moves = (columns[..., UNSEEN] - points).mean(0) * unseen_scale[:, None]
+        fall, rise = (np.linalg.norm(side.max(1).clip(min=0)) / len(moves) for side in (-moves, moves))
+        draws = columns[..., RESAMPLED].mean(1)
+        resampled = draws.mean(0)
+        within = (draws - resampled).var(1).sum() / max(len(draws) - 1, 1)
+        return cls(points.mean((1, 2)), resampled, float(fall), float(rise), float(within))
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
-        """Paired by patient. Two models' seeds are independent."""
-        return Estimate(
-            self.mean - other.mean,
-            self.resampled - other.resampled,
-            self.patients,
-            self.seed_variance + other.seed_variance,
-            np.hypot(self.seed_margin, other.seed_margin),
-            self.seed_doubt + other.seed_doubt,
-        )
+    @property
+    def mean(self) -> float:
+        return float(self.by_seed.mean())
+
+    @property
+    def seed_freedom(self) -> int:
+        return max(len(self.by_seed) - 1, 1)
+
+    @property
+    def seed_variance(self) -> float:
+        return float(np.square(self.by_seed - self.mean).sum() / self.seed_freedom)
+
+    def seed_error(self, variance: float) -> float:
+        """The standard error that seeds of this variance add to the resamples'."""
+        return float(np.sqrt(max(variance - self.resampled_seed_variance, 0) / len(self.by_seed)))
 
     def interval(self) -> tuple[float, float]:
-        """The resamples' percentiles, with the seeds' margin added to each arm in quadrature.
+        """On each side, in quadrature: the resamples' percentile, the unseen people, and Student's t for the seeds.
 
-        One t at Satterthwaite's degrees of freedom covers too seldom here: seeds that agree by chance raise them.
+        AUPRC flatters a model on few cases, and the resamples show about half of that, so twice their bias is added.
         """
-        arms = np.quantile(self.resampled, [ALPHA / 2, 1 - ALPHA / 2]) - self.mean
-        below, above = np.hypot(arms * _student(self.patients) / ndtri(1 - ALPHA / 2), self.seed_margin)
-        return self.mean - float(below), self.mean + float(above)
-
-    def p_value(self) -> float:
-        """Welch's test against a mean of 0. Counting resamples could not reach the levels that many pairs need."""
-        patient_variance = float(self.resampled.var())
-        variance = patient_variance + self.seed_variance
-        if np.isnan(self.mean) or self.patients < 2:
-            return 1.0
-        doubt = patient_variance**2 / (self.patients - 1) + self.seed_doubt
-        freedom = max(variance**2 / doubt, 1) if doubt > 0 else np.inf
-        return float(2 * stdtr(freedom, -abs(self.mean) / max(np.sqrt(variance), 1e-9)))
+        centre = self.resampled.mean()
+        low, high = np.quantile(self.resampled, [ALPHA / 2, 1 - ALPHA / 2]) - centre
+        seeds = stdtrit(self.seed_freedom, 1 - ALPHA / 2) * self.seed_error(self.seed_variance)
+        below, above = np.linalg.norm([[low, self.fall, seeds], [high, self.rise, seeds]], axis=1)
+        bias = 2 * (centre - self.mean)
+        return float(self.mean - below - max(bias, 0)), float(self.mean + above - min(bias, 0))
 
 
-def _student(sample: int) -> float:
-    return float(stdtrit(max(sample - 1, 1), 1 - ALPHA / 2))
+def macro_estimates(columns: Mapping[str, Reals], sample: Sample) -> dict[str, Estimate]:
+    """Each of the bootstrap's scores, averaged over the sample's labels.
+
+    The effect of its two unseen people is scaled. Scores of alerts take that of three: what did not happen in a test
+    set could be expected three times in another (the rule of three). Other scores take that of one, as a person at the
+    very end of a ranking is an extreme. With few cases the resamples understate the spread, and the scale grows.
+    """
+    kept = sample.averaged
+    few_cases = np.sqrt(6 / sample.cases[kept].clip(min=1))
+    return {
+        name: Estimate.of(values[:, kept], few_cases.clip(min=1.5 if name in DECISIONS else 0.5))
+        for name, values in columns.items()
+    }
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's adjusted p-values, in the order given."""
-    order = np.argsort(p_values, kind="stable")
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
-    return [min(float(p), 1.0) for p in adjusted]
-
-
-def compare_all(estimates: Sequence[Estimate]) -> Reals:
-    """[models, models] p-values, corrected over every pair: the leader is picked on the data that tests it."""
-    pairs = list(combinations(range(len(estimates)), 2))
-    table = np.ones((len(estimates), len(estimates)))
-    for (a, b), p in zip(pairs, holm([(estimates[a] - estimates[b]).p_value() for a, b in pairs]), strict=True):
-        table[a, b] = table[b, a] = p
-    return table
+def clustered_error(influence: Reals, person: Ints) -> Reals:
+    """The standard error of a sum over examples, from [..., examples] influences. A person's examples move together."""
+    order = np.argsort(person, kind="stable")
+    by_person = np.add.reduceat(influence[..., order], np.flatnonzero(np.diff(person[order], prepend=-1)), -1)
+    return np.asarray(np.linalg.norm(by_person, axis=-1))

@@ -1,28 +1,86 @@
-"""Coverage of the intervals and error rate of the ties: `python -m tests.benchmarks.simulate_intervals`."""
+"""How often intervals and marks are right: `python -m tests.benchmarks.simulate_intervals [RUNS] [SEED]`."""
 
+import sys
+
+import numpy as np
 from tabulate import tabulate
 
-from tests.scoring.simulation import World, coverage, declared_different
+from tests.scoring.simulation import Constant, Model, World, coverage, verdicts
 
-RUNS = 1000
-WORLDS = [
-    World(patients=400, prevalence=0.2, seed_sd=0.0),
-    World(patients=400, prevalence=0.2, seed_sd=0.1),
-    World(patients=400, prevalence=0.2, seed_sd=0.3, model_noise=0.0),
-    World(patients=150, prevalence=0.2, seed_sd=0.05),
-    World(patients=1300, prevalence=0.05, seed_sd=0.1, model_noise=0.0),
-]
+ONE_FIT = {"seeds": 1}
+RARE_LABELS = World(100, (0.2, 0.1, 0.05, 0.03, 0.02, 0.01))
+VISITS = World(400, examples=3)
+
+
+def cases(count, prevalence=0.02):
+    return World(round(count / prevalence), (prevalence,), positives=count)
+
+
+COVERAGE = {
+    "5 cases, 1%": (cases(5, 0.01), Model(**ONE_FIT)),
+    "5 cases, 2%, a strong model": (cases(5), Model(2.5, 2, **ONE_FIT)),
+    "10 cases, 2%, few alerts": (cases(10), Model(1.2, 2.5, **ONE_FIT)),
+    "30 cases, 3%": (cases(30, 0.03), Model(2, 2, **ONE_FIT)),
+    "300 people, 2%, 3 examples each, 5 seeds": (World(300, (0.02,), 3), Model(seed_sd=0.1)),
+    "400 people, 20%, 3 examples each, noisy seeds": (VISITS, Model(seed_sd=0.3, own_noise=0)),
+    "64 people, 20%, 7 examples each, 5 seeds": (World(64, examples=7), Model()),
+    "100 people, six labels of 1 to 20%": (RARE_LABELS, Model(**ONE_FIT)),
+    "500 people, 4%, 5 folds": (World(500, (0.04,), folds=5), Model(**ONE_FIT)),
+    "500 people, 20%, 5 folds, 3 examples each": (World(500, examples=3, folds=5), Model(**ONE_FIT)),
+}
+COLUMNS = {
+    "MCC": ["mcc"],
+    "AUROC": ["auroc"],
+    "AUPRC": ["auprc"],
+    "Other rates": ["f1", "sensitivity", "specificity", "precision"],
+    "Calibration": ["calibration_slope", "calibration_intercept", "oe_ratio"],
+}
+
+
+def noise(count, seeds=1):
+    """`prevalence`, and models that know nothing, from those that alert on most people to those that hardly do."""
+    return [Constant(), *(Model(0, at, seeds=seeds, own_noise=0.9) for at in np.linspace(-0.5, 2.5, count - 1))]
+
+
+def comparisons():
+    """In each the first model is truly best, and no other is better."""
+    noisy, shy = Model(seed_sd=0.3, own_noise=0), Model(1.5, 3, **ONE_FIT)
+    steady, weaker = VISITS.equal_to(noisy, **ONE_FIT), Model(0.7, seed_sd=0.3, own_noise=0)
+    return {
+        "Noise, 2 to 4 cases, 22 rows": (cases(4), noise(22)),
+        "Noise, 5 cases, 1%, 22 rows": (cases(5, 0.01), noise(22)),
+        "Noise, 10 cases, 2%, 22 rows, 5 seeds": (cases(10), noise(22, 5)),
+        "Noise, 30 cases, 3%, 22 rows": (cases(30, 0.03), noise(22)),
+        "Noise, 30 cases, 3%, 2 rows": (cases(30, 0.03), [Constant(), Model(0, 1.5, **ONE_FIT)]),
+        "Noise, six labels, 6 rows": (RARE_LABELS, noise(6)),
+        "Noise, 300 people, 2%, 3 examples each, 8 rows": (World(300, (0.02,), 3), noise(8)),
+        "22 equal models, 15 cases": (cases(15, 0.03), [Model(1.5, 1.5, own_noise=0.3, **ONE_FIT)] * 22),
+        "2 equal models, the first seldom alerts": (cases(30), [shy, cases(30).equal_to(shy, **ONE_FIT)]),
+        "Noisy seeds beside 9 equal unseeded": (VISITS, [noisy, *[steady] * 9]),
+        "Unseeded beside 9 equal with noisy seeds": (VISITS, [steady, *[noisy] * 9]),
+        "5 equal models, 5 folds": (World(500, (0.1,), folds=5), [Model(**ONE_FIT)] * 5),
+        "19 equal and a weaker one, noisy seeds": (VISITS, [*[noisy] * 19, weaker]),
+    }
+
+
+def share(values):
+    return f"{np.mean(values):.1%}" if np.size(values) else ""
+
+
+def main(runs=1000, seed=1):
+    rows = []
+    for name, (world, model) in COVERAGE.items():
+        found = coverage(world, model, runs, seed=seed)
+        lowest = [sorted(found[score] for score in scores if score in found)[:1] for scores in COLUMNS.values()]
+        rows.append([name, *map(share, lowest)])
+    print(tabulate(rows, ["Test sets", *COLUMNS], "pipe"), end="\n\n", flush=True)
+    rows = []
+    for name, (world, models) in comparisons().items():
+        found = verdicts(world, models, runs, seed=seed)
+        shares = found.unmarked[:, 0], found.unmarked[:, -1], found.covered.ravel(), found.covered.all(1)
+        rows.append([name, len(found.unmarked), *map(share, shares)])
+    print(tabulate(rows, ["Board", "Verdicts", "First unmarked", "Last unmarked", "Each held", "All held"], "pipe"))
+
 
 if __name__ == "__main__":
-    rows = [
-        {
-            "Patients": world.patients,
-            "Prevalence": f"{world.prevalence:.0%}",
-            "Seed SD": world.seed_sd,
-            **{name: f"{share:.1%}" for name, share in coverage(world, RUNS).items()},
-            "Equal models parted": f"{declared_different(world, RUNS):.1%}",
-            "Weaker model found": f"{declared_different(world, RUNS // 5, handicap=0.5):.1%}",
-        }
-        for world in WORLDS
-    ]
-    print(tabulate(rows, "keys", "pipe"))
+    main(*map(int, sys.argv[1:]))

@@ -8,7 +8,8 @@ import shutil
 import pytest
 
 from bench import api
-from bench.cli.predict import export, predict
+from bench.cli.export import export
+from bench.cli.predict import predict
 from bench.harness.inference.external import KNOWN, UNCHECKED
 from bench.harness.store.folder import Store
 from bench.harness.store.manifest import manifests
@@ -61,9 +62,9 @@ def test_a_mixture_is_scored_on_its_new_patients_alone(home, out, tmp_path, chan
     clinic = site(tmp_path / "clinic", 90, seed=5, prefix="q")
     alone, _ = external(clinic, shutil.copytree(out, tmp_path / "other"))
     board, rows = external(rewritten(tmp_path / "mixed", home, clinic, change=change), out)
-    assert (rows, board["patients"]) == (210, 90)
+    assert (rows, board["people"]) == (210, 90)
     assert board["rows"][0]["scores"]["auroc"]["mean"] == alone["rows"][0]["scores"]["auroc"]["mean"]
-    assert {"rule": KNOWN, "visits": 120, "patients": 120} in board["head"]["flow"]
+    assert board["metadata"]["flow"][KNOWN] == {"visits": 120, "patients": 120}
 
 
 def test_the_same_ids_times_and_templates_at_another_site_remove_nobody(run, out, tmp_path, caplog):
@@ -73,7 +74,7 @@ def test_the_same_ids_times_and_templates_at_another_site_remove_nobody(run, out
         write_rows(tmp_path / name / "notes.csv", notes + stamps)
     run("lr", data=(tmp_path / "home",), seeds=1, trials=0)
     board, _ = external(tmp_path / "clinic", out)
-    assert board["patients"] == 120 and UNCHECKED not in board["head"]["remarks"]
+    assert board["people"] == 120 and UNCHECKED not in board["metadata"]["remarks"]
     assert "120 patients on the board have an id" in caplog.text
 
 
@@ -83,7 +84,7 @@ def test_an_export_knows_a_copy_and_says_what_it_cannot_check(home, out, tmp_pat
     options = {"exported": tmp_path / "export"}
     assert external(rewritten(tmp_path / "copy", home, change=disguised), tmp_path / "away", **options)[0] is None
     part = site(tmp_path / "part", 70)
-    assert UNCHECKED in external(part, tmp_path / "away", **options)[0]["head"]["remarks"]
+    assert UNCHECKED in external(part, tmp_path / "away", **options)[0]["metadata"]["remarks"]
     assert external(part, out, **options)[0] is None
 
 
@@ -115,5 +116,5 @@ def test_the_board_s_command_predicts_with_one_model_at_a_time(run, home, out, t
     run("prevalence", data=(home,), seeds=1, trials=0)
     clinic = site(tmp_path / "clinic", seed=5, prefix="q")
     external(clinic, out)
-    commands = external(clinic, out, model="prevalence")[0]["head"]["command"].split(" && ")
+    commands = external(clinic, out, model="prevalence")[0]["metadata"]["command"].split(" && ")
     assert [command.split()[7] for command in commands] == ["lr", "prevalence"]

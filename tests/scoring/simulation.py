@@ -1,100 +1,153 @@
 """Test sets and models whose true scores are known.
 
 A fit scores an example `separation x label + noise`, with standard normal noise, so its scores in the population
-follow from the normal distribution. A patient's visits share most of their label and half of their noise.
+follow from the normal distribution. A person's examples share most of their label and half of their noise.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
+from itertools import compress
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.optimize import brentq
+from scipy.special import expit, logit, ndtr, ndtri
 
-from bench.scoring.bootstrap import RESAMPLES, Predictions, Scorer, Scores
-from bench.scoring.metrics import mcc
-from bench.scoring.uncertainty import ALPHA, Estimate, compare_all
+from bench.scoring.bootstrap import RESAMPLES, Scorer
+from bench.scoring.comparisons import differences
+from bench.scoring.outputs import Outputs, Sample
+from bench.scoring.uncertainty import macro_estimates
 
-SEPARATION, THRESHOLD, SEEDS = 1.2, 1.0, 5
+
+@dataclass(frozen=True)
+class Model:
+    separation: float = 1.2
+    threshold: float = 1.0
+    seed_sd: float = 0.0
+    """How much seeds differ in true separation and threshold."""
+    seeds: int = 5
+    own_noise: float = 0.1
+    """The share of the noise that is the model's own."""
+    seed_noise: float = 0.1
+    """The share of the noise that is a seed's own."""
+
+    def outputs(self, world, sample, shared, random):
+        separation, threshold = random.normal([self.separation, self.threshold], self.seed_sd, (self.seeds, 1, 1, 2)).T
+        ranks = (
+            max(1 - self.own_noise - self.seed_noise, 0) ** 0.5 * shared
+            + self.own_noise**0.5 * world.noise(sample.person, random)
+            + self.seed_noise**0.5 * np.array([world.noise(sample.person, random) for _ in range(self.seeds)])
+            + separation.T * sample.labels
+        )
+        risks = expit(self.separation * (ranks - self.separation / 2) + logit(world.prevalence))
+        return Outputs(ranks, risks, ranks > threshold.T)
+
+    @cache  # noqa: B019, as models are small and few
+    def truth(self, prevalence):
+        """Population scores, macro over labels, and averaged over all possible seeds by Gauss-Hermite quadrature."""
+        nodes, weights = np.polynomial.hermite_e.hermegauss(21)
+        weights, p = weights / weights.sum(), np.array(prevalence)[:, None, None]
+        separation, threshold = self.separation + self.seed_sd * nodes, self.threshold + self.seed_sd * nodes
+        tp, fp = p * ndtr(separation[:, None] - threshold), (1 - p) * ndtr(-threshold) * np.ones((21, 1))
+        recall = (np.arange(5000)[:, None] + 0.5) / 5000
+        precision = p * recall / (p * recall + (1 - p) * ndtr(ndtri(recall) - separation))
+        of_decisions = {
+            "mcc": (tp - p * (tp + fp)) / np.sqrt(p * (1 - p) * (tp + fp) * (1 - tp - fp)),
+            "f1": 2 * tp / (tp + fp + p),
+            "sensitivity": tp / p,
+            "specificity": 1 - fp / (1 - p),
+            "precision": tp / (tp + fp),
+        }
+        truth = {name: weights @ values.mean(0) @ weights for name, values in of_decisions.items()}
+        truth |= {"auroc": weights @ ndtr(separation / 2**0.5), "auprc": weights @ precision.mean((0, 1))}
+        calibrated = {"calibration_slope": 1, "calibration_intercept": 0, "oe_ratio": 1}
+        return truth | (calibrated if not self.seed_sd and self.separation else {})
+
+
+@dataclass(frozen=True)
+class Constant:
+    """The `prevalence` control."""
+
+    def outputs(self, world, sample, shared, random):
+        risks = np.broadcast_to(world.prevalence, (1, *sample.labels.shape))
+        return Outputs(risks, risks, risks > 0.5)
+
+    def truth(self, prevalence):
+        return {"mcc": 0, "auroc": 0.5}
 
 
 @dataclass(frozen=True)
 class World:
-    patients: int = 400
-    prevalence: float = 0.2
-    seed_sd: float = 0.0
-    """How much seeds differ in true separation and threshold."""
-    model_noise: float = 0.1
-    """The share of the noise that is a model's own."""
-    seed_noise: float = 0.1
-    """The share of the noise that is a seed's own."""
+    people: int = 400
+    prevalence: tuple[float, ...] = (0.2,)
+    """Of each label."""
+    examples: int = 1
+    """For each person, on average."""
+    folds: int = 1
+    positives: int | None = None
+    """Exactly this many, where each person has one example. By default their number is left to chance."""
 
-    def draw(self, random, models):
-        """Labels, patients, and [models, seeds, examples] margins above each fit's threshold."""
-        patient = np.repeat(np.arange(self.patients), 1 + random.poisson(2, self.patients))
+    def noise(self, person, random, shared=0.5):
+        own = random.standard_normal((len(person), len(self.prevalence)))
+        if self.examples == 1:
+            return own
+        return shared**0.5 * random.standard_normal((self.people, own.shape[1]))[person] + (1 - shared) ** 0.5 * own
 
-        def noise(*shape, shared=0.5):
-            of_patient = random.standard_normal((*shape, self.patients), np.float32)[..., patient]
-            return shared**0.5 * of_patient + (1 - shared) ** 0.5 * random.standard_normal(of_patient.shape, np.float32)
+    def draw(self, models, random):
+        """A test set, and each model's outputs on it."""
+        person = np.repeat(np.arange(self.people), 1 + random.poisson(self.examples - 1, self.people))
+        labels = self.noise(person, random, 0.8) < ndtri(self.prevalence)
+        if self.positives:
+            labels[:] = person[:, None] < self.positives
+        sample = Sample.of(labels.astype(np.int8), person=person, fold=person % self.folds)
+        shared = self.noise(person, random)
+        return sample, [model.outputs(self, sample, shared, random) for model in models]
 
-        labels = (noise(shared=0.8) < ndtri(self.prevalence)).astype(np.int8)
-        separation, threshold = random.normal([SEPARATION, THRESHOLD], self.seed_sd, (models, SEEDS, 1, 2)).T
-        margins = (
-            (1 - self.model_noise - self.seed_noise) ** 0.5 * noise()
-            + self.model_noise**0.5 * noise(models, 1)
-            + self.seed_noise**0.5 * noise(models, SEEDS)
-        )
-        return labels, patient, margins + separation.T * labels - threshold.T
+    def equal_to(self, other, **fields):
+        """A model with these fields, and the separation that gives it the true MCC of `other`."""
 
-    def truth(self):
-        """Population scores, averaged over all possible seeds by Gauss-Hermite quadrature."""
-        nodes, weights = np.polynomial.hermite_e.hermegauss(21)
-        weights = weights / weights.sum()
-        separation, threshold, p = SEPARATION + self.seed_sd * nodes, THRESHOLD + self.seed_sd * nodes, self.prevalence
-        tp, fp = p * ndtr(separation[:, None] - threshold), (1 - p) * ndtr(-threshold)
-        recall = (np.arange(20_000)[:, None] + 0.5) / 20_000
-        precision = p * recall / (p * recall + (1 - p) * ndtr(ndtri(recall) - separation))
-        return {
-            "mcc": weights @ ((tp - p * (tp + fp)) / np.sqrt(p * (1 - p) * (tp + fp) * (1 - tp - fp))) @ weights,
-            "auroc": weights @ ndtr(separation / 2**0.5),
-            "auprc": weights @ precision.mean(0),
-            "f1": weights @ (2 * tp / (tp + fp + p)) @ weights,
-        }
+        def gap(separation):
+            return Model(separation, **fields).truth(self.prevalence)["mcc"] - other.truth(self.prevalence)["mcc"]
+
+        return Model(brentq(gap, 0, 5), **fields)
 
 
-def coverage(world, runs, resamples=RESAMPLES):
-    """For each score, the share of runs whose interval holds the truth."""
-    random, truth = np.random.default_rng(1), world.truth()
-    hits = dict.fromkeys(truth, 0)
+def _test_sets(world, models, runs, resamples, seed):
+    """For each run with cases enough for intervals: its scorer, the outputs, and the rates of the labels that count."""
+    random = np.random.default_rng(seed)
     for run in range(runs):
-        labels, patient, margins = world.draw(random, 1)
-        scorer = Scorer(labels[:, None], patient, resamples, seed=run)
-        fits = [scorer.score(Predictions(m[:, None], ndtr(m[:, None]), m[:, None] > 0)) for m in margins[0]]
-        for name, value in truth.items():
-            low, high = Estimate.of(fits, name, scorer.patients).interval()
-            hits[name] += low <= value <= high
-    return {name: count / runs for name, count in hits.items()}
+        sample, outputs = world.draw(models, random)
+        if sample.enough:
+            yield Scorer.bootstrap(sample, resamples, run), outputs, tuple(compress(world.prevalence, sample.defined))
 
 
-def mcc_estimates(scorer, alerts):
-    """What `Scorer.score` gives for MCC, for [models, seeds, examples] decisions at once. Patients come in order."""
-    truth, starts = scorer.labels[:, 0] > 0, np.flatnonzero(np.diff(scorer.patient, prepend=-1))
-    weights = np.hstack([np.ones((scorer.patients, 1), np.float32), *scorer.blocks])
-    cells = (alerts & truth, alerts & ~truth, truth, ~truth)
-    scores = mcc(*(np.add.reduceat(cell, starts, -1, np.float32) @ weights for cell in cells)).astype(float)
-    return [
-        Estimate.of([Scores({}, {"mcc": fit[0]}, {"mcc": fit[1:]}) for fit in model], "mcc", scorer.patients)
-        for model in scores
-    ]
+def coverage(world, model, runs, resamples=RESAMPLES, seed=0):
+    """For each score, the share of its intervals that hold the truth."""
+    held = defaultdict(list)
+    for scorer, (outputs,), rates in _test_sets(world, [model], runs, resamples, seed):
+        truth = model.truth(rates)
+        for name, estimate in macro_estimates(scorer.score(outputs, truth), scorer.sample).items():
+            if np.isfinite(estimate.mean):
+                low, high = estimate.interval()
+                held[name].append(low <= truth[name] <= high)
+    return {name: np.mean(each) for name, each in held.items()}
 
 
-def declared_different(world, runs, resamples=RESAMPLES, models=20, handicap=0.0):
-    """The share of runs in which any model is declared different from the leader.
+@dataclass(frozen=True)
+class Verdicts:
+    """[runs that gave a verdict, models] each."""
 
-    All are equal, except that the last one's separation is lower by `handicap`.
-    """
-    random, declared = np.random.default_rng(2), 0
-    for run in range(runs):
-        labels, patient, margins = world.draw(random, models)
-        margins[-1] -= handicap * labels
-        estimates = mcc_estimates(Scorer(labels[:, None], patient, resamples, seed=run), margins > 0)
-        declared += (compare_all(estimates)[np.argmax([estimate.mean for estimate in estimates])] <= ALPHA).any()
-    return declared / runs
+    unmarked: np.ndarray
+    covered: np.ndarray
+    """Whether the interval of the difference from the leader held the true one."""
+
+
+def verdicts(world, models, runs, resamples=RESAMPLES, seed=0, score="mcc"):
+    unmarked, covered = [], []
+    for scorer, outputs, rates in _test_sets(world, models, runs, resamples, seed):
+        estimates = [macro_estimates(scorer.score(own, [score]), scorer.sample)[score] for own in outputs]
+        leader, truth = np.argmax([own.mean for own in estimates]), np.array([m.truth(rates)[score] for m in models])
+        _, low, high = differences(estimates)[:, :, leader]
+        unmarked.append(high < 0)
+        covered.append((low - 1e-9 <= truth - truth[leader]) & (truth - truth[leader] <= high + 1e-9))
+    return Verdicts(*(np.reshape(each, (-1, len(models))) for each in (unmarked, covered)))

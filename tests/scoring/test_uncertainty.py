@@ -1,53 +1,93 @@
+"""The simulations here are short copies of tests/benchmarks/simulate_intervals.py."""
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from bench.scoring.bootstrap import Predictions, Scorer, Scores
-from bench.scoring.uncertainty import Estimate, compare_all, holm
-from tests.scoring.simulation import World, coverage, declared_different, mcc_estimates
+from bench.scoring.bootstrap import Scorer
+from bench.scoring.comparisons import differences
+from bench.scoring.outputs import Outputs, Sample
+from bench.scoring.uncertainty import Estimate, macro_estimates
+from tests.scoring.simulation import Constant, Model, World, coverage, verdicts
 
 
-def seeds_alone(values):
-    """Scores that no resample of patients moves."""
-    return Estimate.of([Scores({}, {"mcc": v}, {"mcc": np.full(50, v)}) for v in values], "mcc", 1000)
+def seeds_alone(*values):
+    """Scores that no resample of people moves."""
+    return Estimate(np.array(values), np.full(50, np.mean(values)))
 
 
-def test_with_seeds_alone_it_is_students_interval_and_welchs_test():
-    a, b = [0.31, 0.35, 0.28, 0.40, 0.33], [0.25, 0.27, 0.26, 0.29, 0.22]
-    assert seeds_alone(a).interval() == pytest.approx(stats.ttest_1samp(a, 0).confidence_interval())
-    assert (seeds_alone(a) - seeds_alone(b)).p_value() == pytest.approx(stats.ttest_ind(a, b, equal_var=False).pvalue)
+def people_alone(count, resamples=20_000):
+    """Independent scores of 0 with a standard error of 1."""
+    return [Estimate(np.zeros(1), draws) for draws in np.random.default_rng(0).standard_normal((count, resamples))]
 
 
-def test_with_one_seed_it_is_the_percentile_interval():
+def most_failures(runs, rate=0.05):
+    """What a true rate stays within in 99 of 100 such short simulations."""
+    return stats.binom.ppf(0.99, runs, rate) / runs
+
+
+def test_with_seeds_alone_it_is_students_interval():
+    values = [0.31, 0.35, 0.28, 0.40, 0.33]
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert seeds_alone(*values).interval() == pytest.approx(expected)
+    assert differences([seeds_alone(*values), seeds_alone(0.0)])[1:, 0, 1] == pytest.approx(expected)
+
+
+def test_with_one_seed_and_many_cases_it_is_the_percentile_interval():
     draws = np.random.default_rng(0).beta(20, 2, 2000)
-    found = Estimate.of([Scores({}, {"auroc": 0.92}, {"auroc": draws})], "auroc", 100_000).interval()
-    assert found == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=1e-4)
+    assert Estimate(np.array([draws.mean()]), draws).interval() == pytest.approx(np.quantile(draws, [0.025, 0.975]))
 
 
-def test_holm():
-    assert holm([0.04, 0.01, 0.03, 0.6, 0.005]) == pytest.approx([0.09, 0.04, 0.09, 0.6, 0.025])
-    assert holm([]) == []
+@pytest.mark.parametrize(("rows", "dunnett"), [(2, 1.96), (3, 2.21), (10, 2.69), (21, 2.91)])
+def test_critical_values_are_those_of_dunnetts_table(rows, dunnett):
+    margins = differences(people_alone(rows))[2][~np.eye(rows, dtype=bool)]
+    assert margins.mean() / 2**0.5 == pytest.approx(dunnett, abs=0.05)
 
 
-def test_identical_models_tie():
-    assert (compare_all([seeds_alone([0.0]), seeds_alone([0.0])]) == 1).all()
+def test_identical_rows_differ_by_nothing():
+    (own,) = people_alone(1)
+    assert differences([own, own]) == pytest.approx(0, abs=1e-6)
 
 
-def test_the_simulations_shortcut_gives_the_scorers_estimates():
-    labels, patient, margins = World(seed_sd=0.1).draw(np.random.default_rng(0), 1)
-    scorer = Scorer(labels[:, None], patient, 200)
-    fits = [scorer.score(Predictions(m[:, None], stats.norm.cdf(m[:, None]), m[:, None] > 0)) for m in margins[0]]
-    expected = Estimate.of(fits, "mcc", scorer.patients).interval()
-    assert mcc_estimates(scorer, margins > 0)[0].interval() == pytest.approx(expected, abs=1e-5)
+def test_pooling_narrows_alike_variances_and_leaves_a_steady_row_alone():
+    def margin(*spreads):
+        return differences([seeds_alone(*(spread * np.arange(-2, 3))) for spread in spreads], reference=1)[2, 0, 1]
+
+    student = stats.t.ppf(1 - 0.025 / 9, 4)  # at Bonferroni's level, with no pooling
+    assert margin(*[1.0] * 10) < 0.65 * student
+    assert margin(0.01, 0.01, *[1.0] * 8) < 0.01001 * student
 
 
-def test_intervals_cover_the_truth_with_correlated_visits():
-    """A small copy of tests/benchmarks/simulate_intervals.py. The limits allow for its fewer runs."""
-    found = coverage(World(patients=200, seed_sd=0.1), runs=200, resamples=250)
-    assert all(0.91 <= share <= 0.985 for share in found.values()), found
+def test_a_model_that_found_none_of_six_cases_is_not_certain_to_find_none():
+    sample = Sample.of((np.arange(300) < 6).astype(np.int8)[:, None])
+    ranks = np.arange(300.0)[None, :, None]
+    columns = Scorer.bootstrap(sample, 200).score(Outputs(ranks, ranks / 300, ranks > 280), ["sensitivity"])
+    exact = stats.binomtest(0, 6).proportion_ci().high
+    assert macro_estimates(columns, sample)["sensitivity"].interval() == pytest.approx((0, exact), abs=0.1)
 
 
-def test_equal_models_tie_and_a_weaker_one_does_not():
-    """The limit is the most that a true rate of 5% gives in 19 of 20 such short simulations."""
-    assert declared_different(World(seed_sd=0.1), runs=150, resamples=500) <= stats.binom.ppf(0.95, 150, 0.05) / 150
-    assert declared_different(World(seed_sd=0.1), runs=10, resamples=250, handicap=0.9) == 1
+@pytest.mark.parametrize(
+    ("world", "model"),
+    [
+        (World(100, examples=3), Model(seed_sd=0.1, seeds=3)),
+        (World(200, (0.03,), positives=6), Model(2, 2, seeds=1)),
+        (World(200, (0.1,), folds=3), Model(seeds=1)),
+    ],
+)
+def test_intervals_cover_the_truth(world, model):
+    found = coverage(world, model, runs=100, resamples=200)
+    assert min(found.values()) >= 1 - most_failures(100, 0.06), found
+
+
+@pytest.mark.parametrize("threshold", [0, 1.5])
+def test_noise_neither_beats_a_constant_nor_loses_to_it(threshold):
+    models = [Constant(), *[Model(0, threshold, seeds=1, own_noise=0.9)] * 3]
+    found = verdicts(World(400, (0.02,), positives=8), models, runs=100, resamples=200)
+    assert found.unmarked.mean(0).max() <= most_failures(100)
+
+
+def test_the_best_keeps_its_mark_and_a_weaker_model_with_noisy_seeds_loses_it():
+    models = [*[Model(seed_sd=0.3, own_noise=0)] * 11, Model(0.7, seed_sd=0.3, own_noise=0)]
+    found = verdicts(World(800), models, runs=40, resamples=200)
+    assert found.unmarked[:, :-1].mean() <= 0.05
+    assert found.unmarked[:, -1].mean() > 0.5

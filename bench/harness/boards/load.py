@@ -3,7 +3,8 @@
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 import bench
 from bench.core import versions
@@ -11,12 +12,11 @@ from bench.core.predictions import Predictions
 from bench.core.results import Board, Row
 from bench.harness.store.fits import read_fit, read_report
 from bench.harness.store.folder import Store, stored
-from bench.harness.store.ground_truth import read_ground_truth
+from bench.harness.store.ground_truth import read_ground_truth, read_training
 from bench.harness.store.manifest import Manifest
 from bench.harness.store.studies import Study
-from bench.utils.cache import Cache, digest, read_json, to_json
-
-Summary = dict[str, Any]
+from bench.report.summary import FORMAT, Summary
+from bench.utils.cache import Cache, digest
 
 
 def load_predictions(results: Cache, row: Row, split: str) -> Predictions:
@@ -73,19 +73,22 @@ def load_board(store: Store, manifest: Manifest) -> Board:
         hardware=", ".join(sorted(devices - {""})),
         command=_command(manifest),
     )
-    return replace(board, metadata=completed, validation=on("valid") if manifest.verb == "run" else None)
+    board = replace(board, metadata=completed)
+    if manifest.verb != "run":
+        return board
+    return replace(board, validation=on("valid"), training=read_training(results, manifest.ground_truth))
 
 
 def summary_key(store: Store, manifest: Manifest) -> str:
     whole = [store.results.has("fits", key) for row in manifest.rows.values() for key in row.fit_keys]
-    return digest(versions.SCORING, bench.__version__, manifest, whole)
+    return digest(versions.SCORING, FORMAT, bench.__version__, manifest, whole)
 
 
 def summary_of(store: Store, manifest: Manifest) -> Summary:
     def make(folder: Path) -> None:
-        from bench.report.summary import summarise
+        from bench.report.summarise import summarise
 
-        (folder / "summary.json").write_text(to_json(summarise(load_board(store, manifest))))
+        (folder / "summary.json").write_bytes(msgspec.json.encode(summarise(load_board(store, manifest))))
 
-    summary: Summary = read_json(store.cache.build("summaries", summary_key(store, manifest), make) / "summary.json")
-    return summary
+    folder = store.cache.build("summaries", summary_key(store, manifest), make)
+    return msgspec.json.decode((folder / "summary.json").read_bytes(), type=Summary)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bench.core.errors import UserError
 from bench.harness.boards.load import summary_key, summary_of
+from bench.harness.store import migrate
 from bench.harness.store.folder import Store
 from bench.harness.store.manifest import Manifest, manifests
 from bench.utils.cache import write_atomically
@@ -33,5 +34,5 @@ def publish(out: Path, to: Path) -> int:
         raise UserError(f"{out} holds no finished board.", "Use `run` first.")
     if to.expanduser().is_file():
         raise UserError(f"{to} is a file.", "Give --to a folder.")
-    pages.publish(summaries, to.expanduser())
+    pages.publish(summaries, to.expanduser(), migrate.published_board)
     return len(summaries)

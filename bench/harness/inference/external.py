@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import bench
 from bench.core.predictions import Calibration, FitReport
 from bench.core.results import RowFold
-from bench.harness.boards.load import Summary, summary_of
+from bench.harness.boards.load import summary_of
 from bench.harness.boards.naming import content_hash, placed, with_variant
 from bench.harness.boards.update import add_rows
 from bench.harness.inference.scored_data import ScoredData
@@ -22,6 +22,7 @@ from bench.harness.store.fits import write_fit
 from bench.harness.store.folder import Store
 from bench.harness.store.ground_truth import GROUND_TRUTH, write_ground_truth
 from bench.harness.store.manifest import Manifest
+from bench.report.summary import Summary
 from bench.utils.cache import Cache, digest
 from bench.utils.columns import with_column
 

@@ -69,11 +69,11 @@ class CohortInfo:
         own = {
             name: getattr(self, name) for name in ("flow", "included", "remarks", "unused_rows", "folds", "split_by")
         }
-        shared = {name: getattr(traits, name) for name in ("protocol", "forecast", "daily")}
+        shared = {name: getattr(traits, name) for name in ("protocol", "forecast", "classes", "horizon")}
+        shared["daily"] = traits.daily and traits.protocol == "strict"  # `paper` scores an admission once
         if labels := ", ".join(dict.fromkeys(leak.label for leak in self.leaks)):
             own["remarks"] += (f"The leak check found one input that nearly gives away {labels}. `cohort` names it.",)
-        names = self.layout.label_names
-        return own | shared | {"label_names": names, "exclusive": bool(names) and traits.classes == names}
+        return own | shared | {"label_names": self.layout.label_names}
 
 
 def _count(visits: pa.Table) -> Count:

@@ -38,15 +38,35 @@ def _columns(cohort: Cohort, rows: Ints, true_risk: Floats | None) -> Columns:
             arrays[name] = np.array(examples[name].fill_null("unknown").to_pylist(), np.str_)
         elif name.startswith(SENSITIVITY):
             arrays[name] = examples[name].to_numpy()
-    optional = {"weights": cohort.label_weights(), "true_risk": true_risk}
+    optional = {"weights": cohort.label_weights(), "true_risk": true_risk, "hours_to_event": _hours_to_event(cohort)}
     return arrays | {name: values[rows] for name, values in optional.items() if values is not None}
+
+
+def _hours_to_event(cohort: Cohort) -> Floats | None:
+    """From each example to the event of its visit, in a task that is scored every day."""
+    import pyarrow.compute as pc
+
+    visits, examples = cohort.visits, cohort.examples
+    if not cohort.traits.daily or "event_time" not in visits.column_names:
+        return None
+    positive = visits.filter(pc.field("status") == "positive")
+    events = positive["event_time"].take(pc.index_in(examples["visit_id"], positive["visit_id"]))
+    return np.asarray((events.to_numpy() - examples["time"].to_numpy()) / np.timedelta64(1, "h"), np.float32)
+
+
+def _save(folder: Path, split: str, columns: dict[str, Any]) -> None:
+    np.savez_compressed(folder / f"{split}.npz", **columns)
 
 
 def write_ground_truth(cohort: Cohort, info: CohortInfo, true_risk: Floats | None, folder: Path) -> None:
     (folder / INFO).write_text(to_json(info))
     for split in ("valid", "test"):
-        columns: dict[str, Any] = _columns(cohort, cohort.rows(split), true_risk)
-        np.savez_compressed(folder / f"{split}.npz", **columns)
+        _save(folder, split, _columns(cohort, cohort.rows(split), true_risk))
+    if cohort.folds == 1:  # Table 1 describes the training examples too, and needs no id or time of theirs
+        columns = _columns(cohort, cohort.rows("train"), None)
+        columns["person"] = columns["patient_id"] = np.unique(columns["person"], return_inverse=True)[1]
+        del columns["time"]
+        _save(folder, "train", columns)
 
 
 def read_cohort_info(results: Cache, key: str) -> CohortInfo:
@@ -76,6 +96,13 @@ def read_ground_truth(results: Cache, keys: Sequence[str], split: str) -> Ground
         fold=columns["fold"],
         weights=columns.get("weights"),
         subgroups=prefixed(SUBGROUP),
-        sensitivity=prefixed(SENSITIVITY),
+        subsets=prefixed(SENSITIVITY),
         true_risk=columns.get("true_risk"),
+        hours_to_event=columns.get("hours_to_event"),
     )
+
+
+def read_training(results: Cache, keys: Sequence[str]) -> GroundTruth | None:
+    """None where the training examples were not kept."""
+    kept = (stored(results, GROUND_TRUTH, keys[0]) / "train.npz").is_file()
+    return read_ground_truth(results, keys, "train") if kept else None

@@ -99,3 +99,37 @@ def model_files(target: str, folder: Path) -> Iterator[Path]:
             shutil.copyfile(file, Path(copy, file.name))
         save_file(state | {key: value.copy() for key, value in added.items()}, Path(copy, name))
         yield Path(copy)
+
+
+def published_board(stored: Stored) -> Stored:
+    """Enough for the index and the HTML page. Its figures are files already, and it had no differences to show."""
+    if stored["format"] != 1:
+        return stored
+
+    def divisions(kind: str) -> list[Stored]:
+        return [own | {"groups": [g | {"best": g["leader"] or {}} for g in own["groups"]]} for own in stored[kind]]
+
+    head, possible = stored["head"], stored["best_possible"]
+    return stored | {
+        "format": 2,
+        "metadata": head | {"flow": {step["rule"]: step for step in head["flow"]}},
+        "rows": [_published_row(row) for row in stored["rows"]],
+        "people": stored["patients"],
+        "enough": True,
+        "best": stored["leader"],
+        "best_possible": possible and {"scores": possible["scores"], "gap": possible["leader"] or {}},
+        "subgroups": divisions("subgroups"),
+        "subsets": divisions("sensitivity"),
+        "curves": [],
+    }
+
+
+def _published_row(stored: Stored) -> Stored:
+    return stored | {
+        "row": stored,
+        "scores": stored["scores"] or {},
+        "each_label": stored["each_label"] or {},
+        "differences": {stored["ablation_of"]: stored["difference"]} if stored["difference"] else {},
+        "clusters": stored["clusters"] and stored["clusters"] | {"transitions": []},
+        "epochs": {},
+    }

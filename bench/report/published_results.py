@@ -1,7 +1,8 @@
 """Results that others reported, for comparison with a run under their protocol."""
 
-from bench.report.document import Block, Table, score
-from bench.report.names import BINARY, Json
+from bench.report.document import Block, Table, mean_of
+from bench.report.metric_names import titles
+from bench.report.summary import Summary
 
 SCORES = ("accuracy", "auroc", "sensitivity", "specificity", "precision", "f1", "mcc")
 CANTRIP_TABLE_2 = {
@@ -27,19 +28,19 @@ CANTRIP_TABLE_2 = {
 MIMIC_III = ("mimic3", "chronologies")
 
 
-def beside_cantrip(summary: Json) -> list[Block]:
+def beside_cantrip(summary: Summary) -> list[Block]:
     """The paper's rows among ours, for a `paper` run of one of its tasks on real MIMIC-III."""
-    head = summary["head"]
-    comparable = head["protocol"] == "paper" and head["source_kind"] in MIMIC_III and not head["synthetic"]
-    if not comparable or head["task"] not in CANTRIP_TABLE_2:
+    metadata = summary.metadata
+    comparable = metadata.protocol == "paper" and metadata.source_kind in MIMIC_III and not metadata.synthetic
+    if not comparable or metadata.task not in CANTRIP_TABLE_2:
         return []
-    ours = {row["model"]: row["scores"] for row in summary["rows"] if row["scores"]}
+    ours = {row.model: row.scores for row in summary.rows if row.scores}
     rows = []
-    for model, values in CANTRIP_TABLE_2[head["task"]].items():
+    for model, values in CANTRIP_TABLE_2[metadata.task].items():
         if model in ours:
-            rows.append([model, "this run", *(score(ours[model][name]["mean"]) for name in SCORES)])
+            rows.append([model, "this run", *(mean_of(ours[model].get(name)) for name in SCORES)])
         rows.append([model, "reported by its authors", *(f"{value:.4f}" for value in values)])
     return [
         "Table 2 of the CANTRIP paper, as reported by its authors on their own cohort and split.",
-        Table(["Model", "Source", *(BINARY[name] for name in SCORES)], rows, words=2),
+        Table(["Model", "Source", *titles(SCORES)], rows, words=2),
     ]

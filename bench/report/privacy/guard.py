@@ -1,5 +1,6 @@
-"""Which groups of real patients may be described in public. It takes the patients to tell, so `summarise` asks."""
+"""Which groups of real patients may be described in public."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -8,7 +9,8 @@ import numpy as np
 
 from bench.core.examples import Ints
 from bench.core.privacy import MIN_PATIENTS
-from bench.scoring.metrics import Labels, Mask, Reals
+from bench.scoring.metrics import Mask, Reals, class_weights
+from bench.scoring.outputs import Sample
 
 TOLERANCE = 1e-6
 
@@ -19,16 +21,32 @@ def few(patients: int) -> bool:
 
 @dataclass(frozen=True)
 class Guard:
-    """The examples' patients and labels. Nothing is small in synthetic data."""
+    """Knows which classes of examples a published figure counts, and whose examples they are."""
 
-    patient: Ints
-    labels: Labels
-    real: bool
+    person: Ints
+    classes: Mask
+    """[seeds, examples, classes]. A figure that is a mean over seeds counts each seed's own classes."""
 
-    def small(self, rows: Mask | Ints) -> bool:
-        """Whether 1 to 10 patients are in either class of any label."""
-        patient, labels = self.patient[rows], self.labels[rows]
-        return self.real and any(few(len(np.unique(patient[y == kind]))) for y in labels.T for kind in (0, 1))
+    @classmethod
+    def of(cls, sample: Sample, alerts: Mask | None = None) -> "Guard":
+        """The known positives and negatives of each label. With a row's alerts, its confusion matrices' cells."""
+        classes = np.hstack(class_weights(sample.labels, sample.weights))[None] > 0
+        if alerts is not None:
+            alerted = np.tile(alerts, 2)
+            classes = np.concatenate([classes & alerted, classes & ~alerted], 2)
+        return cls(sample.person, classes)
+
+    def small(self, rows: Mask | None = None) -> bool:
+        """Whether a class has 1 to 10 people among these [examples], or [seeds, examples].
+
+        A class that is empty in some seeds only is small too, since its mean over seeds may be.
+        """
+        classes = self.classes if rows is None else self.classes & rows[..., None]
+        seed, example, kind = np.nonzero(classes)
+        present = np.zeros((len(classes), classes.shape[2], self.person.max(initial=0) + 1), bool)
+        present[seed, kind, self.person[example]] = True
+        people = present.sum(2)
+        return bool((people.any(0) & (people.min(0) < MIN_PATIENTS)).any())
 
     def releasable(self, divisions: Sequence[Sequence[Mask]]) -> list[list[bool]]:
         """For each division of the examples into disjoint groups, which groups may be shown.
@@ -37,8 +55,8 @@ class Guard:
         small group, and if taking shown groups from one that holds them leaves no small remainder.
         """
         masks = [group for division in divisions for group in division]
-        if not self.real or not masks:
-            return [[True] * len(division) for division in divisions]
+        if not masks:
+            return [[] for _ in divisions]
         small, sizes = np.array([self.small(mask) for mask in masks]), np.sum(masks, 1)
         groups, kind = _by_kind(np.array(masks))
         unknown = _without(groups.astype(float), np.ones(groups.shape[1]))
@@ -55,16 +73,28 @@ class Guard:
                     unknown, shown[index] = still_unknown, True
         return [shown[own].tolist() for own in members]
 
-    def merge(self, bins: Sequence[Ints]) -> list[Ints]:
-        """Neighbouring bins of examples, joined until none is small (unless all of them together are)."""
-        merged: list[Ints] = []
-        for rows in bins:
-            if merged and self.small(merged[-1]):
-                rows = np.concatenate([merged.pop(), rows])
-            merged.append(rows)
-        while len(merged) > 1 and self.small(merged[-1]):
-            merged[-2:] = [np.concatenate(merged[-2:])]
-        return merged
+    def releasable_thresholds(self, alerts: Sequence[Mask], shown: Sequence[Mask] = ()) -> list[bool]:
+        """Which of these [seeds, examples] sets of alerts may be counted, the first having priority.
+
+        The sets are of one model, so each holds the smaller ones. One is shown if no small class lies between it and
+        its shown neighbours, nor between it and a set of `shown`, which need not be nested with them.
+        """
+        nested = [np.zeros_like(alerts[0]), np.ones_like(alerts[0])]
+        verdicts = []
+        for own in alerts:
+            place = bisect_left(nested, own.sum(), 1, key=np.sum)
+            others = [nested[place - 1], nested[place], *shown]
+            verdicts.append(not any(self._differ_by_few(own, other) for other in others))
+            if verdicts[-1]:
+                nested.insert(place, own)
+        return verdicts
+
+    def _differ_by_few(self, first: Mask, second: Mask) -> bool:
+        """Whether the examples that one set has and the other lacks are few, or their counts differ by few."""
+        if any(rows.any() and self.small(rows) for rows in (first & ~second, second & ~first)):
+            return True
+        gap = np.abs(((first.astype(np.float32) - second)[:, None] @ self.classes).mean(0))
+        return bool(((gap > 0) & (gap < MIN_PATIENTS)).any())
 
 
 def _by_kind(masks: Mask) -> tuple[Mask, Ints]:

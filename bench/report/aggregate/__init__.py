@@ -1,0 +1,1 @@
+"""Reduces a board's stored predictions to its summary."""
