@@ -75,18 +75,30 @@ def arrow_schema(table: str) -> pa.Schema:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What a user says about their own tables. `columns` maps our name for a column to theirs."""
+    """How to read a user's files.
+
+    Args:
+        columns: The user's name for each of our columns, as in `{"text": "body", "labels.time": "index_date"}`.
+        date_order: How to read a date such as 01/02/2024. Without it, the other dates of its table must settle that.
+        encoding: That of text files.
+        time_zone: The hospital's, such as `America/New_York`. Times with a zone are converted to it, and times without
+            one are taken to be in it.
+    """
 
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: Literal["day-first", "month-first"] | None = None
     encoding: str = "utf-8"
     time_zone: str | None = None
     remembered: ReadOptions | None = None
-    """Those of the stored run that is being applied. Its column names are tried after `columns` and may be absent, and
-    its `date_order` settles only dates that could be read in both orders."""
+    """Those of the stored run that is being applied. Its column names are tried after `columns` and may be absent, its
+    `date_order` settles only dates that could be read in both orders, and its `time_zone` is the default."""
 
     def __post_init__(self) -> None:
         check_choices(self)
+        if earlier := self.remembered:
+            object.__setattr__(self, "time_zone", self.time_zone or earlier.time_zone)
+            if not earlier.columns and not earlier.date_order:  # the options then equal the run's, and share its cache
+                object.__setattr__(self, "remembered", None)
         if self.time_zone is not None:
             time_zone(self.time_zone)
 
@@ -145,7 +157,15 @@ class Records:
         return read_json(file) if file and file.is_file() else ()
 
     def connect(self, *tables: str, **items: Selection) -> DuckDBPyConnection:
-        """A database with a view of each table, as in `connect("visits", labs=[50912])`. An absent one is empty."""
+        """A DuckDB database with a view of each table, as in `connect("visits", events=["LAB//50912", "ICD9//584*"])`.
+
+        Args:
+            tables: The tables of `SCHEMA` that are wanted whole. One that the source lacks is empty.
+            items: Tables of which only some rows are converted, each with its `Selection`.
+
+        Returns:
+            A new connection, which the caller closes.
+        """
         database = connect(self.cache)
         for table in (*tables, *items):
             if table in self.tables:

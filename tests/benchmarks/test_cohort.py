@@ -1,4 +1,4 @@
-"""A first `cohort`, against the least that it must do: DuckDB converting the same files to Parquet."""
+"""The time of a first `cohort`, beside that of DuckDB only converting the same files to Parquet."""
 
 import os
 import subprocess

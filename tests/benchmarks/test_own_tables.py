@@ -84,14 +84,14 @@ def test_meds_with_thousands_of_codes_withheld(tmp_path):
     for shard in range(100):
         subjects, start = f"range({300 * shard}, {300 * shard + 300}) AS subjects(id)", "TIMESTAMP '2020-01-01'"
         duckdb.sql(
-            f"SELECT id AS subject_id, {start} + to_seconds(id + 3600 * hour) AS time,"
+            f"SELECT id AS subject_id, {start} + to_seconds(id + 0.5 + 3600 * hour) AS time,"
             " if(hour % 10 = 0, 'NOTE', 'LAB//' || hash(id, hour) % 5000) AS code,"
             " CASE WHEN hour % 10 = 0 THEN repeat(md5(id || ' ' || hour) || ' stable ', 25)"
             " WHEN hour % 10 < 3 THEN 'negative' END AS text_value"
             f" FROM {subjects}, range(100) AS hours(hour) ORDER BY ALL"
         ).write_parquet(str(tmp_path / f"meds/data/{shard}.parquet"))
         duckdb.sql(
-            f"SELECT id AS subject_id, {start} + to_seconds(id) + to_days(day) AS prediction_time,"
+            f"SELECT id AS subject_id, {start} + to_seconds(id + 0.5) + to_days(day) AS prediction_time,"
             f" hash(id, day) % 5 = 0 AS boolean_value FROM {subjects}, range(1, 5) AS days(day)"
         ).write_parquet(str(tmp_path / f"meds/aki/{shard}.parquet"))
     assert capped(tmp_path / "meds", tmp_path / "cache", "LAB").startswith("300000 (120000, 1)")

@@ -60,7 +60,7 @@ def test_a_lone_frame_is_notes_and_may_hold_their_labels(cache):
     frame = pd.DataFrame({"mrn": [7.0, 8.0], "text": ["a", np.nan], "aki": [True, False]})
     found = tables(frame, cache, ReadOptions({"patient_id": "mrn", "labels": "aki"}))
     assert [(row[1], row[-1]) for row in found["notes"]] == [("7", "a"), ("8", "")]
-    assert [row[-1] for row in found["labels"]] == [True, False]
+    assert [row[5] for row in found["labels"]] == [True, False]
     assert records.recognise(frame)[0].name == "frames"
 
 

@@ -6,6 +6,7 @@ import pytest
 from bench.core.errors import UserError
 from bench.records import read, recognise
 from bench.records.sources import n2c2
+from bench.records.sources.n2c2.files import LARGEST_FILE
 
 SET1, TEST = "training-RiskFactors-Gold-Set1", "testing-RiskFactors-Gold"
 SMOKER = '<SMOKER id="DOC9" status="never"/>'
@@ -92,7 +93,7 @@ def test_a_patient_with_an_undated_record_has_no_dates(data, cache):
         (lambda data: (data / SET1 / "220-02.xml").write_text("<root/>"), "lacks its TEXT"),
         (lambda data: put(data / TEST, "220-03.xml"), "both a training and a test folder"),
         (lambda data: put(data / "copy", "220-01.xml", SMOKER), "differ"),
-        (lambda data: put(data / SET1, "220-02.xml", text="x" * n2c2.LARGEST_FILE), "over 16 MB"),
+        (lambda data: put(data / SET1, "220-02.xml", text="x" * LARGEST_FILE), "over 16 MB"),
     ],
 )
 def test_bad_records_are_refused_without_their_text_or_ids(data, cache, spoil, message):

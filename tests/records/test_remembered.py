@@ -33,3 +33,9 @@ def test_the_run_s_labels_are_chosen_where_they_are_found(tmp_path, cache):
 def test_the_run_s_date_order_settles_only_what_is_open(other, month, tmp_path, cache):
     folder = save(tmp_path / "data", notes=f"mrn,time,text\n1,01/02/2024,x\n1,{other},y\n")
     assert column(records_of(folder, cache, NEW), "notes", "chart_time")[0] == datetime(2024, month, 3 - month)
+
+
+def test_the_run_s_time_zone_applies_unless_another_is_given():
+    run = ReadOptions(time_zone="Europe/Berlin")
+    assert ReadOptions(remembered=run) == run
+    assert ReadOptions(time_zone="UTC", remembered=run).time_zone == "UTC"

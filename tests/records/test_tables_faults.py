@@ -32,6 +32,7 @@ FAULTS = [
     ("labels", TIMED + "secret2,2024-01-03,secret,0\n", "column 'split', row 3: the value is unknown"),
     ("labels", LABELS + ",1\n", "labels.csv, column 'patient_id', row 4: the id is missing"),
     ("labels", LABELS + "1.23E+15,1\n", "row 4: the id is a rounded number"),
+    ("labels", LABELS + "1.2345678E7,1\n", "row 4: the id is a rounded number"),
     ("labels", "patient_id,aki,AKI\nsecret1,1,0\n", "labels.csv has two columns named 'aki'"),
     ("labels", "patient_id\nsecret1\n", "labels.csv has no label"),
     ("labels", "patient_id,aki\n", "labels.csv has a header and no rows"),

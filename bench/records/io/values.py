@@ -37,7 +37,7 @@ def ids(batch: RowBatch, name: str, required: bool = True) -> pa.Array:
         batch.refuse(name, long, f"the id is over {LONGEST_ID} characters long", "Check that the columns are in line.")
         batch.refuse(
             name,
-            matches(values, r"-?\d([.,]\d+)?[Ee]\+\d+"),
+            matches(values, r"-?\d([.,]\d+[Ee]\+?|[Ee]\+)\d+"),
             "the id is a rounded number such as 1.2E+15, which several patients may share",
             "Export the table again with the ids formatted as text.",
         )

@@ -18,7 +18,15 @@ MAX_PATIENTS = 100_000
 
 
 def write(folder: Path, format: Format, patients: int | None = None, seed: int = 0, real_size: bool = False) -> None:
-    """Write a hospital into a new or empty folder. `real_size` gives each patient MIMIC-III's bulk of data."""
+    """Write a synthetic hospital. The same arguments give the same files.
+
+    Args:
+        folder: A new or empty folder.
+        format: The layout of the files.
+        patients: How many, up to 100,000. The default is 700.
+        seed: The seed of every random draw.
+        real_size: Whether each patient gets as much data as one of MIMIC-III has.
+    """
     from bench.records.synthetic.writer import write_hospital
 
     write_hospital(Path(folder), format, PATIENTS if patients is None else patients, seed, real_size)

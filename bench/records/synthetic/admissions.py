@@ -1,4 +1,4 @@
-"""Patients and their admissions: all that is settled when a patient arrives."""
+"""Patients and their admissions, with everything that is drawn before the course of a disease."""
 
 from dataclasses import dataclass
 

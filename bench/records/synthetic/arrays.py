@@ -30,7 +30,7 @@ def minutes(rng: Generator, size: int, low: int, high: int) -> Ints:
 
 
 def spread(counts: Ints) -> tuple[Ints, Ints]:
-    """`counts[i]` rows for each i: every row's i, and its place among them."""
+    """Repeat each index i `counts[i]` times, and number its repeats: [2, 1] gives [0, 0, 1] and [0, 1, 0]."""
     owner = np.repeat(np.arange(len(counts)), counts)
     return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
 
@@ -48,7 +48,7 @@ def one_of(rng: Generator, size: int, shares: dict[str, float]) -> pa.Array:
 
 
 def say(rng: Generator, where: Mask, phrases: Sequence[str], frame: str = "{} ") -> pa.Array:
-    """One of the phrases in its frame for each chosen row, and nothing for the others."""
+    """A random phrase, put into the template `frame`, in the rows where `where` is true. Other rows are empty."""
     return named(["", *map(frame.format, phrases)], where * rng.integers(1, len(phrases) + 1, len(where)))
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Disease:
+    """A disease's risk and wording. `primers` are sentences about its first exposure, and `insults` its second."""
+
     name: str
     task: str
     icd9: str

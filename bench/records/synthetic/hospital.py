@@ -14,7 +14,7 @@ from bench.records.synthetic.diseases import DISEASES, KIDNEY_INJURY, Disease
 CODED = 0.78
 """The probability that a condition which the patient has is coded."""
 STRAY_CODE = 0.15
-"""That of a code for one which they have not, as a multiple of the condition's share."""
+"""The probability of a code for a condition that the patient lacks, as a multiple of the condition's share."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Hospital:
         return self.admissions.midnight[self.visit] + self.day * DAY
 
     def chance(self, probability: float | Floats) -> Mask:
-        """A draw for each admission."""
+        """For each admission, True with this probability."""
         return chance(self.rng, len(self.admissions), probability)
 
     def daily_chance(self, probability: float | Floats) -> Mask:
@@ -46,12 +46,12 @@ class Hospital:
         return self.day - self.courses[disease.name].onset[self.visit]
 
     def open_midnights(self, disease: Disease) -> Mask:
-        """The days that end in an every-midnight example: a day later the patient is still here, and free of it."""
+        """The days whose final midnight is an example: 24 hours later the patient is still admitted and not yet ill."""
         still_here = self.day + 2 <= self.admissions.last_day[self.visit]
         return (self.day >= 1) & still_here & (self.days_ill(disease) <= -2)
 
     def onset_ahead(self, disease: Disease) -> Mask:
-        """Such an example's label."""
+        """The label of each of the `open_midnights`: whether the disease begins 24 to 96 hours after it."""
         return self.days_ill(disease) >= -4
 
 

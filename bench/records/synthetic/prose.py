@@ -1,4 +1,4 @@
-"""What clinicians write. They state the hidden state often, but not always, and sometimes wrongly."""
+"""The text of the notes. It often states the patient's hidden state, but not always, and sometimes wrongly."""
 
 import numpy as np
 import pyarrow as pa

@@ -62,7 +62,7 @@ _ENDS = (" ", "\n", "\n")
 
 @cache
 def _sentences() -> pa.Array:
-    """About as many of each frame."""
+    """Every routine sentence, repeated so that each template is about equally common."""
     filled = [[frame.format(*words) for words in product(*choices)] for frame, choices in _FRAMES.items()]
     most = max(map(len, filled))
     return pa.array([one[i % len(one)] + end for one in filled for i in range(most) for end in _ENDS])

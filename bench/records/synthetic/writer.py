@@ -34,7 +34,9 @@ Block = list[tuple[str, pa.Table | bytes]]
 
 
 @dataclass(frozen=True)
-class Order:
+class HospitalSpec:
+    """The arguments of `write`, which are kept in the folder's synthetic.json."""
+
     format: str
     patients: int
     seed: int
@@ -54,22 +56,22 @@ def _encoded(name: str, content: pa.Table | bytes, header: bool) -> pa.Table | b
     return gzip.compress(sink.getvalue(), 1, mtime=0) if name.endswith(".gz") else bytes(sink.getvalue())
 
 
-def _block(order: Order, start: int) -> Block:
-    patients = min(order.starts.step, order.patients - start)
-    hospital = simulate(order.seed, start, patients, order.real_size, NEWBORNS * (order.format == "mimic3"))
-    files = chain(FORMATS[order.format](hospital), truth.files(hospital, n2c2=order.format == "n2c2"))
+def _block(spec: HospitalSpec, start: int) -> Block:
+    patients = min(spec.starts.step, spec.patients - start)
+    hospital = simulate(spec.seed, start, patients, spec.real_size, NEWBORNS * (spec.format == "mimic3"))
+    files = chain(FORMATS[spec.format](hospital), truth.files(hospital, n2c2=spec.format == "n2c2"))
     return [(name, _encoded(name, content, header=start == 0)) for name, content in files]
 
 
-def _blocks(order: Order) -> Iterator[Block]:
-    """In order, with no more of them in hand than there are threads."""
-    return in_order(partial(_block, order), order.starts, min(cores(), MAX_THREADS), queued=0)
+def _blocks(spec: HospitalSpec) -> Iterator[Block]:
+    """The blocks in sequence. Memory holds only one for each thread."""
+    return in_order(partial(_block, spec), spec.starts, min(cores(), MAX_THREADS), queued=0)
 
 
-def _fill(folder: Path, order: Order) -> None:
+def _fill(folder: Path, spec: HospitalSpec) -> None:
     parquet: dict[str, pq.ParquetWriter] = {}
-    with ExitStack() as open_files, progress("Writing the synthetic hospital", len(order.starts)) as advance:
-        for block in _blocks(order):
+    with ExitStack() as open_files, progress("Writing the synthetic hospital", len(spec.starts)) as advance:
+        for block in _blocks(spec):
             for name, content in block:
                 (folder / name).parent.mkdir(exist_ok=True)
                 if isinstance(content, bytes):
@@ -82,23 +84,23 @@ def _fill(folder: Path, order: Order) -> None:
             advance(1)
 
 
-def _check(order: Order) -> None:
-    if order.format not in FORMATS:
-        raise unknown_name("format", order.format, FORMATS)
-    if not 1 <= order.patients <= MAX_PATIENTS:
-        raise UserError(f"A hospital cannot have {order.patients:,} patients.", f"Ask for 1 to {MAX_PATIENTS:,}.")
-    if order.seed < 0:
-        raise UserError(f"The seed {order.seed} is negative.", "Give a seed of 0 or more.")
+def _check(spec: HospitalSpec) -> None:
+    if spec.format not in FORMATS:
+        raise unknown_name("format", spec.format, FORMATS)
+    if not 1 <= spec.patients <= MAX_PATIENTS:
+        raise UserError(f"A hospital cannot have {spec.patients:,} patients.", f"Ask for 1 to {MAX_PATIENTS:,}.")
+    if spec.seed < 0:
+        raise UserError(f"The seed {spec.seed} is negative.", "Give a seed of 0 or more.")
 
 
 def write_hospital(folder: Path, format: str, patients: int, seed: int, real_size: bool) -> None:
     """The files appear only when all are whole, and never without the mark that says they are synthetic."""
-    order = Order(format, patients, seed, real_size)
-    _check(order)
+    spec = HospitalSpec(format, patients, seed, real_size)
+    _check(spec)
     try:
         with new_folder(folder, first=SYNTHETIC_MARK) as draft:
-            _fill(draft, order)
-            mark = asdict(order) | {"version": versions.SYNTHETIC, "files": file_sizes(draft, [draft])}
+            _fill(draft, spec)
+            mark = asdict(spec) | {"version": versions.SYNTHETIC, "files": file_sizes(draft, [draft])}
             (draft / SYNTHETIC_MARK).write_text(to_json(mark))
     except OSError as error:
         raise UserError(f"{folder} cannot be written: {error.strerror}.", "Name another folder.") from None

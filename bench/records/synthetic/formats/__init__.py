@@ -1,4 +1,4 @@
-"""One module a format. Each has `files(hospital)`: the next rows, or the whole content, of each file."""
+"""One module for each format. Its `files(hospital)` yields each file's name with a block's rows or bytes."""
 
 from collections.abc import Iterator
 

@@ -27,7 +27,7 @@ def sexes(hospital: Hospital) -> pa.Array:
 
 
 def admission_times(hospital: Hospital) -> Columns:
-    """A brief stay that ends in death is an organ donor's account, which closes before it opens."""
+    """As in MIMIC, a very brief stay that ends in death (an organ donor's) has its discharge before its admission."""
     admissions = hospital.admissions
     end = np.where(admissions.died & (admissions.last_day == 1), admissions.admit - 2 * HOUR, admissions.discharge)
     return {"admittime": stamps(admissions.admit), "dischtime": stamps(end), "deathtime": stamps(end, admissions.died)}
@@ -43,7 +43,7 @@ def note_times(hospital: Hospital) -> tuple[Ints, Ints]:
 
 
 def diagnoses(hospital: Hospital, icd10: bool) -> Columns:
-    """With `icd10`, the later era is coded in it."""
+    """With `icd10`, the later admissions have ICD-10 codes."""
     admissions = hospital.admissions
     codes = {(item.icd9, item.icd10): hospital.coded[item.name] for item in (*CONDITIONS, *DISEASES)} | {
         ("5856", "N186"): admissions.dialysis,
@@ -116,7 +116,7 @@ def output_columns(hospital: Hospital, stays: Stays) -> Columns:
 
 
 def row_ids(hospital: Hospital, size: int) -> Ints:
-    """Numbers that no other block of patients uses."""
+    """Values for ROW_ID that no other block of patients uses."""
     return np.arange(size) + 1 + int(hospital.admissions.patient_id[0] - FIRST_PATIENT) * ROWS_PER_PATIENT
 
 
