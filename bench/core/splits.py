@@ -62,9 +62,9 @@ class Splitter(ABC):
         return self
 
 
-def _firsts(rows: pa.Table, tie: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For each row, the position of its person's earliest row. Among rows of one time, the least `tie` is earliest."""
-    keys = rows.select(["time", "patient_id"]).add_column(1, "tie", pa.array(tie))
+def _firsts(rows: pa.Table, *ties: pa.Array) -> NDArray[np.int64]:
+    """For each row, the position of its person's earliest row. At equal times the id decides, and then any `ties`."""
+    keys = pa.table([rows["time"], rows["patient_id"], *ties], [str(key) for key in range(2 + len(ties))])
     order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]).to_numpy().astype(np.int64)
     return np.asarray(order[pc.index_in(rows["person"], rows["person"].take(order).combine_chunks()).to_numpy()])
 
@@ -107,7 +107,7 @@ class GivenSplit(Splitter):
         if others := set(names[~unsplit]) - set(SPLITS):
             raise unknown_name("split", min(others), SPLITS)
         sets = pc.index_in(listed["split"], pa.array(SPLITS)).to_numpy()
-        first = _firsts(listed, sets)
+        first = _firsts(listed, pa.array(sets))
         later[~unsplit] = (sets != sets[first]) & (ids[~unsplit] != ids[~unsplit][first])
         names[later] = None
         left_out = {"in no split": unsplit, "shares a note with an earlier id in another split": later}
@@ -164,7 +164,7 @@ class ByGroup(Splitter):
     def split(self, rows: pa.Table) -> Split:
         name = self._name(rows)
         groups = rows[SUBGROUP + name].cast(pa.string()).fill_null("unknown")
-        first = _firsts(rows, shuffled_places(groups))
+        first = _firsts(rows, groups)
         sizes = dict.fromkeys(groups.unique().to_pylist(), 0) | Counter(groups.take(np.unique(first)).to_pylist())
         filled = sum(size > 0 for size in sizes.values())
         folds = self.folds or min(DEFAULT_FOLDS, max(filled, 2))

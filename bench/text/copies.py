@@ -6,6 +6,7 @@ time: among the ids that hold a fingerprint, each is compared only with its two 
 """
 
 from collections.abc import Iterator
+from math import isqrt
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -28,8 +29,9 @@ THROUGHOUT = 0.8
 FEWEST_LETTERS = 100
 """About 20 words. Strangers share shorter phrases by chance."""
 FEWEST_FINGERPRINTS = 8
+ALL_COMPARED_BYTES = 8 << 20
+"""In more text, only a sample of the stretches is compared. Its size grows with the square root of the text's."""
 MOST_FINGERPRINTS = 1 << 27
-"""In more text than twice this, fingerprints are taken further apart. That bounds the time and the disk of a search."""
 
 _PART_BITS, _HOLDER_BITS = (PARTS - 1).bit_length(), MOST_IDS.bit_length()
 
@@ -123,7 +125,7 @@ def find_copies(notes: Path, owners: Ints, scratch: Path) -> Copies:
     """
     metadata = pq.read_metadata(notes)
     size = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
-    search = _Search(owners, every=max(2, size // MOST_FINGERPRINTS + 1))
+    search = _Search(owners, every=max(isqrt(size // ALL_COMPARED_BYTES), size // MOST_FINGERPRINTS) + 1)
     pair_bits, expected = search.bits + _HOLDER_BITS + _PART_BITS, size // search.every
     with TemporaryDirectory(dir=scratch) as folder:
         found = Piles(Path(folder, "fingerprints"), expected, 1 << 63, search.bits + _PART_BITS)

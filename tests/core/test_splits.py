@@ -108,7 +108,7 @@ def test_a_given_split_is_kept_unless_another_is_asked_for():
 def test_the_later_of_a_person_s_ids_leaves_a_given_split():
     rows = [(0, 1, "a", 5), (1, 1, "a", 2), (2, 0, "a", 0), (3, 0, "a", 0), (4, 0, "a", 0), (5, 0, "a", 1)]
     given = ["train", "test", "test", "train", "valid", "valid"]
-    assert sets(table(rows, given)).tolist() == [None, "test", None, "train", "valid", "valid"]
+    assert sets(table(rows, given)).tolist() == [None, "test", "test", None, "valid", "valid"]
 
 
 def test_sites_are_dealt_by_size():

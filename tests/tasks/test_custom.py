@@ -149,7 +149,7 @@ def test_a_blank_label_is_unknown(tmp_path, cache):
 
 
 def test_a_column_of_classes_gives_a_label_for_each(tmp_path, cache):
-    labels = "patient_id,Stage,aki\na,II,1\nb,2.0,0\nc,ii ,0\nd,,1\n"
+    labels = "patient_id,Stage,aki\na,II,1\nb,2.0,0\nc,ii. ,0\nd,,1\n"
     cohort = labelled(tmp_path, cache, labels, {"classes": "stage"})
     assert (cohort.label_names, cohort.traits.classes) == (("aki", "Stage=2", "Stage=II"), ("Stage=2", "Stage=II"))
     assert cohort.labels().tolist() == [[1, 0, 1], [0, 1, 0], [0, 0, 1], [1, 0, 0]]

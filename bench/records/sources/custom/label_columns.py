@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from bench.core.records import CLASS_MARK, MOST_GROUPS
 from bench.records.io.table import RowBatch
 from bench.records.io.values import READERS, numbers, yes_or_no
+from bench.records.io.words import plain
 from bench.utils.names import normalise_name
 
 _NOT_A_LABEL = (
@@ -60,9 +61,9 @@ class LabelColumns:
 
 
 def _one_label_each(batch: RowBatch, column: str) -> dict[str, pa.Array]:
-    """Spellings that differ only in case, or as 2 and 2.0 do, are one class."""
+    """Spellings that differ only in case, in a final full stop, or as 2 and 2.0 do, are one class."""
     cells = READERS["numbered id"](batch, column)
-    folded = pc.utf8_lower(cells)
+    folded = pc.utf8_rtrim(plain(cells), ".")
     distinct = pc.unique(folded).drop_null()
     if not len(distinct):
         return {column: pa.nulls(len(batch), pa.bool_())}
