@@ -36,13 +36,12 @@ def labels_only_cohorts(records: Records, options: TaskOptions, folds_of: Callab
     remarks = [f"The horizon is {options.horizon:g} days."] if options.horizon else []
 
     def cohort(tested: pa.Table) -> Cohort:
-        count = len(tested)
-        steps = {"episode": pa.arange(0, count), "place": np.ones(count, np.int64), "window": np.zeros(count)}
-        examples = with_columns(weighted(tested, options.horizon), steps)
+        count, ones = len(tested), np.ones(len(tested), np.int64)
+        steps = {"episode": pa.arange(0, count), "place": ones, "most": ones, "window": np.zeros(count)}
+        examples = with_columns(weighted(tested, options), steps)
         draft = Draft(
             examples=examples,
             split=split,
-            max_steps=None,
             tables={"labels": None},
             visits=visits_of(rows),
             notes=None,
