@@ -65,7 +65,7 @@ def capped(*arguments):
 
 def test_tables_at_the_limits_fit_under_a_memory_cap(tmp_path):
     each, width = limits.ROWS // limits.EXAMPLES, limits.HELD_CELLS // limits.EXAMPLES - 2
-    start, labels = "TIMESTAMP '2020-01-01'", ", ".join(f"hash(range, {n}) % 2 AS y{n}" for n in range(width))
+    start, labels = "TIMESTAMP '2020-01-01 00:00:30'", ", ".join(f"hash(range, {n}) % 2 AS y{n}" for n in range(width))
     duckdb.sql(
         f"SELECT range // {each} AS patient_id, {start} + to_minutes(range) AS time, 'stable ' || range AS text"
         f" FROM range({limits.ROWS})"
