@@ -131,7 +131,7 @@ class Model(ABC):
     def __init__(self, settings: Settings, context: FitContext) -> None:
         self.settings, self.context = settings, context
         self.curve: list[dict[str, float]] = []
-        """One entry an epoch, which `fit` may fill: `epoch`, `train_loss`, `valid_loss`, `valid_f1`."""
+        """For each epoch, `fit` may add `epoch`, `train_loss`, `valid_loss`, `valid_f1` and `valid_micro_f1`."""
         self.remarks: list[str] = []
         """What a reader of the run should know of this fit, such as a fast path that it could not take."""
 

@@ -77,6 +77,7 @@ def named_groups(summary: Summary, divisions: Sequence[Division]) -> dict[str, G
 def group_table(summary: Summary, groups: Mapping[str, Group | None], names: Sequence[str]) -> Table:
     """The best model's scores in each group."""
     single = len(summary.metadata.label_names) == 1
+    names = [name for name in names if any(group and name in group.best for group in groups.values())]
     columns = ["Group", "Examples", "Positives" if single else "Labels scored", *titles(list(names))]
 
     def cells(group: Group | None) -> list[str]:

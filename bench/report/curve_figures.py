@@ -74,7 +74,7 @@ def overview(summary: Summary) -> Figure | None:
             _dot(recall, sensitivity, _from_table(summary, curves, "precision"), lines[-1])
         if smooth := curves.calibration:
             calibration.plot(smooth.risks, smooth.observed, color=colour)
-            highest = max(highest, *smooth.risks, *smooth.observed)
+            highest = max([highest, *smooth.risks, *smooth.observed])
             if curves is series[0]:
                 calibration.fill_between(smooth.risks, smooth.low, smooth.high, color=colour, alpha=0.15, linewidth=0)
         decision.plot(at[at < 1], net_benefit(tp[at < 1], fp[at < 1], tp[0] + fp[0], at[at < 1]))

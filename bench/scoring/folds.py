@@ -15,7 +15,7 @@ from bench.scoring.ranking import RankTally
 UNSEEN_PEOPLE = 2
 UNSEEN_LABELS = np.array([1, 1, 0, 0], np.int8)
 UNSEEN_HIGHEST = np.array([True, False, True, False])
-BLOCK_CELLS = 500_000
+BLOCK_CELLS = 250_000
 """People times the weightings that are scored at a time, so that their counts stay in the processor's cache."""
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import stdtrit
 
+from bench.core.privacy import MIN_PATIENTS
 from bench.scoring.metrics import Reals, ratio
 from bench.scoring.outputs import Sample
 from bench.scoring.uncertainty import ALPHA, Z, clustered_error
@@ -14,6 +15,8 @@ POINTS = 15
 
 def smooth_calibration(sample: Sample, risks: Reals) -> tuple[Reals, float]:
     """The curve of one label, as the mean over seeds.
+
+    It has no point where hardly anyone has such a risk: there it would swing with, and describe, a few people.
 
     Args:
         sample: with one label, which is known for some example.
@@ -29,6 +32,7 @@ def smooth_calibration(sample: Sample, risks: Reals) -> tuple[Reals, float]:
     grid = round_risks(np.r_[quantiles, np.linspace(quantiles[0], quantiles[-1], POINTS)])
     curves, distances = [], []
     influence, heaviest = np.zeros((len(grid), len(y))), np.zeros(len(grid))
+    person, supported = sample.person[known], np.ones(len(grid), bool)
     for risk in risks:
         at = np.r_[min(risk.min(), grid[0]), grid, max(risk.max(), grid[-1])]
         smoother = _smoother(risk, weights, at)
@@ -38,12 +42,14 @@ def smooth_calibration(sample: Sample, risks: Reals) -> tuple[Reals, float]:
         distances.append(np.average(np.abs(fitted - risk), weights=weights))
         influence += smoother[1:-1] * (y - fitted) / len(risks)
         heaviest += np.abs(smoother[1:-1]).max(1) / len(risks)
+        supported &= clustered_error(smoother[1:-1], person) ** -2 >= MIN_PATIENTS  # the effective number of people
     observed, seeds = np.mean(curves, 0).clip(0, 1), len(risks)
-    margin = Z * clustered_error(influence, sample.person[known])
+    margin = Z * clustered_error(influence, person)
     if seeds > 1:
         margin = np.hypot(margin, stdtrit(seeds - 1, 1 - ALPHA / 2) * np.std(curves, 0, ddof=1) / np.sqrt(seeds))
     below, above = np.hypot(margin, 3 * heaviest * [observed, 1 - observed])  # the rule of three, where nothing varied
-    return np.array([grid, observed, observed - below, observed + above]).clip(0, 1), float(np.mean(distances))
+    points = np.array([grid, observed, observed - below, observed + above]).clip(0, 1)
+    return points[:, supported], float(np.mean(distances))
 
 
 def round_risks(risks: Reals, digits: int = 2) -> Reals:

@@ -5,6 +5,9 @@ import sys
 import numpy as np
 from tabulate import tabulate
 
+from bench.report.aggregate.gain import gains
+from bench.report.aggregate.scored import ScoredBoard
+from tests.report.boards import notes_and_table
 from tests.scoring.simulation import Constant, Model, World, coverage, verdicts
 
 ONE_FIT = {"seeds": 1}
@@ -80,6 +83,14 @@ def main(runs=1000, seed=1):
         shares = found.unmarked[:, 0], found.unmarked[:, -1], found.covered.ravel(), found.covered.all(1)
         rows.append([name, len(found.unmarked), *map(share, shares)])
     print(tabulate(rows, ["Board", "Verdicts", "First unmarked", "Last unmarked", "Each held", "All held"], "pipe"))
+    rows, random = [], np.random.default_rng(seed)
+    for people, folds in (100, 1), (600, 1), (600, 5):
+        repeated, planted = (
+            [gains(ScoredBoard(notes_and_table(signal, random, people, folds)))[0].difference for _ in range(count)]
+            for signal, count in ((0, runs), (1, runs // 5))
+        )
+        rows.append([people, folds, share([g.holds_zero for g in repeated]), share([g.low > 0 for g in planted])])
+    print("", tabulate(rows, ["People", "Folds", "Holds 0 with no signal", "Above 0 with one"], "pipe"), sep="\n")
 
 
 if __name__ == "__main__":

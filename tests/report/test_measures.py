@@ -100,6 +100,13 @@ def test_the_smooth_curve_follows_the_true_rate_and_its_band_covers_it():
     assert np.mean(held) >= 0.92
 
 
+def test_the_smooth_curve_has_no_point_that_rests_on_a_few_patients():
+    risks = np.r_[np.linspace(0.01, 0.02, 300), 0.5, 0.52, np.linspace(0.95, 0.99, 30)]
+    (at, *_), _ = smooth_calibration(Sample.of((risks > 0.4).astype(np.int8)[:, None]), risks[None])
+    assert at.min() < 0.02 < 0.95 < at.max()
+    assert not ((at > 0.2) & (at < 0.5)).any()
+
+
 def test_daily_alerts_count_patients_and_the_time_from_the_first_alert():
     """Twenty stays of four days. Ten end in an event, a day after their last prediction."""
     person, day = np.divmod(np.arange(80), 4)

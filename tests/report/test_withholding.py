@@ -184,7 +184,8 @@ def test_a_small_cell_withholds_the_counts_and_rates_that_would_give_it_away(mis
     if withheld:
         parts = [found.rows[0].each_label, found.labels[0].best, found.rows[1].differences["lr"]]
         assert all(set(part) & rates == {rank_by} for part in parts)
-        assert not any("sensitivity" in group.best for group in found.subgroups[0].groups)
+        groups = found.subgroups[0].groups
+        assert groups and all({*group.best, *group.models["lr"]} & rates <= {rank_by} for group in groups)
         assert "withheld" in write_board(summary, tmp_path, figures=False).read_text().split("| lr")[1].split("\n")[0]
 
 

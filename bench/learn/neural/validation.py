@@ -20,8 +20,10 @@ def validate(
     scores = loader.collect(logits).float().cpu().numpy()
     with np.errstate(invalid="ignore"):
         loss = float((loader.targets["weights"] * np.logaddexp(0, np.where(labels, -scores, scores))).mean())
-    f1 = np.nan_to_num(decision_scores(*confusion(scores > 0, labels, known))["f1"])[averaged(labels, known)].mean()
-    entries = {"valid_loss": loss, "valid_f1": float(f1)}
+    counts = confusion(scores > 0, labels, known)
+    f1 = np.nan_to_num(decision_scores(*counts)["f1"])[averaged(labels, known)].mean()
+    micro_f1 = np.nan_to_num(decision_scores(*(count.sum() for count in counts))["f1"])
+    entries = {"valid_loss": loss, "valid_f1": float(f1), "valid_micro_f1": float(micro_f1)}
     if stop_on:
         own = loader.collect(lambda batch: stop_on(batch).expand_as(batch.share)).mean(dtype=torch.float64)
         return entries, (0.0, -own.item())

@@ -16,6 +16,8 @@ from bench.scoring.outputs import Sample
 MAX_GROUPS = 20
 """Of a column with more values, such as age in years, the most common. Every held-out group is shown."""
 GROUP_SCORES = (*MAIN, "sensitivity", "specificity", "precision", "oe_ratio")
+SLOPE = "calibration_slope"
+"""It needs a fit of its own, which only a group with cases enough gets."""
 
 Masks = dict[str, dict[str, Mask]]
 """By column, and then by group."""
@@ -51,10 +53,10 @@ def divisions(scored: ScoredBoard, masks: Masks, models: Sequence[str], best: st
     found: dict[str, list[Group]] = {column: [] for column in masks}
     for at, (column, name, mask) in enumerate(every):
         sample, size = scored.sample.take(mask), tally(scored.sample, mask)
-        own = {score: Score(number(values[at])) for score, values in points.items()}
+        own = {score: Score(number(values[at])) for score, values in points.items()} | {SLOPE: Score(None)}
         if sample.enough:
             outputs = scored.rows[best].outputs.take(mask)
-            own = scores_of(Scorer.bootstrap(sample), outputs, (*GROUP_SCORES, "calibration_slope"))
+            own = scores_of(Scorer.bootstrap(sample), outputs, (*GROUP_SCORES, SLOPE))
         of_models = {model: {score: number(means[model][score][at]) for score in MAIN} for model in models}
         found[column].append(Group(name, size.examples, size.positives, of_models, own, int(defined[:, at].sum())))
     return [Division(column, groups) for column, groups in found.items()]

@@ -10,7 +10,7 @@ import numpy as np
 from bench.report.aggregate import groups
 from bench.report.aggregate.fits import first_clusters
 from bench.report.aggregate.scored import ScoredBoard, sample_of
-from bench.report.details import ClusterSummary, Division, SplitSummary
+from bench.report.details import ClusterSummary, Division, Group, SplitSummary
 from bench.report.metric_names import OF_ALERTS
 from bench.report.privacy.guard import Guard, few
 from bench.report.privacy.thresholds import withhold_thresholds
@@ -19,6 +19,8 @@ from bench.report.summary import RowSummary, Summary
 T = TypeVar("T")
 Shown = set[tuple[str, str]]
 """Groups, by their column and their name."""
+Hidden = Mapping[str, set[str]]
+"""For each row, the scores that are withheld."""
 
 
 def withhold(summary: Summary, scored: ScoredBoard) -> Summary:
@@ -35,7 +37,7 @@ def withhold(summary: Summary, scored: ScoredBoard) -> Summary:
         cells = Guard.of(sample, scored.rows[summary.best].outputs.alerts)
         with_rates = [set() for _ in masks] if of_best else _releasable(cells, masks)
     subgroups, subsets = (
-        [_division(division, own, own_rates) for division in divisions]
+        [_division(division, own, own_rates, hidden, summary.best or "") for division in divisions]
         for divisions, own, own_rates in zip((summary.subgroups, summary.subsets), shown, with_rates, strict=True)
     )
     labels = [
@@ -69,7 +71,7 @@ def _has_small_cell(scored: ScoredBoard, model: str) -> bool:
     return any(Guard.of(sample, own.alerts).small() for sample, own in views)
 
 
-def _row(row: RowSummary, scored: ScoredBoard, hidden: Mapping[str, set[str]]) -> RowSummary:
+def _row(row: RowSummary, scored: ScoredBoard, hidden: Hidden) -> RowSummary:
     own = hidden[row.model]
     return replace(
         row,
@@ -89,14 +91,13 @@ def _releasable(guard: Guard, kinds: Sequence[groups.Masks]) -> list[Shown]:
     ]
 
 
-def _division(division: Division, shown: Shown, with_rates: Shown) -> Division:
-    rates = set(OF_ALERTS) - {"mcc"}
-    kept = [
-        group if (division.name, group.name) in with_rates else replace(group, best=_without(group.best, rates))
-        for group in division.groups
-        if (division.name, group.name) in shown
-    ]
-    return Division(division.name, kept)
+def _division(division: Division, shown: Shown, with_rates: Shown, hidden: Hidden, best: str) -> Division:
+    def public(group: Group) -> Group:
+        rates = set() if (division.name, group.name) in with_rates else set(OF_ALERTS) - {"mcc"}
+        models = {model: _without(scores, hidden[model]) for model, scores in group.models.items()}
+        return replace(group, models=models, best=_without(group.best, rates | hidden[best]))
+
+    return Division(division.name, [public(own) for own in division.groups if (division.name, own.name) in shown])
 
 
 def _table_one(splits: Sequence[SplitSummary], scored: ScoredBoard, of_scored_split: Shown) -> list[SplitSummary]:

@@ -29,6 +29,7 @@ def test_it_learns_and_the_curve_describes_the_kept_epoch():
     loss = log_loss(valid.y.ravel(), sigmoid(logits.astype(float)).ravel())
     (kept,) = (entry for entry in model.curve if entry["valid_loss"] == pytest.approx(loss, rel=1e-5))
     assert kept["valid_f1"] == pytest.approx(f1_score(valid.y, logits > 0, average="macro"))
+    assert kept["valid_micro_f1"] == pytest.approx(f1_score(valid.y, logits > 0, average="micro"))
     assert model.curve[-1]["train_loss"] < model.curve[0]["train_loss"]
 
 
