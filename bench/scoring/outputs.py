@@ -12,6 +12,13 @@ from bench.core.results import MIN_CASES
 from bench.scoring.calibration import ROUNDING
 from bench.scoring.metrics import Labels, Mask, Reals, class_weights, ratio, two_classes
 
+FOLD_VARIANCE = 1.7
+"""How much more a cross-validated score varies than resamples of its people show.
+
+Two people in different folds each help to train the model that tests the other, so their luck counts twice. For
+models that fit much noise the factor is 1.4 to 1.9, and it cannot be told from one prediction for each person.
+"""
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -69,6 +76,11 @@ class Sample:
     def enough(self) -> bool:
         """Whether there are cases enough for intervals and verdicts."""
         return bool((self.cases[self.defined] >= MIN_CASES).any())
+
+    @property
+    def error_scale(self) -> float:
+        """What a standard error from the sample's people is multiplied by."""
+        return FOLD_VARIANCE**0.5 if len(np.unique(self.fold)) > 1 else 1.0
 
     def rates(self) -> Reals:
         """[labels]: the weighted share of positives."""

@@ -44,7 +44,7 @@ def smooth_calibration(sample: Sample, risks: Reals) -> tuple[Reals, float]:
         heaviest += np.abs(smoother[1:-1]).max(1) / len(risks)
         supported &= clustered_error(smoother[1:-1], person) ** -2 >= MIN_PATIENTS  # the effective number of people
     observed, seeds = np.mean(curves, 0).clip(0, 1), len(risks)
-    margin = Z * clustered_error(influence, person)
+    margin = Z * sample.error_scale * clustered_error(influence, person)
     if seeds > 1:
         margin = np.hypot(margin, stdtrit(seeds - 1, 1 - ALPHA / 2) * np.std(curves, 0, ddof=1) / np.sqrt(seeds))
     below, above = np.hypot(margin, 3 * heaviest * [observed, 1 - observed])  # the rule of three, where nothing varied

@@ -8,11 +8,14 @@ from scipy.special import ndtri, stdtrit
 
 from bench.core.examples import Ints
 from bench.scoring.bootstrap import DECISIONS, RESAMPLED, UNSEEN
+from bench.scoring.folds import UNSEEN_PEOPLE
 from bench.scoring.metrics import Reals
 from bench.scoring.outputs import Sample
 
 ALPHA = 0.05
 Z = float(ndtri(1 - ALPHA / 2))
+RULE_OF_THREE, ONE_PERSON = 3 / UNSEEN_PEOPLE, 1 / UNSEEN_PEOPLE
+"""Scales for the effect of the bootstrap's unseen people."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Estimate:
     """The part of the seeds' variance that is their disagreement on single people. The resamples already hold it."""
 
     @classmethod
-    def of(cls, columns: Reals, unseen_scale: Reals) -> "Estimate":
+    def of(cls, columns: Reals, unseen_scale: Reals, error_scale: float) -> "Estimate":
         """From the bootstrap's [seeds, labels, weightings]. A resample that lost a class keeps the whole's score."""
         points = columns[..., :1]
         columns = np.where(np.isnan(columns), points, columns)
@@ -38,6 +41,7 @@ class Estimate:
         draws = columns[..., RESAMPLED].mean(1)
         resampled = draws.mean(0)
         within = (draws - resampled).var(1).sum() / max(len(draws) - 1, 1)
+        resampled = resampled.mean() + error_scale * (resampled - resampled.mean())
         return cls(points.mean((1, 2)), resampled, float(fall), float(rise), float(within))
 
     @property
@@ -76,12 +80,10 @@ def macro_estimates(columns: Mapping[str, Reals], sample: Sample) -> dict[str, E
     set could be expected three times in another (the rule of three). Other scores take that of one, as a person at the
     very end of a ranking is an extreme. With few cases the resamples understate the spread, and the scale grows.
     """
-    kept = sample.averaged
+    kept, error_scale = sample.averaged, sample.error_scale
     few_cases = np.sqrt(6 / sample.cases[kept].clip(min=1))
-    return {
-        name: Estimate.of(values[:, kept], few_cases.clip(min=1.5 if name in DECISIONS else 0.5))
-        for name, values in columns.items()
-    }
+    scales = {name: few_cases.clip(min=RULE_OF_THREE if name in DECISIONS else ONE_PERSON) for name in columns}
+    return {name: Estimate.of(values[:, kept], scales[name], error_scale) for name, values in columns.items()}
 
 
 def clustered_error(influence: Reals, person: Ints) -> Reals:

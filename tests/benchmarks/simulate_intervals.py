@@ -1,6 +1,6 @@
-"""How often intervals and marks are right: `python -m tests.benchmarks.simulate_intervals [RUNS] [SEED]`."""
+"""How often intervals and marks are right: `python -m tests.benchmarks.simulate_intervals`."""
 
-import sys
+from argparse import ArgumentParser
 
 import numpy as np
 from tabulate import tabulate
@@ -8,7 +8,7 @@ from tabulate import tabulate
 from bench.report.aggregate.gain import gains
 from bench.report.aggregate.scored import ScoredBoard
 from tests.report.boards import notes_and_table
-from tests.scoring.simulation import Constant, Model, World, coverage, verdicts
+from tests.scoring.simulation import Constant, Model, World, coverage, cross_validated, verdicts
 
 ONE_FIT = {"seeds": 1}
 RARE_LABELS = World(100, (0.2, 0.1, 0.05, 0.03, 0.02, 0.01))
@@ -29,7 +29,6 @@ COVERAGE = {
     "64 people, 20%, 7 examples each, 5 seeds": (World(64, examples=7), Model()),
     "100 people, six labels of 1 to 20%": (RARE_LABELS, Model(**ONE_FIT)),
     "500 people, 4%, 5 folds": (World(500, (0.04,), folds=5), Model(**ONE_FIT)),
-    "500 people, 20%, 5 folds, 3 examples each": (World(500, examples=3, folds=5), Model(**ONE_FIT)),
 }
 COLUMNS = {
     "MCC": ["mcc"],
@@ -50,7 +49,7 @@ def comparisons():
     noisy, shy = Model(seed_sd=0.3, own_noise=0), Model(1.5, 3, **ONE_FIT)
     steady, weaker = VISITS.equal_to(noisy, **ONE_FIT), Model(0.7, seed_sd=0.3, own_noise=0)
     return {
-        "Noise, 2 to 4 cases, 22 rows": (cases(4), noise(22)),
+        "Noise, 4 cases, 22 rows": (cases(4), noise(22)),
         "Noise, 5 cases, 1%, 22 rows": (cases(5, 0.01), noise(22)),
         "Noise, 10 cases, 2%, 22 rows, 5 seeds": (cases(10), noise(22, 5)),
         "Noise, 30 cases, 3%, 22 rows": (cases(30, 0.03), noise(22)),
@@ -70,28 +69,46 @@ def share(values):
     return f"{np.mean(values):.1%}" if np.size(values) else ""
 
 
-def main(runs=1000, seed=1):
-    rows = []
+def intervals(runs, seed):
+    yield ["Test sets", *COLUMNS]
     for name, (world, model) in COVERAGE.items():
         found = coverage(world, model, runs, seed=seed)
         lowest = [sorted(found[score] for score in scores if score in found)[:1] for scores in COLUMNS.values()]
-        rows.append([name, *map(share, lowest)])
-    print(tabulate(rows, ["Test sets", *COLUMNS], "pipe"), end="\n\n", flush=True)
-    rows = []
+        yield [name, *map(share, lowest)]
+
+
+def marks(runs, seed):
+    yield ["Board", "Verdicts", "First unmarked", "Last unmarked", "Each held", "All held"]
     for name, (world, models) in comparisons().items():
         found = verdicts(world, models, runs, seed=seed)
         shares = found.unmarked[:, 0], found.unmarked[:, -1], found.covered.ravel(), found.covered.all(1)
-        rows.append([name, len(found.unmarked), *map(share, shares)])
-    print(tabulate(rows, ["Board", "Verdicts", "First unmarked", "Last unmarked", "Each held", "All held"], "pipe"))
-    rows, random = [], np.random.default_rng(seed)
-    for people, folds in (100, 1), (600, 1), (600, 5):
+        yield [name, len(found.unmarked), *map(share, shares)]
+
+
+def folds(runs, seed):
+    yield ["Signal", "Features", "MCC held", "AUROC held", "Constant unmarked in MCC", "in AUROC"]
+    for separation, features in (0, 200), (1.5, 200), (1.5, 10):
+        found = cross_validated(separation, runs, features=features, seed=seed)
+        yield [separation, features, *map(share, np.ravel(found))]
+
+
+def gain(runs, seed):
+    yield ["People", "Folds", "Holds 0 with no signal", "Above 0 with one"]
+    random = np.random.default_rng(seed)
+    for people, count in (100, 1), (600, 1), (600, 5):
         repeated, planted = (
-            [gains(ScoredBoard(notes_and_table(signal, random, people, folds)))[0].difference for _ in range(count)]
-            for signal, count in ((0, runs), (1, runs // 5))
+            [gains(ScoredBoard(notes_and_table(signal, random, people, count)))[0].difference for _ in range(times)]
+            for signal, times in ((0, runs), (1, runs // 5))
         )
-        rows.append([people, folds, share([g.holds_zero for g in repeated]), share([g.low > 0 for g in planted])])
-    print("", tabulate(rows, ["People", "Folds", "Holds 0 with no signal", "Above 0 with one"], "pipe"), sep="\n")
+        yield [people, count, share([own.holds_zero for own in repeated]), share([own.low > 0 for own in planted])]
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parser = ArgumentParser()
+    parser.add_argument("tables", nargs="*", default=["intervals", "marks", "folds", "gain"])
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=20)
+    options = parser.parse_args()
+    for table in options.tables:
+        rows = list(globals()[table](options.runs, options.seed))
+        print(tabulate(rows, "firstrow", "pipe"), end="\n\n", flush=True)

@@ -45,10 +45,10 @@ class Model:
     @cache  # noqa: B019, as models are small and few
     def truth(self, prevalence):
         """Population scores, macro over labels, and averaged over all possible seeds by Gauss-Hermite quadrature."""
-        nodes, weights = np.polynomial.hermite_e.hermegauss(21)
+        nodes, weights = np.polynomial.hermite_e.hermegauss(21 if self.seed_sd else 1)
         weights, p = weights / weights.sum(), np.array(prevalence)[:, None, None]
         separation, threshold = self.separation + self.seed_sd * nodes, self.threshold + self.seed_sd * nodes
-        tp, fp = p * ndtr(separation[:, None] - threshold), (1 - p) * ndtr(-threshold) * np.ones((21, 1))
+        tp, fp = p * ndtr(separation[:, None] - threshold), (1 - p) * ndtr(-threshold) * np.ones((len(nodes), 1))
         recall = (np.arange(5000)[:, None] + 0.5) / 5000
         precision = p * recall / (p * recall + (1 - p) * ndtr(ndtri(recall) - separation))
         of_decisions = {
@@ -151,3 +151,31 @@ def verdicts(world, models, runs, resamples=RESAMPLES, seed=0, score="mcc"):
         unmarked.append(high < 0)
         covered.append((low - 1e-9 <= truth - truth[leader]) & (truth - truth[leader] <= high + 1e-9))
     return Verdicts(*(np.reshape(each, (-1, len(models))) for each in (unmarked, covered)))
+
+
+def cross_validated(separation, runs, people=500, features=200, resamples=RESAMPLES, seed=0):
+    """Five folds of a model that is really trained: a difference of class means, over one feature of signal and many
+    of noise. Gives how often the intervals of MCC and AUROC held the fitted models' true mean, and how often a constant
+    lost its mark in each."""
+    random, fold, held, unmarked = np.random.default_rng(seed), np.arange(people) % 5, [], []
+    for run in range(runs):
+        y = (random.random(people) < 0.2).astype(np.int8)
+        x = random.standard_normal((people, features))
+        x[:, 0] += separation * y
+        ranks, truths = np.zeros(people), []
+        for tested in range(5):
+            train = (fold != tested) & (random.random(people) < 7 / 8)
+            direction = (y[train] - y[train].mean()) @ x[train]
+            direction /= np.linalg.norm(direction)
+            ranks[fold == tested] = x[fold == tested] @ direction
+            truths.append(Model(separation * direction[0], 0.5).truth((0.2,)))
+        scorer, ranks = Scorer.bootstrap(Sample.of(y[:, None], fold=fold), resamples, run), ranks[None, :, None]
+        model, constant = (
+            macro_estimates(scorer.score(Outputs(own, own, own > 0.5), ["mcc", "auroc"]), scorer.sample)
+            for own in (ranks, 0 * ranks)
+        )
+        for name, estimate in model.items():
+            low, high = estimate.interval()
+            held.append(low <= np.mean([truth[name] for truth in truths]) <= high)
+            unmarked.append(differences([constant[name], estimate])[2, 0, 1] < 0)
+    return np.reshape(held, (-1, 2)).mean(0), np.reshape(unmarked, (-1, 2)).mean(0)

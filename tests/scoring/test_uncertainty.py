@@ -8,7 +8,7 @@ from bench.scoring.bootstrap import Scorer
 from bench.scoring.comparisons import differences
 from bench.scoring.outputs import Outputs, Sample
 from bench.scoring.uncertainty import Estimate, macro_estimates
-from tests.scoring.simulation import Constant, Model, World, coverage, verdicts
+from tests.scoring.simulation import Constant, Model, World, coverage, cross_validated, verdicts
 
 
 def seeds_alone(*values):
@@ -91,3 +91,9 @@ def test_the_best_keeps_its_mark_and_a_weaker_model_with_noisy_seeds_loses_it():
     found = verdicts(World(800), models, runs=40, resamples=200)
     assert found.unmarked[:, :-1].mean() <= 0.05
     assert found.unmarked[:, -1].mean() > 0.5
+
+
+def test_folds_that_train_each_other_do_not_make_noise_look_real():
+    held, unmarked = cross_validated(separation=0, runs=200, people=300, features=50, resamples=200)
+    assert held.min() >= 1 - most_failures(200, 0.06)
+    assert unmarked.max() <= most_failures(200)

@@ -12,7 +12,7 @@ from bench.scoring.bootstrap import SCORES, Scorer
 from bench.scoring.comparisons import differences
 from bench.scoring.metrics import Reals, calibration_error, joint_scores
 from bench.scoring.outputs import Outputs, Sample
-from bench.scoring.uncertainty import Estimate, macro_estimates
+from bench.scoring.uncertainty import RULE_OF_THREE, Estimate, macro_estimates
 from bench.utils.progress import progress
 
 Estimates = dict[str, Estimate]
@@ -106,4 +106,5 @@ class ScoredBoard:
     def _top1_accuracy(self, outputs: Outputs) -> Score:
         everyone, right = self.top_class(outputs)
         columns = Scorer.bootstrap(everyone).score(right, ["sensitivity"])["sensitivity"]
-        return describe({"top1_accuracy": Estimate.of(columns, np.array([1.5]))}, self.sample)["top1_accuracy"]
+        estimate = Estimate.of(columns, np.array([RULE_OF_THREE]), everyone.error_scale)
+        return describe({"top1_accuracy": estimate}, self.sample)["top1_accuracy"]
