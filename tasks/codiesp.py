@@ -23,6 +23,7 @@ class CodiEsp(Task):
         summary="Recognise six conditions in 1,000 published case reports",
         sources=("codiesp",),
         public=True,
+        descriptions={"infection": "an infectious or parasitic disease"},
     )
 
     def build(self, records: Records, options: TaskOptions) -> Cohort:

@@ -21,5 +21,6 @@ class Anemia(HospitalAcquired):
         summary="Forecast hospital-acquired anemia 24 to 96 hours ahead",
         sources=("mimic3", "mimic4", "chronologies"),
         paper="CANTRIP",
+        descriptions={"haa": "new anemia"},
     )
     outcome = Outcome(terms=ANEMIA, criteria=(WHO_HEMOGLOBIN,), codes=_is_anemia, chronic_if_in_history=True)

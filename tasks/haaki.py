@@ -14,6 +14,7 @@ class KidneyInjury(HospitalAcquired):
         summary="Forecast hospital-acquired acute kidney injury 24 to 96 hours ahead",
         sources=("mimic3", "mimic4", "chronologies"),
         paper="CANTRIP",
+        descriptions={"haaki": "acute kidney injury"},
     )
     outcome = Outcome(
         terms=KIDNEY_INJURY,

@@ -14,6 +14,7 @@ class PressureInjury(HospitalAcquired):
         summary="Forecast hospital-acquired pressure injury 24 to 96 hours ahead",
         sources=("mimic3", "mimic4", "chronologies"),
         paper="CANTRIP",
+        descriptions={"hapi": "a new pressure injury (bed sore)"},
     )
     outcome = Outcome(
         terms=PRESSURE_INJURY,

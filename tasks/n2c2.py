@@ -30,6 +30,7 @@ class N2c2(Task):
         sources=("n2c2",),
         split_file=True,
         paper="DSPCR",
+        descriptions={"cad": "coronary artery disease"},
     )
 
     def build(self, records: Records, options: TaskOptions) -> Cohort:
@@ -43,6 +44,7 @@ class N2c2Subset(Task):
         sources=("n2c2",),
         split_file=True,
         paper="DSPCR",
+        descriptions={"cad": "coronary artery disease"},
         main=False,
     )
 

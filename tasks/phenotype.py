@@ -15,6 +15,11 @@ class Phenotype(Task):
         sources=("mimic3", "mimic4"),
         split_file=True,
         paper="DSPCR",
+        descriptions={
+            "acute": "an acute illness such as sepsis, pneumonia, a heart attack, a stroke or acute organ failure",
+            "mixed": "heart failure, a heart rhythm disorder, liver disease or diabetes with complications",
+            "chronic": "hypertension, diabetes, high lipids, coronary disease, COPD or chronic kidney disease",
+        },
     )
 
     def build(self, records: Records, options: TaskOptions) -> Cohort:
@@ -41,6 +46,11 @@ class PhenotypeNext(Task):
         sources=("mimic3", "mimic4"),
         split_file=True,
         main=False,
+        descriptions={
+            "acute": "an acute illness such as sepsis, pneumonia, a heart attack, a stroke or acute organ failure",
+            "mixed": "heart failure, a heart rhythm disorder, liver disease or diabetes with complications",
+            "chronic": "hypertension, diabetes, high lipids, coronary disease, COPD or chronic kidney disease",
+        },
     )
 
     def build(self, records: Records, options: TaskOptions) -> Cohort:

@@ -23,17 +23,21 @@ def _cause(error: Exception, file: Path) -> str:
 def check_model(
     model: Annotated[str, Argument(help="A model's name, or path/to/file.py:Class.")],
     device: Annotated[Literal["cpu", "cuda"], Option(help="Where to train it.")] = "cpu",
+    encoder: Annotated[str | None, Option(help="A real encoder, in place of a tiny one with random weights.")] = None,
+    llm: Annotated[str | None, Option(help="The same for an instruction model.")] = None,
 ) -> None:
     """Check on made-up notes that a model learns, reads no later note, and repeats exactly."""
     from bench.learn.contracts import CHECKS, Breach, Subject
+    from bench.learn.encoders.hub import LLM, locate
 
     entry = MODELS.find(model)
     model_class = entry.load()
     if not (isinstance(model_class, type) and issubclass(model_class, Model)):
         raise UserError(f"{model} is not a model.", "Derive its class from bench.core.model.Model.")
-    failed = 0
+    failed, context = 0, FitContext(device=local_device(device))
+    pretrained = locate(encoder) if encoder else None, locate(llm, LLM) if llm else None
     with TemporaryDirectory() as folder:
-        subject = Subject(model_class, Cache(Path(folder)), FitContext(device=local_device(device)))
+        subject = Subject(model_class, Cache(Path(folder)), context, {}, *pretrained)
         for check in CHECKS:
             try:
                 found = check(subject)

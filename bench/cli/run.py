@@ -20,7 +20,13 @@ if TYPE_CHECKING:
     from bench.harness.plan import RunPlan
     from bench.harness.run import RunResult
 
-_ENCODER, _MACHINE = "Text encoder", "Hardware"
+_ENCODER, _MACHINE = "Language models", "Hardware"
+
+
+def _descriptions(given: list[str]) -> dict[str, str]:
+    """The label of a class has an = of its own, as in `stage=II`, so the last = divides."""
+    shared.pairs("--describe", given)
+    return {label.strip(): text for label, _, text in (item.rpartition("=") for item in given)}
 
 
 def _print_work(plan: "RunPlan", as_json: bool) -> None:
@@ -73,7 +79,10 @@ def run(
     rank_by: shared.RankBy = "mcc",
     dry_run: Annotated[bool, Option("--dry-run", help="List the work still to do, with time and disk.")] = False,
     as_json: shared.Json = False,
-    encoder: Annotated[str | None, Option(help="A Hugging Face name or a folder.", rich_help_panel=_ENCODER)] = None,
+    encoder: Annotated[
+        list[str] | None,
+        Option(help="A Hugging Face name or a folder; repeat it to compare several.", rich_help_panel=_ENCODER),
+    ] = None,
     encoder_mode: Annotated[
         Literal["frozen", "staged", "end-to-end"] | None,
         Option(help="Default: the profile's.", rich_help_panel=_ENCODER),
@@ -84,6 +93,16 @@ def run(
     cache_gigabytes: Annotated[
         float, Option(help="Disk for one task's token vectors.", rich_help_panel=_ENCODER)
     ] = RunOptions.cache_gigabytes,
+    llm: Annotated[
+        list[str] | None,
+        Option(help="The same for llm-prompt's instruction model. Default: the profile's.", rich_help_panel=_ENCODER),
+    ] = None,
+    describe: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LABEL=TEXT", help="What a label means, for llm-prompt; may be repeated.", rich_help_panel=_ENCODER
+        ),
+    ] = None,
     device: shared.Device = "auto",
     threads: Annotated[int, Option(help="Threads for one fit. It can change results.", rich_help_panel=_MACHINE)] = 1,
     workers: Annotated[
@@ -116,6 +135,8 @@ def run(
         profile=profile,
         encoder=encoder,
         encoder_mode=encoder_mode,
+        llm=llm,
+        descriptions=_descriptions(describe or []),
         max_tokens=max_tokens,
         cache_gigabytes=cache_gigabytes,
         device=device,

@@ -89,9 +89,17 @@ class Texts:
         return self.data[self.offsets[step] : self.offsets[step + 1]].tobytes().decode().removesuffix(SEPARATOR)
 
 
-Input = Terms | Texts | Encoded
+@dataclass(frozen=True)
+class StepVectors:
+    """One row of numbers for each step."""
+
+    values: Floats
+    """[steps, width]"""
+
+
+Input = Terms | Texts | StepVectors | Encoded
 """What a featuriser gives."""
-Kind = TypeVar("Kind", bound=Terms | Texts)
+Kind = TypeVar("Kind", bound=Terms | Texts | StepVectors)
 
 
 @dataclass(frozen=True)
@@ -136,9 +144,19 @@ class Steps:
         return self._input("text", Texts)
 
     @property
+    def embeddings(self) -> StepVectors:
+        """Each step's embedding by the text encoder, pooled as that encoder's makers intend."""
+        return self._input("embeddings", StepVectors)
+
+    @property
+    def answers(self) -> StepVectors:
+        """For each step and label, the log-odds that an instruction model answers yes to the label's question."""
+        return self._input("answers", StepVectors)
+
+    @property
     def encoded(self) -> Encoded:
         encoded = self.inputs["encoder"]
-        assert not isinstance(encoded, Terms | Texts)
+        assert not isinstance(encoded, Terms | Texts | StepVectors)
         return encoded
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -25,6 +25,10 @@ class FeatureOptions:
     encoder: Path | None = None
     """The encoder's folder on this machine, fetched before any job starts."""
     encoder_mode: EncoderMode = "frozen"
+    llm: Path | None = None
+    """The folder of an instruction model, fetched in the same way."""
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """What labels mean, by their names, for the questions to that model."""
     max_tokens: int = 2048
     """The most words, and the most encoder tokens, that are read of a step."""
     cache_gigabytes: float = 50.0
@@ -74,8 +78,8 @@ class FeaturiserCard:
     needs: str = "text"
     """What the data must have: one of the kinds that `data_kinds` gives."""
     reads: Literal["notes", "structured"] = "notes"
-    uses_encoder: bool = False
-    """Whether its result depends on `--encoder` and `--encoder-mode`."""
+    pretrained: Literal["", "encoder", "llm"] = ""
+    """The option that names the pretrained model that it runs. With one, it learns no terms from the data."""
 
 
 FEATURISERS = {
@@ -84,7 +88,9 @@ FEATURISERS = {
     "words": FeaturiserCard("bench.learn.features.words:WordFeaturiser"),
     "affixes": FeaturiserCard("bench.learn.features.affixes:AffixFeaturiser"),
     "text": FeaturiserCard("bench.learn.features.raw_text:TextFeaturiser"),
-    "encoder": FeaturiserCard("bench.learn.encoders.featuriser:EncoderFeaturiser", uses_encoder=True),
+    "encoder": FeaturiserCard("bench.learn.encoders.featuriser:EncoderFeaturiser", pretrained="encoder"),
+    "embeddings": FeaturiserCard("bench.learn.encoders.embeddings:EmbeddingFeaturiser", pretrained="encoder"),
+    "answers": FeaturiserCard("bench.learn.encoders.answers:AnswerFeaturiser", pretrained="llm"),
 }
 """By the name that a model's card gives among its `inputs`."""
 
@@ -98,6 +104,11 @@ def missing_data(inputs: Iterable[str], layout: TrainingLayout) -> str:
     """Why a model with these inputs cannot run on a cohort. It is empty if the model can."""
     lacking = sorted({FEATURISERS[name].needs for name in inputs} - data_kinds(layout))
     return f"It reads {' and '.join(lacking)}, and this data has none." if lacking else ""
+
+
+def pretrained_read(inputs: Iterable[str]) -> set[str]:
+    """Which of `encoder` and `llm` a model with these inputs needs."""
+    return {role for name in inputs if (role := FEATURISERS[name].pretrained)}
 
 
 def what_is_read(inputs: Iterable[str]) -> str | None:

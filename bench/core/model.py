@@ -36,6 +36,7 @@ class ModelCard:
         seeded: False if the seed changes nothing, so that one fit serves for all seeds.
         weighted: Whether `fit` weighs each label by `train.weights()`. If not, the model is skipped on a task with
             unknown or censored labels.
+        main: Whether `--model all` includes it.
         ablations: Further rows, by name, each with its overrides of the tuned settings.
     """
 
@@ -49,6 +50,7 @@ class ModelCard:
     history: bool = False
     seeded: bool = True
     weighted: bool = False
+    main: bool = True
     ablations: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
 
 

@@ -52,8 +52,17 @@ class Row:
     rules: str = ""
     """The key of the text rules that it was trained under."""
     encoder_hash: str = ""
+    variant: str = ""
+    """Which of the run's several encoders or language models it reads. Its name then ends in `@` and this."""
+    flags: tuple[tuple[str, str], ...] = ()
+    """The options, with their values, that make this row and do not change the board."""
     min_people: int = MIN_PATIENTS
     """The fewest people behind any term that it may have learned."""
+
+    @property
+    def family(self) -> str:
+        """Its name without its variant."""
+        return self.model.removesuffix(f"@{self.variant}")
 
     @property
     def fit_keys(self) -> list[str]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -42,6 +42,8 @@ class TaskCard:
     """Whether it follows `--split-file`."""
     public: bool = False
     """Whether its data is open to everyone."""
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """What `llm-prompt` asks about, as in `{"cad": "coronary artery disease"}`. By default it is the label's name."""
 
     @property
     def data(self) -> str:

@@ -67,10 +67,12 @@ def _work(experiment: Experiment, jobs: list[Job]) -> list[Work]:
             name = job.model_run.model.card.name
             counts[name] += 1
             fits[name] += max(job.model_run.trials - 1, 0) if isinstance(job, TuneJob) else 1
-        elif isinstance(job, FeaturiseJob) and job.input == "encoder" and features.encoder:
-            seconds = text * ENCODE_SECONDS_PER_MB_AND_MODEL_MB * size_of(features.encoder) / MEGABYTE / gain
+        elif isinstance(job, FeaturiseJob) and (model := job.experiment.pretrained(job.input)):
+            seconds = text * ENCODE_SECONDS_PER_MB_AND_MODEL_MB * size_of(model.folder) / MEGABYTE / gain
             disk = min(text * MEGABYTE * VECTOR_BYTES_PER_BYTE[profile], features.cache_gigabytes * 1e9)
-            work.append(Work(task, job.action, 1, seconds, disk, False))
+            work.append(
+                Work(task, job.action, 1, seconds, disk * (job.input == "encoder") + size_of(model.folder), False)
+            )
         else:
             seconds = whole * READ_SECONDS_PER_MB if isinstance(job, PrepareJob) else text * EXTRACT_SECONDS_PER_MB
             work.append(Work(task, job.action, 1, seconds, text * MEGABYTE / 2, False))

@@ -12,7 +12,7 @@ from pathlib import Path
 import bench
 from bench.core.errors import UserError
 from bench.harness.options import PROFILES
-from bench.learn.encoders import locate
+from bench.learn.encoders.hub import ENCODER, LLM, Role, locate
 from bench.utils.atomic import new_folder
 
 CHECKOUT = Path(bench.__file__).parents[1]
@@ -44,23 +44,29 @@ def _copy_project(folder: Path) -> None:
             shutil.copy(CHECKOUT / name, folder)
 
 
-def _gather_encoders(names: Sequence[str], folder: Path) -> None:
-    """Each in the layout of Hugging Face's cache, so that it is found by its name. Default: the profiles'."""
+def _gather_model(name: str, role: Role, folder: Path) -> None:
+    """It goes in the layout of Hugging Face's cache, so that it is found by its name."""
+    if Path(name).expanduser().is_dir():
+        raise UserError(f"{name} is a folder already.", f"Copy it yourself, and give its path to `run {role.option}`.")
+    snapshot = locate(name, role)
+    repository = folder / snapshot.parents[1].name
+    shutil.copytree(snapshot, repository / "snapshots" / snapshot.name, dirs_exist_ok=True)
+    (repository / "refs").mkdir(exist_ok=True)
+    (repository / "refs" / "main").write_text(snapshot.name)
+
+
+def _gather_models(encoders: Sequence[str], llms: Sequence[str], folder: Path) -> None:
+    """If no encoder is named, it takes those of the profiles that it can get."""
     folder.mkdir()
-    for name in names or [budget.encoder for budget in PROFILES.values()]:
-        if Path(name).expanduser().is_dir():
-            raise UserError(f"{name} is a folder already.", "Copy it yourself, and give its path to `run --encoder`.")
+    for name in encoders or [name for budget in PROFILES.values() for name in budget.encoders]:
         try:
-            snapshot = locate(name)
+            _gather_model(name, ENCODER, folder)
         except UserError as error:
-            if names:
+            if encoders:
                 raise
             log.warning("%s The bundle goes without it.", error.cause)
-            continue
-        repository = folder / snapshot.parents[1].name
-        shutil.copytree(snapshot, repository / "snapshots" / snapshot.name)
-        (repository / "refs").mkdir()
-        (repository / "refs" / "main").write_text(snapshot.name)
+    for name in llms:
+        _gather_model(name, LLM, folder)
 
 
 def _gather_wheels(folder: Path) -> None:
@@ -73,10 +79,10 @@ def _gather_wheels(folder: Path) -> None:
         raise UserError("pip could not gather the wheels.", "Run `bundle` where pip reaches your package index.")
 
 
-def write_bundle(folder: Path, encoders: Sequence[str]) -> None:
+def write_bundle(folder: Path, encoders: Sequence[str], llms: Sequence[str] = ()) -> None:
     if not (CHECKOUT / "run_all.sh").is_file():
         raise UserError("`bundle` needs NoteRisk's repository.", "Run it in a clone.")
     with new_folder(folder) as draft:
         _copy_project(draft)
-        _gather_encoders(encoders, draft / "encoders")
+        _gather_models(encoders, llms, draft / "encoders")
         _gather_wheels(draft)

@@ -1,7 +1,7 @@
 """What a user asks of a run, and what each profile assumes when they do not say."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
@@ -25,15 +25,21 @@ WORKER_BYTES = 4 << 30
 
 @dataclass(frozen=True)
 class Budget:
-    encoder: str
+    encoders: tuple[str, ...]
     encoder_mode: EncoderMode
     trials: int
+    llms: tuple[str, ...]
 
 
 PROFILES: dict[Profile, Budget] = {
-    "quick": Budget("google/bert_uncased_L-2_H-128_A-2", "frozen", 3),
-    "full": Budget("emilyalsentzer/Bio_ClinicalBERT", "staged", 30),
+    "quick": Budget(("google/bert_uncased_L-2_H-128_A-2",), "frozen", 3, ("google/flan-t5-base",)),
+    "full": Budget(("emilyalsentzer/Bio_ClinicalBERT",), "staged", 30, ("Qwen/Qwen3-4B-Instruct-2507",)),
 }
+
+
+def _names(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    several = [given] if isinstance(given, str | Path) else given or ()
+    return tuple(dict.fromkeys(str(name) for name in several if name))
 
 
 def check_threshold(threshold: float | None) -> None:
@@ -52,7 +58,7 @@ class RunOptions:
     trials: int | None = None
     ablations: bool = False
     profile: Profile | None = None
-    encoder: str | None = None
+    encoder: str | Sequence[str] | None = None
     encoder_mode: EncoderMode | None = None
     max_tokens: int = FeatureOptions.max_tokens
     cache_gigabytes: float = FeatureOptions.cache_gigabytes
@@ -67,6 +73,9 @@ class RunOptions:
     predictions: Mapping[str, Path] = field(default_factory=dict)
     threshold: float | None = None
     rank_by: Measure = "mcc"
+    llm: str | Sequence[str] | None = None
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    """What `--describe` gives."""
 
     def __post_init__(self) -> None:
         check_choices(self)
@@ -82,6 +91,10 @@ class RunOptions:
             raise UserError(f"--rank-by is '{self.rank_by}'.", f"Give one of {', '.join(get_args(Measure))}.")
         if self.rank_by == "net_benefit" and self.threshold is None:
             raise UserError("Net benefit is that of a threshold.", "Give --threshold too, such as 0.2 for 20%.")
+        if blank := [label for label, text in self.descriptions.items() if not text.strip()]:
+            raise UserError(
+                f"--describe gives no text for '{blank[0]}'.", 'Write it as in --describe "mi=a heart attack".'
+            )
 
     @property
     def chosen_profile(self) -> Profile:
@@ -91,7 +104,8 @@ class RunOptions:
     def budget(self) -> Budget:
         default = PROFILES[self.chosen_profile]
         trials = default.trials if self.trials is None else self.trials
-        return Budget(self.encoder or default.encoder, self.encoder_mode or default.encoder_mode, trials)
+        encoders, llms = _names(self.encoder) or default.encoders, _names(self.llm) or default.llms
+        return Budget(encoders, self.encoder_mode or default.encoder_mode, trials, llms)
 
     def chosen_device(self) -> str:
         if self.slurm and self.device == "auto":

@@ -3,40 +3,57 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from bench.core.errors import UserError
-from bench.core.features import FEATURISERS, FeatureOptions, missing_data
+from bench.core.features import FEATURISERS, FeatureOptions, missing_data, pretrained_read
 from bench.core.model import ModelCard
 from bench.core.privacy import MIN_PATIENTS
 from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS, Entry, Names
 from bench.core.results import Row
+from bench.core.task import TaskCard
 from bench.harness.execution.board_job import RowJobs
 from bench.harness.execution.jobs import FeaturiseJob, FitJob, Job, TimingJob, TuneJob
 from bench.harness.options import RunOptions
+from bench.harness.pretrained import Pretrained, fetch, why_unsuited
 from bench.harness.store.cohort_info import CohortInfo
 from bench.harness.store.folder import Store
 from bench.harness.store.text_rules import keep_rules
 from bench.harness.training.cohorts import cohorts_key
 from bench.harness.training.experiment import Experiment, ModelRun
 from bench.harness.training.sources import source_for, supported_tasks
-from bench.learn.encoders import locate
+from bench.learn.encoders.hub import ENCODER, LLM
 
 RUN_MIN_PEOPLE = MIN_PATIENTS
 """The fewest training people behind a term in a run. It may be below an export's, since the store is private."""
 
 
-def _features(options: RunOptions, models: Sequence[Entry[ModelCard]]) -> FeatureOptions:
-    wanted = options.encoder or any("encoder" in entry.card.inputs for entry in models)
+def _features(options: RunOptions, task: TaskCard) -> FeatureOptions:
     return FeatureOptions(
         terminology=options.task.terminology,
-        encoder=locate(options.budget.encoder) if wanted else None,
         encoder_mode=options.budget.encoder_mode,
+        descriptions={**task.descriptions, **options.descriptions},
         max_tokens=options.max_tokens,
         cache_gigabytes=options.cache_gigabytes,
         device=options.chosen_device(),
         threads=options.threads,
         min_people=RUN_MIN_PEOPLE,
     )
+
+
+def _pretrained(
+    options: RunOptions, models: Sequence[Entry[ModelCard]], store: Store
+) -> tuple[list[Pretrained], list[Pretrained]]:
+    """The encoders and the instruction models. A profile's are fetched only if a model reads them."""
+    read, budget = pretrained_read(name for entry in models for name in entry.card.inputs), options.budget
+    if (options.llm or options.descriptions) and "llm" not in read:
+        raise UserError("--llm and --describe are for llm-prompt, which runs only when named.", "Add it to --model.")
+    encoders = fetch(budget.encoders if options.encoder or "encoder" in read else (), ENCODER, store.cache)
+    return encoders, fetch(budget.llms if "llm" in read else (), LLM, store.cache)
+
+
+def _llm_flags(llm: Pretrained, options: RunOptions) -> tuple[tuple[str, str], ...]:
+    return ("--llm", llm.name), *(("--describe", f"{label}={text}") for label, text in options.descriptions.items())
 
 
 def _check_ablations(models: Sequence[Entry[ModelCard]]) -> None:
@@ -67,7 +84,7 @@ def _check_outside_names(options: RunOptions, models: Sequence[Entry[ModelCard]]
 
 @dataclass(frozen=True)
 class RunPlan:
-    """A run with its names resolved, its data recognised and its encoder fetched."""
+    """A run with its names resolved, its data recognised and its pretrained models fetched."""
 
     store: Store
     options: RunOptions
@@ -79,6 +96,8 @@ class RunPlan:
     ensemble: bool
     rules: str
     """The key of the text rules in force."""
+    encoders: list[Pretrained]
+    llms: list[Pretrained]
 
     @classmethod
     def of(cls, tasks: Names, models: Names | None, options: RunOptions) -> "RunPlan":
@@ -87,7 +106,8 @@ class RunPlan:
         chosen = MODELS.select([name for name in models if name.lower() not in (ALL, ENSEMBLE)])
         special = {name.lower() for name in models}
         if ALL in special:
-            chosen = list((MODELS.all() | {entry.card.name: entry for entry in chosen}).values())
+            main = {name: entry for name, entry in MODELS.all().items() if entry.card.main}
+            chosen = list((main | {entry.card.name: entry for entry in chosen}).values())
         if options.ablations:
             _check_ablations(chosen)
         store, names = Store.open(options.out), {entry.card.name for entry in named}
@@ -99,31 +119,40 @@ class RunPlan:
         if every and any(source.kind == "chronologies" for source in sources):
             raise UserError("CANTRIP's files do not say which disease they are of.", "Give --task haaki, hapi or haa.")
         _check_outside_names(options, chosen, len(entries))
-        features, profile = _features(options, chosen), options.chosen_profile
-        encoder_hash = store.cache.content(features.encoder) if features.encoder else ""
+        encoders, llms = _pretrained(options, chosen, store)
         experiments = []
         for entry, source in zip(entries, sources, strict=True):
             task = options.task
             if not entry.card.split_file and any(other.card.split_file for other in entries):
                 task = replace(task, split_file=None)
             key = cohorts_key(store.cache, entry, source, task)
-            experiments.append(Experiment(store, entry, source, task, features, profile, key, encoder_hash))
+            features = _features(options, entry.card)
+            experiments.append(Experiment(store, entry, source, task, features, options.chosen_profile, key))
         ensemble = bool({ALL, ENSEMBLE} & special)
-        return cls(store, options, experiments, names, chosen, ensemble, keep_rules(store.results))
+        return cls(store, options, experiments, names, chosen, ensemble, keep_rules(store.results), encoders, llms)
 
     def rows(self, folds: list[Experiment], info: CohortInfo | None) -> list[RowJobs]:
         """The rows of one task's board. Without `info`, as in a dry run, none is skipped."""
-        return [row for model in self.models for row in self._rows_of(model, folds, info)]
+        rows = []
+        for model in self.models:
+            read = pretrained_read(model.card.inputs)
+            encoders, llms = self.encoders if "encoder" in read else [None], self.llms if "llm" in read else [None]
+            for encoder, llm in product(encoders, llms):
+                rows += self._rows_of(model, [fold.using(encoder, llm) for fold in folds], info)
+        return rows
 
     def _rows_of(self, model: Entry[ModelCard], folds: list[Experiment], info: CohortInfo | None) -> list[RowJobs]:
         """A model's own row, then its ablations."""
         card, task, options = model.card, folds[0].task.card, self.options
-        row = Row(card.name, control=card.control, reads=None if card.control else "notes")
-        if info and (reason := _why_skipped(card, info)):
+        encoder, llm = folds[0].encoder, folds[0].llm
+        variant = "+".join(each.variant for each in (encoder, llm) if each and each.variant)
+        suffix = f"@{variant}" if variant else ""
+        row = Row(card.name + suffix, control=card.control, reads=None if card.control else "notes")
+        row = replace(row, variant=variant, flags=_llm_flags(llm, options) if llm else ())
+        if reason := (info and _why_skipped(card, info)) or (encoder and why_unsuited(encoder, card.inputs)):
             return [RowJobs(replace(row, status="skipped", reason=reason))]
-        encoder_hash = folds[0].encoder_hash if "encoder" in card.inputs else ""
-        row = replace(row, target=model.target, rules=self.rules, encoder_hash=encoder_hash)
-        if not all(FEATURISERS[name].uses_encoder for name in card.inputs):
+        row = replace(row, target=model.target, rules=self.rules, encoder_hash=encoder.hash if encoder else "")
+        if not all(FEATURISERS[name].pretrained for name in card.inputs):
             row = replace(row, min_people=folds[0].features.min_people)
         runs = ModelRun.each(folds, model, options.budget.trials)
         seeds = range(options.seeds) if card.seeded else [0] * options.seeds
@@ -135,7 +164,7 @@ class RunPlan:
         ablations = card.ablations if options.ablations and own_task else ()
         return [
             RowJobs(row, fits(None), TimingJob.of(runs[0]) if options.timing else None),
-            *(RowJobs(replace(row, model=name, ablation_of=card.name), fits(name)) for name in ablations),
+            *(RowJobs(replace(row, model=name + suffix, ablation_of=row.model), fits(name)) for name in ablations),
         ]
 
 

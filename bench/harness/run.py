@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
+from bench.core.errors import unknown_name
 from bench.core.registry import ENSEMBLE
 from bench.harness.boards.load import summary_of
 from bench.harness.boards.naming import empty_manifest
@@ -93,24 +94,35 @@ def _outside_rows(plan: RunPlan, folds: list[Experiment]) -> Iterator[RowJobs]:
         yield RowJobs(outside_row(name, path, folds, plan.options.seeds, plan.options.read))
 
 
-def _check_cost(experiment: Experiment) -> None:
+def _check_costs(first: Experiment, pending: list[Job]) -> None:
+    """Once for each pretrained model and each input that it makes."""
     from bench.learn.encoders import check_cost
 
-    check_cost(cohort_of(experiment), experiment.features)
+    jobs = {(job.input, job.experiment.pretrained(job.input)): job for job in pending if isinstance(job, FeaturiseJob)}
+    for (input, model), job in jobs.items():
+        if model:
+            check_cost(cohort_of(first), job.experiment.features, input)
+
+
+def _check_descriptions(plan: RunPlan, experiments: list[Experiment]) -> None:
+    labels = [name for first in experiments for name in first.info().layout.label_names]
+    for name in plan.options.descriptions:
+        if name not in labels:
+            raise unknown_name("label for --describe", name, labels)
 
 
 def run(plan: RunPlan) -> RunResult:
     store, jobs, boards = plan.store, list[Job](), list[BoardJob]()
     with closing(_executor(plan)) as executor:
         experiments, failed = _prepare(plan, executor)
+        _check_descriptions(plan, experiments)
         for first in experiments:
             _describe(first)
             folds = first.folds()
             rows = [*_outside_rows(plan, folds), *plan.rows(folds, first.info())]
             pending = pending_jobs(rows)
-            if any(isinstance(job, FeaturiseJob) and job.input == "encoder" for job in pending):
-                _check_cost(first)
-            manifest, needs = empty_manifest(folds, plan.options), tuple(job.key for job in pending)
+            _check_costs(first, pending)
+            manifest, needs = empty_manifest(folds, plan.options, plan.encoders), tuple(job.key for job in pending)
             boards.append(BoardJob(first, manifest, tuple(rows), plan.ensemble, needs=needs))
             jobs += [*pending, boards[-1]]
         failures = schedule(jobs, executor if len(jobs) > len(boards) else InProcess())

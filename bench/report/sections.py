@@ -9,6 +9,7 @@ from bench.report.metric_names import BINARY, COSTS, FIGURES, MAIN, METRICS
 from bench.report.published_results import MIMIC_III, beside_cantrip
 from bench.report.ranking_tables import ablation_table, ranking_table
 from bench.report.summary import Summary
+from bench.report.variants import variant_blocks
 
 SAW_MIMIC = ("clinicalbert", "dischargesummarybert")
 """Encoders pre-trained on MIMIC-III's notes, by their names' letters."""
@@ -25,6 +26,7 @@ def board_sections(summary: Summary, figures: Collection[str]) -> list[Section]:
         "Alerts": [measures.ALERTS_GUIDE, *alerts] if alerts else [],
         "Calibration": measures.calibration_blocks(summary),
         "Labels": breakdowns.label_blocks(summary),
+        "Language models": variant_blocks(summary),
         "Ablations": _ablations(summary),
         "Held-out groups": breakdowns.held_out_blocks(summary),
         "Subsets": breakdowns.subset_blocks(summary),

@@ -34,7 +34,9 @@ from tests.learn.neural.test_packed import encoder_of, examples_for
 GPU = torch.cuda.is_available()
 DEVICE, PROFILE, BATCH = "cuda" if GPU else "cpu", "full" if GPU else "quick", 32
 PATIENTS, NOTES, EPOCHS, SEEDS, WORKERS = (2000, 2048, 8, 8, 4) if GPU else (300, 32, 1, 2, 2)
-NAMES = sorted(MODELS.built_in()) if GPU else ["cantrip", "dspcr", "lr"]
+NAMES = (
+    sorted(name for name, entry in MODELS.built_in().items() if entry.card.main) if GPU else ["cantrip", "dspcr", "lr"]
+)
 NEURAL = [name for name in NAMES if issubclass(MODELS.find(name).load(), NeuralModel)]
 
 

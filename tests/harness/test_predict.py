@@ -11,7 +11,7 @@ from bench.core import versions
 from bench.core.errors import UserError
 from bench.core.registry import MODELS
 from bench.harness.inference.risk_table import risk_table
-from bench.learn.contracts import tiny_encoder
+from bench.learn.contracts import tiny_encoder, tiny_llm
 from bench.utils.cache import Cache
 from tests.harness.support import ROOT, bench, read_rows, write_chronologies, write_counter, write_rows, write_ward
 
@@ -26,9 +26,11 @@ def place(tmp_path_factory):
     ward = write_ward(
         place / "ward", 120, extra=lambda patient: f"Seen with {NAME}." * (patient < 12 and patient % 4 > 1)
     )
-    encoder = tiny_encoder(Cache(place / "encoder"))
-    options = api.RunOptions(data=(ward,), out=place / "old", profile="quick", seeds=1, trials=0, encoder=str(encoder))
-    assert set(api.run("custom", "all", options).status) == {"ok"}
+    encoder, llm = (str(tiny(Cache(place / "encoder"))) for tiny in (tiny_encoder, tiny_llm))
+    options = api.RunOptions(
+        data=(ward,), out=place / "old", profile="quick", seeds=1, trials=0, encoder=encoder, llm=llm
+    )
+    assert set(api.run("custom", "all,llm-prompt", options).status) == {"ok"}
     (place / "old").rename(place / "runs")
     shutil.rmtree(place / "encoder")
     (place / "unlabelled").mkdir()

@@ -38,12 +38,21 @@ def _checked(results: Cache, row: Row) -> Row:
     return replace(row, status="failed", reason="Its stored predictions are damaged. Run it again.", folds=())
 
 
+def _as_asked(row: Row, verb: str) -> str:
+    """What `--model` is given for this row. `run` makes a model's rows for all of its encoders."""
+    if row.variant and verb != "run":
+        return row.model
+    return Path(row.target).name if ".py:" in row.target else row.family
+
+
 def _command(manifest: Manifest) -> str:
     """The command that makes the board again."""
     rows = [row for row in manifest.rows.values() if not row.ablation_of]
-    models = [Path(row.target).name if ".py:" in row.target else row.model for row in rows if row.trained_here]
+    models = list(dict.fromkeys(_as_asked(row, manifest.verb) for row in rows if row.trained_here))
     words = [word for row in rows if not row.trained_here for word in ("--predictions", f"{row.model}=FILE")]
     words += ["--ablations"] * (len(rows) < len(manifest.rows)) + ["--timing"] * any(row.timing for row in rows)
+    flags = dict.fromkeys(flag for row in rows for flag in row.flags if manifest.verb == "run")
+    words += [word for flag in flags for word in flag]
     each = models if manifest.verb == "predict" else [",".join(models)]
     choices = [["--task", manifest.task] * (manifest.verb != "score") + ["--model", m] * bool(m) for m in each]
     commands = (shlex.join(["python", "-m", "bench", manifest.verb, *choice, *words]) for choice in choices)

@@ -12,21 +12,18 @@ from bench.core.registry import names_a_file
 from bench.core.results import BoardMetadata
 from bench.core.task import TaskOptions
 from bench.harness.options import PROFILES, RunOptions
+from bench.harness.pretrained import Pretrained
 from bench.harness.store.folder import Store
 from bench.harness.store.manifest import Manifest, read_manifest
 from bench.harness.training.cohorts import content_of
 from bench.harness.training.experiment import Experiment
+from bench.learn.encoders.hub import public_name
 from bench.utils.cache import Cache, digest
 
 Differences = dict[str, tuple[list[str], str]]
 """For each option that departs from its default: its words on the command line, and its part of the board's name."""
 
 _NOT_NAMED = ("protocol", "fold", "trained_on")
-
-
-def _public_name(encoder: str) -> str:
-    """A hub's name whole, and of a folder its last part alone."""
-    return Path(encoder).expanduser().resolve().name if Path(encoder).expanduser().exists() else encoder
 
 
 def _difference(store: Store, option: str, value: object) -> tuple[list[str], str]:
@@ -40,7 +37,13 @@ def _difference(store: Store, option: str, value: object) -> tuple[list[str], st
     return [f"--{option}", text], f"{option}-{text}"
 
 
-def _differences(experiment: Experiment, options: RunOptions) -> Differences:
+def _encoders_part(encoders: Sequence[Pretrained]) -> str:
+    if len(encoders) == 1:
+        return f"encoder-{Path(encoders[0].name).name}-{encoders[0].hash[:4]}"
+    return f"encoders-{len(encoders)}-{digest(sorted((each.variant, each.hash) for each in encoders))[:4]}"
+
+
+def _differences(experiment: Experiment, options: RunOptions, encoders: Sequence[Pretrained]) -> Differences:
     usual, budget = PROFILES[experiment.profile], options.budget
     values: dict[str, tuple[object, object]] = {
         "encoder-mode": (budget.encoder_mode, usual.encoder_mode),
@@ -57,9 +60,8 @@ def _differences(experiment: Experiment, options: RunOptions) -> Differences:
         for option, (value, default) in values.items()
         if value != default
     }
-    if budget.encoder != usual.encoder:
-        name = _public_name(budget.encoder)
-        found["encoder"] = ["--encoder", name], f"encoder-{Path(name).name}-{experiment.encoder_hash[:4]}"
+    if budget.encoders != usual.encoders:
+        found["encoder"] = [word for each in encoders for word in ("--encoder", each.name)], _encoders_part(encoders)
     if options.validation_only:
         found["validation-only"] = ["--validation-only"], "validation"
     return found
@@ -111,11 +113,11 @@ def placed(store: Store, manifest: Manifest, content: str, data: Sequence[Path])
     return manifest
 
 
-def empty_manifest(folds: Sequence[Experiment], options: RunOptions) -> Manifest:
+def empty_manifest(folds: Sequence[Experiment], options: RunOptions, encoders: Sequence[Pretrained]) -> Manifest:
     """The board of a task whose folds are prepared, without rows."""
     first, budget, terminology = folds[0], options.budget, options.task.terminology
     store, source, task = first.store, first.source, first.task
-    differences = _differences(first, options)
+    differences = _differences(first, options, encoders)
     metadata = BoardMetadata(
         **first.info().metadata(),
         dataset=options.name or source.name,
@@ -124,7 +126,7 @@ def empty_manifest(folds: Sequence[Experiment], options: RunOptions) -> Manifest
         source_kind=source.kind,
         synthetic=source.synthetic,
         split="valid" if options.validation_only else "test",
-        encoder=_public_name(budget.encoder),
+        encoder=", ".join(map(public_name, budget.encoders)),
         encoder_mode=budget.encoder_mode,
         terminology=terminology.name if terminology else "words and phrases of the training notes",
         trials=budget.trials,

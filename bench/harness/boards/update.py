@@ -28,8 +28,9 @@ def _comparable(results: Cache, earlier: Manifest, board: Manifest, new: Sequenc
     """The earlier rows that were scored on the same examples and with the same encoder."""
     if not _same_examples(results, earlier, board):
         return {}
-    encoders = {row.encoder_hash for row in new} - {""}
-    return {name: row for name, row in earlier.rows.items() if not encoders or row.encoder_hash in ("", *encoders)}
+    hashes = {row.variant: row.encoder_hash for row in new if row.encoder_hash}
+    rows = earlier.rows.items()
+    return {name: row for name, row in rows if row.encoder_hash in ("", hashes.get(row.variant, row.encoder_hash))}
 
 
 def _supersede(store: Store, earlier: Manifest, gone: set[str]) -> None:

@@ -71,11 +71,13 @@ class FeaturiseJob(Job):
 
     @property
     def action(self) -> str:
-        return "run the encoder" if self.input == "encoder" else f"extract {self.input}"
+        model = self.experiment.pretrained(self.input)
+        action = "run the encoder" if self.input == "encoder" else f"extract {self.input}"
+        return f"{action} ({model.variant})" if model and model.variant else action
 
     @property
     def alone(self) -> bool:
-        return self.input == "encoder" and self.experiment.features.device == "cpu"
+        return bool(self.experiment.pretrained(self.input)) and self.experiment.features.device == "cpu"
 
     def done(self) -> bool:
         store = self.experiment.store

@@ -82,7 +82,7 @@ def _copy_featurisers(run: StoredRun, draft: Cache) -> set[str]:
     for name, key in (pair for row in run.rows() for fold in row.folds for pair in fold.featurisers.items()):
         source = stored(run.results, "featurisers", key) / LEARNED
         written = draft.build("featurisers", key, partial(copy, name, source)) / LEARNED
-        if FEATURISERS[name].uses_encoder:
+        if FEATURISERS[name].pretrained:
             copies |= {file.stat().st_ino: written / file.relative_to(source) for file in source.rglob("*")}
     return terms
 

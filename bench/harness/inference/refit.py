@@ -31,7 +31,7 @@ def needs_refit(run: StoredRun) -> bool:
 def _fold(store: Store, run: StoredRun, row: Row, number: int, options: FeatureOptions) -> RowFold:
     fold, cohort = row.folds[number], run.manifest.ground_truth[number]
     inputs = {
-        name: key if FEATURISERS[name].uses_encoder else digest(key, MIN_PATIENTS)
+        name: key if FEATURISERS[name].pretrained else digest(key, MIN_PATIENTS)
         for name, key in fold.featurisers.items()
     }
 

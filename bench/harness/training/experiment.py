@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from bench.core import versions
-from bench.core.features import FeatureOptions
+from bench.core.features import FEATURISERS, FeatureOptions
 from bench.core.model import FitContext, ModelCard, Profile, Settings
 from bench.core.records import Source
 from bench.core.registry import Entry
 from bench.core.task import TaskCard, TaskOptions
+from bench.harness.pretrained import Pretrained
 from bench.harness.store.cohort_info import CohortInfo
 from bench.harness.store.folder import Store
 from bench.harness.store.ground_truth import read_cohort_info
@@ -28,7 +29,13 @@ class Experiment:
     profile: Profile
     cohorts_key: str
     """What `cohorts_key` gave when the run began. It is the same for all folds."""
-    encoder_hash: str
+    encoder: Pretrained | None = None
+    llm: Pretrained | None = None
+
+    def using(self, encoder: Pretrained | None, llm: Pretrained | None) -> "Experiment":
+        """The same fold, for a model that reads these."""
+        folders = replace(self.features, encoder=encoder.folder if encoder else None, llm=llm.folder if llm else None)
+        return replace(self, features=folders, encoder=encoder, llm=llm)
 
     @property
     def key(self) -> str:
@@ -46,11 +53,17 @@ class Experiment:
     def input_key(self, name: str) -> str:
         features = self.features
         key = digest(versions.FEATURES, self.key, name, features.max_tokens)
-        if name != "encoder":
+        if not (model := self.pretrained(name)):
             return digest(key, features.min_people)
-        threads = features.threads if features.encoder_mode == "staged" else None
-        stages = versions.ENCODER, versions.TRAINING
-        return digest(key, stages, self.encoder_hash, features.encoder_mode, features.device, threads)
+        key = digest(key, versions.ENCODER, model.hash, features.device)
+        if name == "encoder":
+            threads = features.threads if features.encoder_mode == "staged" else None
+            return digest(key, versions.TRAINING, features.encoder_mode, threads)
+        return digest(key, model.name, features.descriptions if name == "answers" else None)
+
+    def pretrained(self, input: str) -> Pretrained | None:
+        """The model that this input runs, if it runs one."""
+        return {"encoder": self.encoder, "llm": self.llm}.get(FEATURISERS[input].pretrained)
 
 
 @dataclass(frozen=True)

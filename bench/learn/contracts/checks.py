@@ -40,13 +40,13 @@ def _learns(subject: Subject, design: Planted, least: float) -> str:
 
 
 def learns_a_word_in_the_last_note(subject: Subject) -> str | None:
-    card = subject.model_class.card
-    return None if card.control else _learns(subject, Planted(("last",)), LOWER_AUROC.get(card.name, LAST_NOTE_AUROC))
+    least = LOWER_AUROC.get(subject.model_class.card.name, LAST_NOTE_AUROC)
+    return _learns(subject, Planted(("last",)), least) if subject.can_learn else None
 
 
 def learns_a_word_in_the_first_note(subject: Subject) -> str | None:
     card = subject.model_class.card
-    return _learns(subject, Planted(("first",)), FIRST_NOTE_AUROC) if card.history and not card.control else None
+    return _learns(subject, Planted(("first",)), FIRST_NOTE_AUROC) if card.history and subject.can_learn else None
 
 
 def scores_at_chance_on_independent_labels(subject: Subject) -> str:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bench.core.examples import Examples, Input, Ints, Mentions, Steps, Terms, Texts, offsets_of
+from bench.core.examples import Examples, Input, Ints, Mentions, Steps, StepVectors, Terms, Texts, offsets_of
 from bench.learn.encoders.vectors import TokenVectors
 from bench.learn.features.ragged import RaggedArray
 
@@ -25,6 +25,8 @@ def _input_from(given: Input, source: Ints) -> Input:
     if isinstance(given, Texts):
         moved = RaggedArray(given.data, given.offsets).take(source)
         return Texts(moved.values, moved.offsets)
+    if isinstance(given, StepVectors):
+        return StepVectors(given.values[source])
     if isinstance(given, Terms):
         return _terms_from(given, source)
     assert isinstance(given, TokenVectors)

@@ -39,9 +39,17 @@ class Subject:
     settings: Settings = field(default_factory=dict)
     encoder: Path | None = None
     """The folder of a text encoder. By default a tiny one is built."""
+    llm: Path | None = None
+    """The same for an instruction model."""
+
+    @property
+    def can_learn(self) -> bool:
+        """A control reads no word, and the answers of an instruction model with random weights mean nothing."""
+        card = self.model_class.card
+        return not (card.control or (card.inputs == ("answers",) and self.llm is None))
 
     def data(self, design: Planted) -> PlantedSplits:
-        return planted(self.model_class.card.inputs, self.cache, design, self.encoder)
+        return planted(self.model_class.card.inputs, self.cache, design, self.encoder, llm=self.llm)
 
     def new(self, seed: int | None = None) -> Model:
         context = self.context if seed is None else replace(self.context, seed=seed)

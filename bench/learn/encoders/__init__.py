@@ -1,4 +1,4 @@
-"""Text encoders: finding one, estimating its cost, and computing its token vectors."""
+"""Pretrained language models: finding one, estimating its cost, and computing token vectors, embeddings or answers."""
 
 from bench.learn.encoders.cost import check_cost
 from bench.learn.encoders.hub import locate

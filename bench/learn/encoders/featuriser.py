@@ -9,12 +9,11 @@ import numpy as np
 
 from bench.core import versions
 from bench.core.cohort import Cohort
-from bench.core.errors import UserError
 from bench.core.features import Featuriser
 from bench.core.model import FitContext
 from bench.learn.encoders.checkpoint import StagedCheckpoint
-from bench.learn.encoders.chunking import ChunkingConfig, tokens_key, write_tokens
-from bench.learn.encoders.hub import unusable
+from bench.learn.encoders.chunking import ChunkingConfig, special_tokens, tokens_key, write_tokens
+from bench.learn.encoders.hub import ENCODER
 from bench.learn.encoders.vectors import TokenVectors, write_vectors
 from bench.learn.features.notes import notes_file
 from bench.learn.features.ragged import RaggedArray
@@ -26,25 +25,16 @@ from bench.utils.cache import digest
 
 def _copy_encoder(source: Path, limit: int, letters_only: bool, trainable: bool, folder: Path) -> None:
     """Write the encoder's weights, its tokenizer and vocabulary, and how a step is cut into chunks for it."""
-    from bench.learn.encoders.network import load_network, load_tokenizer, save_network
+    from bench.learn.encoders.network import first_position, load_network, load_tokenizer, reach, save_network
 
     network = load_network(source)
-    tokenizer, reach = load_tokenizer(source, network)
-    probe = tokenizer.encode("a")
-    text = [place for place, sequence in enumerate(probe.sequence_ids) if sequence is not None]
-    config = ChunkingConfig(
-        chunk=min(reach, limit),
-        limit=limit,
-        opening=probe.ids[: text[0]],
-        closing=probe.ids[text[-1] + 1 :],
-        width=network.config.hidden_size,
-        letters_only=letters_only,
-        trainable=trainable,
-    )
-    if not config.marks:
-        raise unusable(source, "it puts no token such as [CLS] around a text, as encoders do")
-    if config.chunk <= config.marks:
-        raise UserError(f"{limit} tokens leave no room for text.", "Raise --max-tokens.")
+    loaded = load_tokenizer(source, network.config, ENCODER)
+    tokenizer, most = loaded.backend_tokenizer, reach(network.config, loaded.model_max_length, first_position(network))
+    opening, closing = special_tokens(tokenizer)
+    if not (opening or closing):
+        raise ENCODER.unusable(source, "it puts no token such as [CLS] around a text, as encoders do")
+    width = network.config.hidden_size
+    config = ChunkingConfig(min(most, limit), limit, opening, closing, width, letters_only, trainable)
     config.save(folder)
     save_network(network, folder)
     tokenizer.save(str(folder / "tokenizer.json"))
@@ -57,9 +47,7 @@ class EncoderFeaturiser(Featuriser):
     def learn(self, cohort: Cohort, folder: Path) -> None:
         """Keep a copy of the encoder, so that a stored run needs neither the network nor the original folder."""
         notes_file(cohort)
-        source, mode = self.options.encoder, self.options.encoder_mode
-        if source is None:
-            raise UserError("This model needs a text encoder.", "Give --encoder a Hugging Face name or a folder.")
+        source, mode = ENCODER.required(self.options.encoder), self.options.encoder_mode
         settings = token_limit(cohort, self.options), cohort.traits.letters_only, mode != "frozen"
         if mode == "staged":
             from bench.learn.encoders.staged import fine_tune

@@ -1,13 +1,16 @@
 """Token vectors from an encoder that is not being trained."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
+from bench.core.examples import Ints, ranges
 from bench.learn.encoders.chunked import ChunkedEncoder
-from bench.learn.encoders.chunking import split
+from bench.learn.encoders.chunking import padded_batches, split
 from bench.learn.encoders.network import load_network
 from bench.learn.features.ragged import RaggedArray
 
@@ -26,32 +29,35 @@ def precision(device: str, width: int) -> torch.dtype:
     return torch.bfloat16 if native and width >= BF16_FROM_WIDTH else torch.float32
 
 
+def tokens_in_batch(device: torch.device) -> int:
+    return TOKENS_IN_BATCH.get(device.type, 1 << 13)
+
+
 class FrozenEncoder:
     """Computes token vectors without gradients. Chunks are padded to a multiple of `PAD_TO` and batched by length."""
 
     def __init__(self, folder: Path, chunk: int, width: int, device: str) -> None:
-        self.chunked = ChunkedEncoder(load_network(folder, precision(device, width)), chunk).to(device).eval()
-        self.width, self.device = width, torch.device(device)
+        network = load_network(folder, precision(device, width))
+        network.config.use_cache = False  # A decoder would keep every layer's keys and values.
+        self.chunked, self.width, self.device = (
+            ChunkedEncoder(network, chunk).to(device).eval(),
+            width,
+            torch.device(device),
+        )
+
+    def batches(self, chunks: RaggedArray) -> Iterator[tuple[Ints, Tensor, Tensor]]:
+        """Some chunks' numbers, their vectors [chunks, length, width], and the mask of their real tokens."""
+        for rows, ids, mask in padded_batches(chunks, tokens_in_batch(self.device), PAD_TO, self.chunked.chunk):
+            real = torch.from_numpy(mask).to(self.device)
+            # A training loop that asks for vectors may have mixed precision on, which must not change them.
+            with torch.inference_mode(), torch.autocast(self.device.type, enabled=False):
+                vectors = self.chunked.read(torch.from_numpy(ids).to(self.device), real)
+            yield rows, vectors, real
 
     def __call__(self, steps: RaggedArray) -> NDArray[np.float16]:
         """[tokens, width], in the order of `steps.values`."""
         chunks, _ = split(steps, self.chunked.chunk)
-        lengths = chunks.lengths
-        padded = np.minimum(-(-lengths // PAD_TO) * PAD_TO, self.chunked.chunk)
         vectors = np.empty((len(steps.values), self.width), np.float16)
-        for length in np.unique(padded):
-            alike = np.flatnonzero(padded == length)
-            size = max(TOKENS_IN_BATCH.get(self.device.type, 1 << 13) // length, 1)
-            for rows in np.split(alike, range(size, len(alike), size)):
-                mask = np.arange(length) < lengths[rows, None]
-                positions = (chunks.offsets[rows, None] + np.arange(length))[mask]
-                ids = np.zeros(mask.shape, np.int64)
-                ids[mask] = chunks.values[positions]
-                vectors[positions] = self._read(ids, mask)
+        for rows, found, real in self.batches(chunks):
+            vectors[ranges(chunks.offsets[rows], chunks.offsets[rows + 1])] = found[real].half().cpu().numpy()
         return vectors
-
-    def _read(self, ids: NDArray[np.int64], mask: NDArray[np.bool_]) -> NDArray[np.float16]:
-        real = torch.from_numpy(mask).to(self.device)
-        # A training loop that asks for vectors may have mixed precision on, which must not change them.
-        with torch.inference_mode(), torch.autocast(self.device.type, enabled=False):
-            return self.chunked.read(torch.from_numpy(ids).to(self.device), real)[real].half().cpu().numpy()

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import sha256
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +13,7 @@ from numpy.typing import NDArray
 from bench.core.errors import UserError
 from bench.core.examples import Ints, Terms, offsets_of, ranges
 from bench.learn.encoders.checkpoint import StagedCheckpoint
-from bench.learn.encoders.chunking import ChunkingConfig
+from bench.learn.encoders.chunking import ChunkingConfig, text_hashes
 from bench.learn.features.ragged import RaggedArray, mapped, runs
 from bench.learn.features.vocabulary import open_terms
 from bench.utils.progress import progress
@@ -89,19 +87,12 @@ def _frozen(learned: Path, device: str) -> FrozenEncoder:
     return FrozenEncoder(learned, config.chunk, config.width, device)
 
 
-def _originals(tokens: RaggedArray) -> Ints:
-    """For each step, the first step that has the same tokens."""
-    seen: dict[bytes, int] = {}
-    texts = (sha256(tokens.values[start:stop].data).digest() for start, stop in pairwise(tokens.offsets))
-    return np.fromiter((seen.setdefault(text, step) for step, text in enumerate(texts)), np.int64, len(tokens))
-
-
 def write_vectors(learned: Path, tokens: RaggedArray, folder: Path, gigabytes: float, device: str) -> list[str]:
     """Encode each distinct step. Return a remark if the disk budget leaves some to be encoded as needed."""
     width = ChunkingConfig.load(learned).width
-    originals, lengths = _originals(tokens), tokens.lengths
-    distinct = np.unique(originals)
-    distinct = distinct[np.argsort(lengths[distinct], kind="stable")]
+    _, distinct, text = np.unique(text_hashes(tokens), return_index=True, return_inverse=True)
+    originals, lengths = distinct[text], tokens.lengths
+    distinct = distinct[np.lexsort((distinct, lengths[distinct]))]
     stored = distinct[np.cumsum(lengths[distinct]) * width * 2 <= gigabytes * 1e9]
     first = np.full(len(tokens), NOT_STORED)
     first[stored] = offsets_of(lengths[stored])[:-1]
