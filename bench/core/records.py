@@ -25,10 +25,19 @@ SCHEMA = {
     # `category` is trimmed and lower-case. Notes flagged as errors are left out, and counted.
     "notes": f"note_id BIGINT, {_IDS}, chart_time TIMESTAMP, store_time TIMESTAMP, date_only BOOLEAN,"
     " category VARCHAR, text VARCHAR",
-    # `age` is in years at admission; `sex` is F or M.
+    # `kind` is one of `VISIT_KINDS`. `discharge_time` is null while a stay goes on, and `death_time` unless the visit
+    # ended in death. `age` is in years at admission; `sex` is F or M. `elective` is null where it is not recorded.
     "visits": f"{_IDS}, admit_time TIMESTAMP, discharge_time TIMESTAMP, death_time TIMESTAMP, age DOUBLE,"
     " sex VARCHAR, race VARCHAR, insurance VARCHAR, admission_type VARCHAR, admission_source VARCHAR,"
-    " birth_year INTEGER",
+    " birth_year INTEGER, kind VARCHAR, elective BOOLEAN, site VARCHAR",
+    # `death_time` is that of any death, in hospital or not. A birth of which only the year is known is on 1 January.
+    "patients": "patient_id VARCHAR, birth_time TIMESTAMP, sex VARCHAR, race VARCHAR, death_time TIMESTAMP",
+    # The periods in which a patient's care is known to be recorded, from `start_time` until just before `end_time`.
+    "follow_up": "patient_id VARCHAR, start_time TIMESTAMP, end_time TIMESTAMP",
+    # One row: when the data was exported, and the zone of its clock. Either may be unknown.
+    "export_info": "time TIMESTAMP, zone VARCHAR",
+    # For each code that is selected, the codes of `events` that mean the same or something narrower.
+    "descendants": "code VARCHAR, descendant VARCHAR",
     "stays": f"{_IDS}, stay_id VARCHAR, in_time TIMESTAMP, out_time TIMESTAMP, first_unit VARCHAR,"
     " last_unit VARCHAR, first_ward VARCHAR, last_ward VARCHAR",
     # `code` is upper-case, without dots or padding; `version` is 9 or 10.
@@ -47,6 +56,9 @@ SCHEMA = {
     # Observations that the source gives in place of text.
     "snapshots": f"{_IDS}, time TIMESTAMP, observations VARCHAR[]",
 }
+VISIT_KINDS = ("inpatient", "emergency", "outpatient", "other")
+DISCHARGE_SUMMARY = "discharge summary"
+"""The category that every source gives its discharge summaries."""
 ROW_GROUP = 8192
 """Rows to write to Parquet at a time: few enough that long notes fit in memory."""
 CLASS_MARK = "="
@@ -135,6 +147,8 @@ class Records:
     missing: Mapping[str, str] = field(default_factory=dict)
     origins: Mapping[str, str] = field(default_factory=dict)
     """The name of the user's file that a table comes from, where messages need it."""
+    recognised: Callable[[], Mapping[str, int]] = dict
+    """Counts what the reader recognised in a hospital's own export, by kind. `cohort` prints them."""
 
     def parquet(self, table: str, items: Selection | None = None) -> Path:
         return self.tables[table](items)

@@ -1,6 +1,6 @@
 """The version of each engine stage. Raise one when that stage's output changes, and its results are made again."""
 
-RECORDS = 2
+RECORDS = 3
 SYNTHETIC = 1
 TEXT = 1
 COHORT = 1

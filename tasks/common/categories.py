@@ -10,7 +10,6 @@ from bench.core.task import TaskOptions
 from bench.utils.cache import digest
 from bench.utils.names import in_category, normalise_name
 
-DISCHARGE_SUMMARY = "discharge summary"
 NOT_WITHHELD = "coalesce(category, '') NOT IN (SELECT unnest($withheld::VARCHAR[]))"
 """SQL, as a join: one name may stand for thousands of MEDS codes."""
 

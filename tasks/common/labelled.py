@@ -21,7 +21,8 @@ from .people import people_of
 from .reach import Reach, reach_of
 from .rows import completed, eligible, excluding, flow_of, visits_of, with_split
 from .source_labels import labels_for, source_labels
-from .timelines import every_step, last_steps, make_steps
+from .summaries import view_notes
+from .timelines import every_step, last_steps, make_steps, without_earlier_steps
 
 __all__ = ["LABEL", "labelled_cohort", "source_labels"]
 
@@ -41,6 +42,7 @@ def labelled_cohort(
     remarks: Sequence[str] = (),
     tables: Sequence[str] = (),
     own_visit: bool = False,
+    by_time: bool = False,
 ) -> Cohort:
     """Build a cohort from a table of labels. A row reads its patient's notes up to its time, and not past its visit.
 
@@ -50,7 +52,9 @@ def labelled_cohort(
         labels: A row for each visit; by default `source_labels(records)`. Its columns are patient_id and, for each
             label, `label:NAME` with 0, 1 or null for unknown. Optional columns are time (needed where notes have
             times), visit_id, split, reason (a row with one is excluded), label_time (when the labels were known),
-            `days:NAME` (to the event or the last follow-up), `subgroup:NAME` and `sensitivity:NAME`.
+            since (notes that were known earlier are not read), `days:NAME` (to the event or the last follow-up),
+            `competing:NAME` (follow-up ended with death or another event that rules the outcome out),
+            `subgroup:NAME` and `sensitivity:NAME`.
         shares: The task's own hold-out, as in `{"train": 4, "test": 1}`, used if the rows and the user give no split.
             Without `valid`, an eighth of the training people validate.
         notes: A Parquet file that replaces the source's notes, and has their columns.
@@ -59,24 +63,24 @@ def labelled_cohort(
         remarks: Sentences for the leaderboard.
         tables: The source's other tables that the labels came from, so that their reader's counts are shown.
         own_visit: Each row is a visit whose own notes are its input, so a row needs no time.
+        by_time: The rows' times are exact, and alone decide what they read. A row may then read past its visit.
 
     Returns:
         The cohort of the fold `options.fold`. If there are no labels at all, it has a test example at every step.
     """
-    notes = notes or records.parquet("notes")
     with records.connect() as database:
-        database.read_parquet(str(notes), hive_partitioning=False).create_view("notes")
+        notes = view_notes(database, records, notes)
         if labels is None and "labels" not in records.tables:
             return _unlabelled(database, records, options, notes)
         rows = checked_labels(completed(labels_for(records, options) if labels is None else labels))
         check_known(rows, options)
         rows = at_horizon(rows, options)
-        reach = reach_of(database, records, options, eligible(rows)["time"], own_visit)
+        reach = replace(reach_of(database, records, options, eligible(rows)["time"], own_visit), by_time=by_time)
 
         # The split is drawn before any note is withheld, so that runs with and without a gap test the same people.
         rows = with_column(rows, "person", people_of(records, notes, rows["patient_id"]))
         rows, split = with_split(rows, options.splitter.preferring(HoldOut(shares) if shares else None))
-        make_steps(database, records, options, rows["time"])
+        make_steps(database, records, options, None if by_time else rows["time"])
         last = last_steps(database, rows, options, reach)
         rows = with_columns(rows, {name: last[name] for name in last.column_names})
         rows = weighted(excluding(rows, rows["place"].is_null(), NO_NOTES), options)
@@ -84,7 +88,7 @@ def labelled_cohort(
         forecast = bool(options.horizon or pc.all(eligible(rows)["earlier_day"]).as_py()) and not reach.whole_record
         traits = traits or Traits(options.protocol, forecast=forecast)
         draft = Draft(
-            examples=_examples(rows, options, reach),
+            examples=without_earlier_steps(database, _examples(rows, options, reach)),
             split=split,
             tables=dict.fromkeys(("notes", "subgroups", *(["labels"] if labels is None else []), *tables)),
             visits=visits_of(rows),

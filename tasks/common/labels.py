@@ -2,6 +2,7 @@
 
 A task gives `label:NAME` (0, 1, or null for unknown) and, for a censored outcome, `days:NAME`. `at_horizon` moves the
 event to `event:NAME`, so that `label:NAME` says whether it happened within the horizon. `weighted` adds `weight:NAME`.
+Where `competing:NAME` is true, follow-up ended with an event that rules the outcome out, so the label is a known 0.
 """
 
 from datetime import timedelta
@@ -19,7 +20,7 @@ from bench.core.task import TaskOptions
 from bench.scoring.censoring import censoring_weights
 from bench.utils.columns import list_column, with_columns
 
-DAYS, EVENT, WEIGHT = "days:", "event:", "weight:"
+DAYS, EVENT, WEIGHT, COMPETING = "days:", "event:", "weight:", "competing:"
 _NUMERIC = (pa.types.is_boolean, pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
 
 
@@ -88,8 +89,11 @@ def _censored(rows: pa.Table, name: str, options: TaskOptions) -> dict[str, pa.A
     followed = np.where(known, np.minimum(days, _days_to_split_date(rows, options)), np.nan)
     happened = (event == 1) & (days == followed)
     case = happened & (followed <= options.horizon)
+    competing = _numbers(rows[COMPETING + name]) == 1 if COMPETING + name in rows.column_names else False
+    ruled_out = competing & (days == followed)
     return {
-        LABEL + name: _flags(case, case | (followed >= options.horizon)),
+        LABEL + name: _flags(case, case | ruled_out | (followed >= options.horizon)),
+        COMPETING + name: pa.array(ruled_out),
         EVENT + name: _flags(happened, known),
         DAYS + name: pa.array(followed),
     }
@@ -123,8 +127,11 @@ def weighted(rows: pa.Table, options: TaskOptions) -> pa.Table:
     test = rows["split"].to_numpy() == "test"
     for name in names_after(DAYS, rows):
         days, event, weights = _numbers(rows[DAYS + name]), _numbers(rows[EVENT + name]) == 1, np.zeros(len(rows))
+        ruled_out = rows[COMPETING + name].to_numpy()
         for part in (included & test, included & ~test):
-            weights[part] = _weights(days[part], event[part], options)
+            weights[part] = _weights(days[part], (event | ruled_out)[part], options)
+        # Written as a table of labels, such a row must not look censored.
+        columns[DAYS + name] = pa.array(np.where(ruled_out, np.maximum(days, (options.horizon or 0) + 1), days))
         columns[WEIGHT + name] = pa.array(weights)
         columns[LABEL + name] = pc.if_else(weights > 0, rows[LABEL + name], None)
     return with_columns(rows, columns)

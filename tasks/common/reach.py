@@ -25,6 +25,8 @@ class Reach:
     """The notes have visits but no times, so the visits' order is unknown and an example reads only its own."""
     unread_notes: int
     """The notes that have no time, where the labels have."""
+    by_time: bool = False
+    """An example's visit does not limit what it reads."""
 
 
 def _remedy(first: str, options: TaskOptions, otherwise: str) -> str:

@@ -18,6 +18,7 @@ _COLUMNS = {
     "visit_id": pa.string(),
     "time": pa.timestamp("us"),
     "label_time": pa.timestamp("us"),
+    "since": pa.timestamp("us"),
     "split": pa.string(),
     "reason": pa.string(),
 }

@@ -4,11 +4,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from bench.core.records import Records
+from bench.core.records import DISCHARGE_SUMMARY, Records
 from bench.core.task import TaskOptions
+from bench.utils.columns import with_column
 
 from .availability import at_midnight, known_at, next_midnight
-from .categories import DISCHARGE_SUMMARY, NOT_WITHHELD, categories_of, matching, withheld_categories
+from .categories import NOT_WITHHELD, categories_of, matching, withheld_categories
 from .reach import Reach, ignores_visits
 
 _STEPS = f"""
@@ -33,14 +34,20 @@ WITH times AS (SELECT patient_id, time, max(place) AS place FROM steps WHERE tim
         SELECT row, l.patient_id,
             CASE WHEN $one_visit AND l.visit_id IS NOT NULL THEN v.place
                  WHEN l.time IS NULL OR $whole_record THEN coalesce(v.place, p.place)
-                 WHEN t.place IS NOT NULL THEN least(v.place, t.place) END AS place,
-            l.time::DATE AS day
+                 WHEN t.place IS NOT NULL THEN if($by_time, t.place, least(v.place, t.place)) END AS place,
+            l.time::DATE AS day, since
         FROM limits l ASOF LEFT JOIN times t ON l.patient_id = t.patient_id AND l.latest >= t.time
         LEFT JOIN visits v ON l.patient_id = v.patient_id AND l.visit_id = v.visit_id
         LEFT JOIN patients p ON l.patient_id = p.patient_id
     )
-SELECT place, coalesce(time::DATE < day, false) AS earlier_day
+SELECT if(time < since, NULL, place) AS place, coalesce(time::DATE < day, false) AS earlier_day
 FROM reached LEFT JOIN steps USING (patient_id, place) ORDER BY row
+"""
+_STEPS_SINCE = """
+WITH times AS (SELECT patient_id, episode, time, max(place) AS place FROM steps WHERE time IS NOT NULL GROUP BY ALL)
+SELECT least(most, e.place - t.place) AS most
+FROM limited e ASOF LEFT JOIN times t ON e.patient_id = t.patient_id AND e.episode = t.episode AND e.since > t.time
+ORDER BY row
 """
 _EVERY_STEP = """
 SELECT patient_id, visit_id, time, place FROM (SELECT DISTINCT patient_id FROM notes) LEFT JOIN steps USING (patient_id)
@@ -56,14 +63,16 @@ def _all_dates(database: DuckDBPyConnection, label_times: pa.ChunkedArray) -> bo
     return not database.sql(timed).fetchall()
 
 
-def make_steps(database: DuckDBPyConnection, records: Records, options: TaskOptions, times: pa.ChunkedArray) -> None:
-    """Make the table `steps` that `assemble` takes, from the view `notes`. `times` are those of the labels.
+def make_steps(
+    database: DuckDBPyConnection, records: Records, options: TaskOptions, times: pa.ChunkedArray | None
+) -> None:
+    """Make the table `steps` that `assemble` takes, from the view `notes`. `times` are the labels', unless exact.
 
     Notes of one time and visit form a step, and notes with no time come last. For a model that was trained on daily
     snapshots, a step is one day's notes without discharge summaries, as in its training.
     """
     withheld = withheld_categories(database, records.source, options)
-    time, visit = known_at("chart_time", _all_dates(database, times)), "visit_id"
+    time, visit = known_at("chart_time", times is not None and _all_dates(database, times)), "visit_id"
     if ignores_visits(records, options):
         visit = "NULL::VARCHAR"
     if options.trained_on and options.trained_on.traits.daily:
@@ -78,9 +87,20 @@ def last_steps(database: DuckDBPyConnection, rows: pa.Table, options: TaskOption
     A row reads up to its time, less the gap, and not past its own visit.
     """
     numbers = pa.arange(0, len(rows))
-    database.register("labelled", rows.select(["patient_id", "visit_id", "time"]).append_column("row", numbers))
+    database.register(
+        "labelled", rows.select(["patient_id", "visit_id", "time", "since"]).append_column("row", numbers)
+    )
     limits = {"gap": round(options.gap * 3600e6), "whole_record": reach.whole_record, "one_visit": reach.one_visit}
-    return database.sql(_LAST_STEPS, params=limits).to_arrow_table()
+    return database.sql(_LAST_STEPS, params=limits | {"by_time": reach.by_time}).to_arrow_table()
+
+
+def without_earlier_steps(database: DuckDBPyConnection, examples: pa.Table) -> pa.Table:
+    """The examples, of which each reads no step from before its `since`."""
+    if examples["since"].null_count == len(examples):
+        return examples
+    limited = examples.select(["patient_id", "episode", "place", "most", "since"])
+    database.register("limited", limited.append_column("row", pa.arange(0, len(examples))))
+    return with_column(examples, "most", database.sql(_STEPS_SINCE).to_arrow_table()["most"])
 
 
 def every_step(database: DuckDBPyConnection) -> pa.Table:

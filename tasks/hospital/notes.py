@@ -1,9 +1,10 @@
 """The notes that belong to each admission, and the daily snapshots that they form."""
 
 from bench.core.errors import UserError
+from bench.core.records import DISCHARGE_SUMMARY
 
 from ..common.availability import END_OF_DAY, known_at, next_midnight
-from ..common.categories import DISCHARGE_SUMMARY, NOT_WITHHELD, withheld_categories
+from ..common.categories import NOT_WITHHELD, withheld_categories
 from .admissions import IN_WINDOW
 from .builder import CohortBuilder
 

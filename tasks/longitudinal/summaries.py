@@ -13,13 +13,12 @@ import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from bench.core import versions
-from bench.core.records import Records, arrow_schema
+from bench.core.records import DISCHARGE_SUMMARY, Records, arrow_schema
 from bench.text import find_sections, rules_key
 from bench.utils.cache import digest
 from bench.utils.progress import progress
 
 from ..common.availability import known_at
-from ..common.categories import DISCHARGE_SUMMARY
 
 BATCH = 2_000
 _IDS = {"patient_id": pa.string(), "visit_id": pa.string()}

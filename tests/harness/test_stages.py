@@ -24,7 +24,7 @@ pytestmark = pytest.mark.xdist_group("stages")
 
 EXPECTED = {
     "SYNTHETIC": (1, "f6a33a47a5a8e77a2be60b60"),
-    "RECORDS": (2, "bc9229a2427e88d93b41b086"),
+    "RECORDS": (3, "650e71b805b2c7eca3568f4c"),
     "TEXT": (1, "03be9d3c266de0c3db6945bf"),
     "COHORT": (1, "196f548a8646cc18f25f594b"),
     "FEATURES": (3, "e99318d1d9c894e6b6aef3ea"),

@@ -43,16 +43,26 @@ SERVICES = FileLayout(
 def admissions(race: str) -> FileLayout:
     times: dict[str, Kind] = dict.fromkeys(("admittime", "dischtime", "deathtime"), "time")
     labels: dict[str, Kind] = dict.fromkeys((race, "insurance", "admission_type", "admission_location"), "category")
-    select = f"{SELECT_IDS}, {', '.join(times)}, {race} AS race, insurance, admission_type, admission_location"
-    return FileLayout({**IDS, **times, **labels}, select, NO_IDS, unique="hadm_id")
+    death = "coalesce(deathtime, if(hospital_expire_flag, dischtime, NULL))"  # a few of MIMIC-IV's have only the flag
+    select = f"{SELECT_IDS}, admittime, dischtime, {death} AS deathtime, {race} AS race, insurance, admission_type"
+    columns: dict[str, Kind] = {**IDS, **times, **labels, "hospital_expire_flag": "yes/no"}
+    return FileLayout(columns, f"{select}, admission_location", NO_IDS, "hadm_id", optional=("hospital_expire_flag",))
 
 
 def visits_sql(age: str, birth_year: str) -> str:
     return f"""
         SELECT patient_id, visit_id, admittime AS admit_time, dischtime AS discharge_time, deathtime AS death_time,
             ({age})::DOUBLE AS age, gender AS sex, race, insurance, admission_type,
-            admission_location AS admission_source, ({birth_year})::INTEGER AS birth_year
+            admission_location AS admission_source, ({birth_year})::INTEGER AS birth_year, 'inpatient' AS kind,
+            upper(admission_type) IN ('ELECTIVE', 'SURGICAL SAME DAY ADMISSION') AS elective, NULL::VARCHAR AS site
         FROM admissions LEFT JOIN patients ON patient_id = subject_id"""
+
+
+def patients_sql(birth: str) -> str:
+    return f"""
+        SELECT subject_id AS patient_id, ({birth})::TIMESTAMP AS birth_time, gender AS sex, NULL::VARCHAR AS race,
+            dod AS death_time
+        FROM patients"""
 
 
 def stays(stay: str, wards: bool) -> FileLayout:

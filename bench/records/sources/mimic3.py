@@ -13,10 +13,11 @@ OLDEST = 91.4
 """The true median age of patients over 89, whose birth dates MIMIC-III moves back to 300 years before admission."""
 
 _PATIENTS = FileLayout(
-    {"subject_id": "whole id", "gender": "sex", "dob": "time"},
-    "subject_id, gender, dob",
+    {"subject_id": "whole id", "gender": "sex", "dob": "time", "dod": "time"},
+    "subject_id, gender, dob, dod",
     (NO_PATIENT,),
     unique="subject_id",
+    optional=("dod",),
 )
 # Counted in calendar years, months and days, so that a birthday is a whole number.
 _YEARS = "year(age(admittime, dob)) + month(age(admittime, dob)) / 12 + day(age(admittime, dob)) / 372"
@@ -37,6 +38,7 @@ RECIPES = {
         {"admissions": mimic.admissions(race="ethnicity"), "patients": _PATIENTS},
         mimic.visits_sql(f"CASE WHEN {_YEARS} > 200 THEN {OLDEST} ELSE {_YEARS} END", "year(dob)"),
     ),
+    "patients": Recipe({"patients": _PATIENTS}, mimic.patients_sql("dob")),
     "stays": Recipe({"icustays": mimic.stays("icustay_id", wards=True)}),
     "diagnoses": Recipe({"diagnoses_icd": _DIAGNOSES}),
     "services": Recipe({"services": mimic.SERVICES}),

@@ -17,10 +17,11 @@ MODULES = {
 _MODULE_OF = {role: module for module, roles in MODULES.items() for role in roles}
 
 _PATIENTS = FileLayout(
-    {"subject_id": "whole id", "gender": "sex", "anchor_age": "whole", "anchor_year": "whole"},
-    "subject_id, gender, anchor_year - anchor_age AS born",
+    {"subject_id": "whole id", "gender": "sex", "anchor_age": "whole", "anchor_year": "whole", "dod": "time"},
+    "subject_id, gender, anchor_year - anchor_age AS born, dod",
     (NO_PATIENT,),
     unique="subject_id",
+    optional=("dod",),
 )
 _DIAGNOSES = FileLayout(
     {**IDS, "icd_code": "icd code", "icd_version": "whole"},
@@ -44,6 +45,7 @@ RECIPES = {
         {"admissions": mimic.admissions(race="race"), "patients": _PATIENTS},
         mimic.visits_sql("year(admittime) - born", "born"),
     ),
+    "patients": Recipe({"patients": _PATIENTS}, mimic.patients_sql("try(make_date(born, 1, 1))")),
     "stays": Recipe({"icustays": mimic.stays("stay_id", wards=False)}),
     "diagnoses": Recipe({"diagnoses_icd": _DIAGNOSES}),
     "services": Recipe({"services": mimic.SERVICES}),
