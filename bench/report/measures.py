@@ -75,7 +75,7 @@ def alert_blocks(summary: Summary) -> list[Block]:
 def _alert_cells(alerts: Alerts, daily: bool) -> dict[str, str]:
     scores = alerts.scores
     cells = {
-        "Risk from": "tuned" if alerts.threshold is None else f"{alerts.threshold:g}",
+        "Risk from": "own" if alerts.threshold is None else f"{alerts.threshold:g}",
         "Alerts": count(alerts.alerts),
         "Right": count(alerts.true_alerts),
         "Missed": count(alerts.missed),
@@ -93,9 +93,9 @@ def _alert_cells(alerts: Alerts, daily: bool) -> dict[str, str]:
 
 
 ALERTS_GUIDE = (
-    "Counts are of examples, weighted where labels are censored, and means over seeds. The tuned threshold is the one "
-    "that each fit chose on validation data. Needed to evaluate is the number of alerts for each right one. Net "
-    "benefit is the right alerts for each example, less the false ones weighted by the odds of the threshold."
+    "Counts are of examples, weighted where labels are censored, and means over seeds. A fit's own threshold was chosen "
+    "on validation data, or is 0.5 where none was chosen. Needed to evaluate is the number of alerts for each right "
+    "one. Net benefit is the right alerts for each example, less the false ones weighted by the odds of the threshold."
 )
 
 

@@ -16,6 +16,8 @@ ALPHA = 0.05
 Z = float(ndtri(1 - ALPHA / 2))
 RULE_OF_THREE, ONE_PERSON = 3 / UNSEEN_PEOPLE, 1 / UNSEEN_PEOPLE
 """Scales for the effect of the bootstrap's unseen people."""
+TWO_SIDED = float(np.log(ALPHA / 2) / np.log(ALPHA))
+"""The rule of three leaves 5% on one side. To leave half of that it takes 3.7 people."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ class Estimate:
         centre = self.resampled.mean()
         low, high = np.quantile(self.resampled, [ALPHA / 2, 1 - ALPHA / 2]) - centre
         seeds = stdtrit(self.seed_freedom, 1 - ALPHA / 2) * self.seed_error(self.seed_variance)
-        below, above = np.linalg.norm([[low, self.fall, seeds], [high, self.rise, seeds]], axis=1)
+        fall, rise = self.fall * TWO_SIDED, self.rise * TWO_SIDED
+        below, above = np.linalg.norm([[low, fall, seeds], [high, rise, seeds]], axis=1)
         bias = 2 * (centre - self.mean)
         return float(self.mean - below - max(bias, 0)), float(self.mean + above - min(bias, 0))
 

@@ -107,7 +107,7 @@ if __name__ == "__main__":
     parser = ArgumentParser()
     parser.add_argument("tables", nargs="*", default=["intervals", "marks", "folds", "gain"])
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=21)
     options = parser.parse_args()
     for table in options.tables:
         rows = list(globals()[table](options.runs, options.seed))

@@ -63,7 +63,7 @@ def test_a_model_that_found_none_of_six_cases_is_not_certain_to_find_none():
     ranks = np.arange(300.0)[None, :, None]
     columns = Scorer.bootstrap(sample, 200).score(Outputs(ranks, ranks / 300, ranks > 280), ["sensitivity"])
     exact = stats.binomtest(0, 6).proportion_ci().high
-    assert macro_estimates(columns, sample)["sensitivity"].interval() == pytest.approx((0, exact), abs=0.1)
+    assert macro_estimates(columns, sample)["sensitivity"].interval() == pytest.approx((0, exact), abs=0.02)
 
 
 @pytest.mark.parametrize(
