@@ -7,15 +7,15 @@ from scipy.special import logit, softmax
 
 from bench.core.examples import Examples, Floats
 from bench.core.model import Explanation, ModelCard, Setting
+from bench.learn.features.matrices import spread
 
-from .classic.bags import in_parts, parts, z_scores
-from .classic.findings import SPANS, Findings, learn_levels
-from .classic.linear import explanation
-from .classic.load_xgboost import xgboost
+from .classic.bags import in_order_of_steps, in_parts, parts, z_scores
+from .classic.columns import Columns, Counts
+from .classic.findings import CONTEXTS, findings_of, learn_levels
 from .classic.logistic import Vector, elastic_net, learnable
 from .classic.strongest import MEANS, fit_ranks, label_rates, strengths, strongest_terms
 from .classic.timing import timing
-from .classic.trees import Boosted, boost, margin, tree_space
+from .classic.trees import Boosted, boost, tree_space
 
 C_VALUES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 """The linear model's `c`, tried in this order until the validation loss clearly rises."""
@@ -36,6 +36,12 @@ def _averaged(candidates: ArrayLike, losses: list[float]) -> Vector:
     return np.asarray(
         np.average(np.asarray(candidates), axis=0, weights=softmax(-np.array(losses) / SOFTMAX_TEMPERATURE))
     )
+
+
+def _features(columns: Columns, examples: Examples) -> sparse.csc_array:
+    """log2(1 + count)"""
+    blocks = (block.map(lambda counts: np.log2(1 + counts), np.float32) for block in columns.blocks(examples))
+    return sparse.hstack([block.whole() for block in blocks], "csc")
 
 
 class HistoryXgboost(Boosted):
@@ -66,27 +72,26 @@ class HistoryXgboost(Boosted):
         linear_share=Setting(0.5, between=(0.2, 0.8)),
     )
 
-    def _findings(self, examples: Examples) -> Findings:
-        return Findings(examples.steps, self.state["measured"], self.state["levels"], int(self.state["spans"]))
+    def _kinds(self, examples: Examples) -> list[Counts]:
+        return findings_of(examples.steps, self.state, tuple(CONTEXTS), examples.steps.affixes)
 
-    def _columns(self, examples: Examples) -> sparse.csc_array:
-        findings = self._findings(examples)
-        return sparse.vstack([findings.of_examples(part, self.state["columns"]) for part in parts(examples)]).tocsc()
+    def _columns(self, examples: Examples) -> Columns:
+        return Columns(self._kinds(examples), self.state["columns"])
 
     def _for_trees(self, x: sparse.csc_array, examples: Examples, label: int) -> Floats:
         return np.hstack([x[:, self.state["tree_columns"][label]].toarray(), timing(examples)])
 
     def fit(self, train: Examples, valid: Examples) -> None:
-        self.state = learn_levels(train) | {"spans": np.array(len(SPANS) if (train.last > train.start).any() else 1)}
-        findings = self._findings(train)
-        z = z_scores(((findings.of_examples(part, np.arange(findings.width)), part) for part in parts(train)), train)
+        self.state, train, valid = learn_levels(train), in_order_of_steps(train)[0], in_order_of_steps(valid)[0]
+        every = Columns.all(self._kinds(train))
+        z = z_scores(((_features(every, part), part) for part in parts(train)), train)
         best = np.argsort(-z.T, kind="stable")[:, : max(self.settings["linear_columns"], self.settings["tree_columns"])]
         columns = np.unique(best)
         best = np.searchsorted(columns, best)
         self.state |= {"columns": columns, "tree_columns": best[:, : self.settings["tree_columns"]]}
 
-        x, valid_x = self._columns(train), self._columns(valid)
-        self.boosters = [
+        x, valid_x = (_features(self._columns(examples), examples) for examples in (train, valid))
+        self.forests = [
             boost(self, label, self._for_trees(x, train, label), train, self._for_trees(valid_x, valid, label), valid)
             for label in range(len(best))
         ]
@@ -131,29 +136,23 @@ class HistoryXgboost(Boosted):
     def _logits(self, x: sparse.csc_array, examples: Examples) -> tuple[Vector, Vector]:
         """[examples, labels] of the first two models together, and of the third."""
         state, linear_share, raised = self.state, self.settings["linear_share"], x * SLACK
-        trees = [
-            margin(booster, self._for_trees(raised, examples, label)) for label, booster in enumerate(self.boosters)
-        ]
+        trees = [forest.logits(self._for_trees(raised, examples, label)) for label, forest in enumerate(self.forests)]
         others = linear_share * (x @ state["weight"] + state["bias"]) + (1 - linear_share) * np.stack(trees, 1)
         strongest = np.stack([self._strongest(x, label).sum(1) for label in range(len(trees))], 1) + state["rank_bias"]
         return others, strongest
 
     def predict(self, examples: Examples) -> Floats:
         def logits(part: Examples) -> Vector:
-            others, strongest = self._logits(self._columns(part), part)
+            others, strongest = self._logits(_features(self._columns(part), part), part)
             return np.asarray(self.state["share"] * strongest + (1 - self.state["share"]) * others)
 
         return in_parts(examples, logits)
 
     def explain(self, examples: Examples, label: int) -> list[Explanation]:
-        """The linear terms and the trees' Shapley values, of the findings that are present."""
-        x, share, own = self._columns(examples), self.settings["linear_share"], self.state["tree_columns"][label]
-        weights = share * x.toarray() * self.state["weight"][:, label]
-        rows = xgboost.DMatrix(self._for_trees(x * SLACK, examples, label), nthread=1)
-        weights[:, own] += (1 - share) * self.boosters[label].predict(rows, pred_contribs=True)[:, : len(own)]
-        weights += self.state["share"][label] * (self._strongest(x, label).toarray() - weights)
-        findings = self._findings(examples)
-        return [
-            explanation(findings.divide(examples.take(np.array([row])), self.state["columns"], weights[row]))
-            for row in range(len(examples))
-        ]
+        """The three models' parts of the logit, of the findings that are present."""
+        columns, state, linear_share = self._columns(examples), self.state, self.settings["linear_share"]
+        x, own = _features(columns, examples), state["tree_columns"][label]
+        trees = self.forests[label].contributions(self._for_trees(x * SLACK, examples, label))[:, : len(own)]
+        others = linear_share * x * state["weight"][:, label] + (1 - linear_share) * spread(trees, own, x.shape[1])
+        weights = state["share"][label] * self._strongest(x, label) + (1 - state["share"][label]) * others
+        return columns.explain(examples, weights)

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
+    from scipy.sparse import csr_array
     from torch import nn
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
 SEPARATOR = "\n\n"
+OUTCOMES = ("labels", "label_weights", "days", "events")
+"""The fields of `Examples` that only `fit` is given."""
 
 
 def offsets_of(lengths: Ints) -> Ints:
@@ -97,7 +100,21 @@ class StepVectors:
     """[steps, width]"""
 
 
-Input = Terms | Texts | StepVectors | Encoded
+class Ngrams(Protocol):
+    """The words and marks, pairs of neighbouring words, and runs of four characters in the whole of each step."""
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """How many terms there are of those three kinds, in the order of the columns."""
+
+    def counts(self, steps: Ints) -> csr_array:
+        """[steps, terms]: how often each step holds each term."""
+
+    def word_weights(self, steps: Ints, weights: csr_array) -> list[dict[str, float]]:
+        """Each step's words with their weights, given [steps, terms] the weight of one occurrence of a term."""
+
+
+Input = Terms | Texts | StepVectors | Encoded | Ngrams
 """What a featuriser gives."""
 Kind = TypeVar("Kind", bound=Terms | Texts | StepVectors)
 
@@ -140,6 +157,10 @@ class Steps:
         return self._input("mentions", Mentions)
 
     @property
+    def ngrams(self) -> Ngrams:
+        return cast(Ngrams, self.inputs["ngrams"])
+
+    @property
     def text(self) -> Texts:
         return self._input("text", Texts)
 
@@ -155,9 +176,7 @@ class Steps:
 
     @property
     def encoded(self) -> Encoded:
-        encoded = self.inputs["encoder"]
-        assert not isinstance(encoded, Terms | Texts | StepVectors)
-        return encoded
+        return cast(Encoded, self.inputs["encoder"])
 
 
 @dataclass(frozen=True)
@@ -179,6 +198,11 @@ class Examples:
     """[examples, labels]: 0 where a label is unknown. None if every weight is 1; removed with the labels."""
     taken: Ints | None = None
     """The positions in the cohort that `take` chose. None for the whole cohort; see `rows`."""
+    days: NDArray[np.float64] | None = None
+    """[examples, labels]: of a censored outcome, the days to the event or to the last follow-up; otherwise NaN. None
+    if no label is censored; removed with the labels."""
+    events: NDArray[np.int8] | None = None
+    """[examples, labels]: 1 where `days` ended in the event, however late; removed with the labels."""
 
     def __len__(self) -> int:
         return len(self.start)
@@ -205,7 +229,9 @@ class Examples:
 
     def step_rows(self) -> Ints:
         """The distinct steps that these examples read, in order."""
-        return np.unique(ranges(self.start, self.stop))
+        order = np.argsort(self.start)
+        reached = np.maximum.accumulate(np.append(0, self.stop[order]))
+        return ranges(np.maximum(self.start[order], reached[:-1]), reached[1:])
 
     def sample_weights(self) -> Floats:
         """[examples, labels]: the label weights, or ones. Rates and the choice of features are weighed by these."""
@@ -232,16 +258,10 @@ class Examples:
 
     def take(self, rows: Ints) -> Examples:
         """Some of these examples, in the given order."""
-        return replace(
-            self,
-            start=self.start[rows],
-            stop=self.stop[rows],
-            window=self.window[rows],
-            patient=self.patient[rows],
-            labels=None if self.labels is None else self.labels[rows],
-            label_weights=None if self.label_weights is None else self.label_weights[rows],
-            taken=self.rows[rows],
-        )
+        names = ("start", "stop", "window", "patient", *OUTCOMES)
+        chosen: dict[str, Any] = {name: own[rows] for name in names if (own := getattr(self, name)) is not None}
+        return replace(self, **chosen, taken=self.rows[rows])
 
     def unlabelled(self) -> Examples:
-        return replace(self, labels=None, label_weights=None)
+        removed: dict[str, Any] = dict.fromkeys(OUTCOMES)
+        return replace(self, **removed)

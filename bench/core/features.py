@@ -87,6 +87,7 @@ FEATURISERS = {
     "mentions": FeaturiserCard("bench.learn.features.concepts:MentionFeaturiser"),
     "words": FeaturiserCard("bench.learn.features.words:WordFeaturiser"),
     "affixes": FeaturiserCard("bench.learn.features.affixes:AffixFeaturiser"),
+    "ngrams": FeaturiserCard("bench.learn.features.ngrams:NgramFeaturiser"),
     "text": FeaturiserCard("bench.learn.features.raw_text:TextFeaturiser"),
     "encoder": FeaturiserCard("bench.learn.encoders.featuriser:EncoderFeaturiser", pretrained="encoder"),
     "embeddings": FeaturiserCard("bench.learn.encoders.embeddings:EmbeddingFeaturiser", pretrained="encoder"),

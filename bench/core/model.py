@@ -37,6 +37,8 @@ class ModelCard:
         weighted: Whether `fit` weighs each label by `train.weights()`. If not, the model is skipped on a task with
             unknown or censored labels.
         main: Whether `--model all` includes it.
+        cross_fits: Whether `fit` needs no validation examples, and fills `cross_fitted`. It then learns from
+            training and validation examples together, wherever they are alike.
         ablations: Further rows, by name, each with its overrides of the tuned settings.
     """
 
@@ -51,6 +53,7 @@ class ModelCard:
     seeded: bool = True
     weighted: bool = False
     main: bool = True
+    cross_fits: bool = False
     ablations: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
 
 
@@ -136,6 +139,9 @@ class Model(ABC):
         """For each epoch, `fit` may add `epoch`, `train_loss`, `valid_loss`, `valid_f1` and `valid_micro_f1`."""
         self.remarks: list[str] = []
         """What a reader of the run should know of this fit, such as a fast path that it could not take."""
+        self.cross_fitted: Floats | None = None
+        """If the card says `cross_fits`: logits [examples, labels] of the examples that `fit` learned from, each from
+        a fit that did not see its person."""
 
     @classmethod
     def defaults(cls, profile: Profile) -> dict[str, Value]:

@@ -8,7 +8,6 @@ from itertools import product
 from bench.core.errors import UserError
 from bench.core.features import FEATURISERS, FeatureOptions, missing_data, pretrained_read
 from bench.core.model import ModelCard
-from bench.core.privacy import MIN_PATIENTS
 from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS, Entry, Names
 from bench.core.results import Row
 from bench.core.task import TaskCard
@@ -24,7 +23,7 @@ from bench.harness.training.experiment import Experiment, ModelRun
 from bench.harness.training.sources import source_for, supported_tasks
 from bench.learn.encoders.hub import ENCODER, LLM
 
-RUN_MIN_PEOPLE = MIN_PATIENTS
+RUN_MIN_PEOPLE = 1
 """The fewest training people behind a term in a run. It may be below an export's, since the store is private."""
 
 

@@ -9,7 +9,7 @@ from .batches import cut
 from .characters import DEIDENTIFIED
 from .cues import Cues
 from .rules import load_rules
-from .tokens import TokenisedNotes, tokenise
+from .tokens import END, TokenisedNotes, tokenise
 
 
 def _lists(tokens: TokenisedNotes, chosen: Bools, spellings: pa.Array) -> pa.ListArray:
@@ -18,13 +18,14 @@ def _lists(tokens: TokenisedNotes, chosen: Bools, spellings: pa.Array) -> pa.Lis
     return pa.ListArray.from_arrays(pa.array(np.searchsorted(at, tokens.first), pa.int32()), words)
 
 
-def split_words(texts: Texts) -> pa.ListArray:
+def split_words(texts: Texts, marks: bool = False) -> pa.ListArray:
     """The words and numbers of each text, in lower case and without accents or de-identification marks.
 
-    They are encoded with a dictionary, which may have repeats and entries that no word uses.
+    They are encoded with a dictionary, which may have repeats and entries that no word uses. With `marks`, each
+    punctuation mark counts as a word.
     """
     tokens = tokenise(texts)
-    return _lists(tokens, tokens.word, tokens.folded)
+    return _lists(tokens, tokens.mark != END if marks else tokens.word, tokens.folded)
 
 
 def clean(texts: Texts) -> pa.Array:

@@ -1,22 +1,33 @@
-"""The sparse features of `history-xgboost`: counts of each finding now, lately and ever, and trends in numbers."""
+"""What the text pipeline finds in a timeline, as counts: terms in context, the levels of numbers, and their trends."""
 
-from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
-from bench.core.examples import Examples, Floats, Ints, Mentions, Steps
+from bench.core.examples import Examples, Floats, Ints, Mentions, Steps, Terms
 from bench.core.privacy import MIN_PATIENTS
+from bench.learn.features.matrices import named_rows
 from bench.learn.features.ragged import RaggedArray
 from bench.text.flags import Flag
 
 from .arrays import Arrays
-from .bags import counts, lists_of, timelines
+from .bags import lists_of
+from .columns import Counts, Span, StepTerms, TermCounts, has_history, in_last_steps, step_positions
+from .running import RunningMatrix
 
-CONTEXTS = ("any", "affirmed", "negated", "historical")
-SPANS = ("now", "lately", "ever")
+DOUBTS = ~np.uint8(Flag.KEPT)
+CONTEXTS: dict[str, Callable[[NDArray[np.uint8]], NDArray[np.bool_]]] = {
+    "any": lambda flags: flags >= 0,
+    "affirmed": lambda flags: flags & DOUBTS == 0,
+    "negated": lambda flags: flags & Flag.NEGATED > 0,
+    "historical": lambda flags: flags & DOUBTS == Flag.HISTORICAL,
+}
+"""Which mentions count in each context, by their flags."""
+SPANS: tuple[Span, ...] = ("now", "lately", "ever")
 QUANTILES = (0.05, 0.15, 0.3, 0.5, 0.5, 0.7, 0.85, 0.95)
 BELOW = np.arange(len(QUANTILES)) < len(QUANTILES) // 2
 """For these levels a finding is a number below the level. For the others it is a number above."""
@@ -33,7 +44,10 @@ def _numbered(mentions: Mentions, steps: Ints) -> RaggedArray:
 
 
 def learn_levels(train: Examples) -> Arrays:
-    """The terms that numbers most often follow, and those numbers' quantiles."""
+    """The terms that numbers most often follow and those numbers' quantiles, and how many `SPANS` the examples have.
+
+    Whatever the floor of the vocabulary, it takes `MIN_PATIENTS` people's numbers to make quantiles.
+    """
     steps, first = np.unique(train.last, return_index=True)
     every = max(len(steps) // SAMPLED_STEPS, 1)
     mentions, patients = train.steps.mentions, train.patient[first[::every]]
@@ -42,7 +56,8 @@ def learn_levels(train: Examples) -> Arrays:
     shared = np.bincount(np.unique(patients[numbered.owners] << 32 | ids) & 0xFFFFFFFF)
     measured = np.argsort(-shared, kind="stable")[: min(MAX_MEASURED, (shared >= MIN_PATIENTS).sum())]
     levels = [_coarse(level) for term in measured for level in np.quantile(numbers[ids == term], QUANTILES)]
-    return {"measured": measured, "levels": np.array(levels, np.float32).reshape(-1, len(QUANTILES))}
+    spans = np.array(len(SPANS) if has_history(train) else 1)
+    return {"measured": measured, "levels": np.array(levels, np.float32).reshape(-1, len(QUANTILES)), "spans": spans}
 
 
 def _coarse(level: float) -> float:
@@ -50,106 +65,98 @@ def _coarse(level: float) -> float:
     return level if level < 1000 else float(f"{level:.3g}")
 
 
-def span_weights(places: RaggedArray) -> Floats:
-    """[spans, steps read]: the last step alone; earlier steps, halving with each; all steps alike."""
-    age = np.repeat(places.offsets[1:], places.lengths) - 1 - np.arange(len(places.values))
-    return np.array([age == 0, np.where((age > 0) & (age <= 10), 0.5 ** (age - 1.0), 0), age >= 0], np.float32)
-
-
 @dataclass(frozen=True)
-class Findings:
-    """A step's findings are its terms in each context, its affixes, and the levels that its numbers pass.
+class Measures:
+    """The numbers that follow the measured terms."""
 
-    An example's columns are the trends, then for each span and finding log2(1 + the weighted count).
-    """
-
-    steps: Steps
+    mentions: Mentions
     measured: Ints
     levels: Floats
     """[measured terms, quantiles]"""
-    spans: int
-    """1 where no example has a history."""
 
-    @cached_property
-    def terms(self) -> tuple[str, ...]:
-        """The term behind each finding."""
-        terms = self.steps.mentions.vocabulary
-        measured = [terms[term] for term in self.measured for _ in QUANTILES]
-        return (*terms * len(CONTEXTS), *self.steps.affixes.vocabulary, *measured)
-
-    @property
-    def trends(self) -> int:
-        return len(self.measured) * len(CHANGES)
-
-    @property
-    def width(self) -> int:
-        return self.trends + self.spans * len(self.terms)
-
-    def of_steps(self, steps: Ints) -> sparse.csr_array:
-        """[steps, findings] counts."""
-        mentions, affixes = self.steps.mentions, self.steps.affixes
-        terms, flags = lists_of(mentions, steps), mentions.flags[mentions.positions(steps)]
-        doubts = flags & ~np.uint8(Flag.KEPT)
-        contexts = [terms.keep(mask) for mask in (doubts == 0, flags & Flag.NEGATED > 0, doubts == Flag.HISTORICAL)]
-        owners, term, number = self._numbers(steps)
-        which, level = np.nonzero(
-            np.where(BELOW, number[:, None] < self.levels[term], number[:, None] > self.levels[term])
-        )
-        passed = RaggedArray.of(term[which] * len(QUANTILES) + level, np.bincount(owners[which], minlength=len(steps)))
-        blocks = [counts(context, len(mentions.vocabulary)) for context in (terms, *contexts)]
-        blocks += [counts(lists_of(affixes, steps), len(affixes.vocabulary)), counts(passed, self.levels.size)]
-        return sparse.hstack(blocks, "csr")
-
-    def of_examples(self, examples: Examples, columns: Ints) -> sparse.csr_array:
-        """[examples, columns], for columns in rising order."""
-        steps, places = timelines(examples)
-        each, blocks = self.of_steps(steps), [self._trends(examples)[:, columns[columns < self.trends]]]
-        span_of, finding = np.divmod(columns - self.trends, max(len(self.terms), 1))
-        for span, weights in enumerate(span_weights(places)[: self.spans]):
-            wanted = each[:, finding[(columns >= self.trends) & (span_of == span)]]
-            block = counts(places.keep(weights > 0), len(steps), weights[weights > 0]) @ wanted
-            block.data = np.log2(1 + block.data)
-            blocks.append(block)
-        return sparse.hstack(blocks, "csr")
-
-    def _numbers(self, steps: Ints) -> tuple[Ints, Ints, Floats]:
-        """For each number after a measured term: its step's place, its term's place, and the number."""
-        mentions = self.steps.mentions
+    def of_steps(self, steps: Ints) -> tuple[Ints, Ints, Floats]:
+        """For each number in reading order: its step's place, its term's place, and the number."""
+        mentions = self.mentions
         place = np.full(len(mentions.vocabulary), -1)
         place[self.measured] = np.arange(len(self.measured))
         numbered = _numbered(mentions, steps)
         numbered = numbered.keep(place[mentions.ids[numbered.values]] >= 0)
         return numbered.owners, place[mentions.ids[numbered.values]], mentions.numbers[numbered.values]
 
-    def _trends(self, examples: Examples) -> sparse.csr_array:
-        """[examples, measured terms * changes], from the first of a term's numbers to the last."""
-        steps, places = timelines(examples)
-        owners, term, number = self._numbers(steps)
-        read = RaggedArray.of(np.arange(len(term)), np.bincount(owners, minlength=len(steps))).take(places.values)
-        keys, number = places.owners[read.owners] << 32 | term[read.values], number[read.values]
-        series, first = np.unique(keys, return_index=True)
-        change = number[::-1][np.unique(keys[::-1], return_index=True)[1]] - number[first]
-        example, term = np.divmod(series, 1 << 32)
-        bounds = (self.levels[term, -2] - self.levels[term, 1])[:, None] * CHANGES
-        which, size = np.nonzero(np.where(CHANGES < 0, change[:, None] < bounds, change[:, None] > bounds))
+    def names(self, each: int) -> list[str]:
+        """The measured terms, with each repeated."""
+        return [self.mentions.vocabulary[term] for term in self.measured.tolist() for _ in range(each)]
+
+
+def _passed(values: Floats, bounds: Floats, below: NDArray[np.bool_]) -> tuple[Ints, Ints]:
+    """The pairs of a value and a bound of its own [values, bounds] that it lies beyond."""
+    which, bound = np.nonzero(np.where(below, values[:, None] < bounds, values[:, None] > bounds))
+    return which, bound
+
+
+@dataclass(frozen=True)
+class Trends(Counts):
+    """For each measured term, the `CHANGES` that it passes from the example's first number to its last."""
+
+    measures: Measures
+
+    @property
+    def widths(self) -> list[int]:
+        return [len(self.measures.measured) * len(CHANGES)]
+
+    def blocks(self, examples: Examples, chosen: Sequence[Ints]) -> list[RunningMatrix]:
+        steps, start, stop = step_positions(examples)
+        step, term, number = self.measures.of_steps(steps)
+        order, levels = np.argsort(term, kind="stable"), self.measures.levels
+        # The numbers of a term lie together and in order, so an example's are a range of them.
+        before = np.zeros((len(levels), len(steps) + 1), np.int64)
+        np.add.at(before, (term, step + 1), 1)
+        before = before.cumsum().reshape(before.shape).T
+        first, end = before[start], before[stop]
+        example, term = np.nonzero(end > first)
+        change = number[order[end[example, term] - 1]] - number[order[first[example, term]]]
+        which, size = _passed(change, (levels[term, -2] - levels[term, 1])[:, None] * CHANGES, CHANGES < 0)
         moved = RaggedArray.of(term[which] * len(CHANGES) + size, np.bincount(example[which], minlength=len(examples)))
-        return counts(moved, self.trends)
+        return [RunningMatrix.plain(moved.counts(self.widths[0])[:, chosen[0]])]
 
-    def divide(self, example: Examples, columns: Ints, weights: Floats) -> list[dict[str, float]]:
-        """Divide the weights of one example's columns among its steps and terms, to explain it.
+    def credit(self, examples: Examples, chosen: Sequence[Ints], shares: Sequence[sparse.csr_array]) -> StepTerms:
+        """A trend's weight goes to the last step."""
+        names = self.measures.names(len(CHANGES))
+        return in_last_steps(named_rows(shares[0], [names[column] for column in chosen[0]]), examples)
 
-        A finding's weight goes to the steps that hold it, and a trend's to the last step. Absent findings are left out.
-        """
-        steps, places = timelines(example)
-        each, shares = self.of_steps(steps).tocsc(), span_weights(places)
-        terms: list[dict[str, float]] = [defaultdict(float) for _ in steps]
-        for column in self.of_examples(example, columns).indices:
-            span, finding = divmod(columns[column] - self.trends, max(len(self.terms), 1))
-            if span < 0:
-                name = self.steps.mentions.vocabulary[self.measured[columns[column] // len(CHANGES)]]
-                counted = shares[0]
-            else:
-                name, counted = self.terms[finding], each[:, [finding]].toarray()[:, 0] * shares[span]
-            for step in np.flatnonzero(counted * weights[column]):
-                terms[step][name] += float(weights[column] * counted[step] / counted.sum())
-        return [dict(step) for step in terms]
+
+@dataclass(frozen=True)
+class Findings(TermCounts):
+    """A step's findings are its terms in each context, any affixes, and the levels that its numbers pass."""
+
+    measures: Measures
+    contexts: Sequence[str]
+    affixes: Terms | None
+    spans: Sequence[Span]
+
+    @cached_property
+    def groups(self) -> list[int]:
+        affixes = len(self.affixes.vocabulary) if self.affixes else 0
+        return [len(self.measures.mentions.vocabulary) * len(self.contexts) + affixes + self.measures.levels.size]
+
+    def of_steps(self, steps: Ints) -> sparse.csr_array:
+        mentions, levels = self.measures.mentions, self.measures.levels
+        terms, flags = lists_of(mentions, steps), mentions.flags[mentions.positions(steps)]
+        blocks = [terms.keep(CONTEXTS[name](flags)).counts(len(mentions.vocabulary)) for name in self.contexts]
+        if self.affixes:
+            blocks.append(lists_of(self.affixes, steps).counts(len(self.affixes.vocabulary)))
+        step, term, number = self.measures.of_steps(steps)
+        which, level = _passed(number, levels[term], BELOW)
+        passed = RaggedArray.of(term[which] * len(QUANTILES) + level, np.bincount(step[which], minlength=len(steps)))
+        return sparse.hstack([*blocks, passed.counts(levels.size)], "csr")
+
+    def named(self, steps: Ints, counts: sparse.csr_array, shares: sparse.csr_array) -> StepTerms:
+        terms = self.measures.mentions.vocabulary * len(self.contexts)
+        affixes = self.affixes.vocabulary if self.affixes else ()
+        return named_rows(counts * shares, (*terms, *affixes, *self.measures.names(len(QUANTILES))))
+
+
+def findings_of(steps: Steps, learned: Arrays, contexts: Sequence[str], affixes: Terms | None = None) -> list[Counts]:
+    """`learned` holds what `learn_levels` gave."""
+    measures = Measures(steps.mentions, learned["measured"], learned["levels"])
+    return [Trends(measures), Findings(measures, contexts, affixes, SPANS[: int(learned["spans"])])]

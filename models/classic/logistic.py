@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
 from bench.core.examples import Examples
@@ -21,6 +20,8 @@ def _solve(
     x: sparse.csc_array, y: Vector, weights: Vector, l1: float, l2: float, start: Vector, bias: float
 ) -> tuple[Vector, float]:
     """L-BFGS-B. With w = up - down and both non-negative, the L1 penalty is the smooth sum of up + down."""
+    from scipy.optimize import Bounds, minimize
+
     width, transposed = x.shape[1], x.T
     # Centring the columns and scaling them to equal curvature changes nothing but the number of iterations.
     mean = transposed @ weights / weights.sum()

@@ -4,17 +4,19 @@ import numpy as np
 
 from bench.core.examples import Examples, Floats
 
+from .columns import step_positions
+
 COLUMNS_AT_ONCE = 64
 
 
 def step_means(values: Floats, examples: Examples) -> Floats:
     """[steps, width] -> [examples, width], as differences of running sums."""
-    steps, lengths = examples.step_rows(), examples.stop - examples.start
-    first, means = np.searchsorted(steps, examples.start), np.empty((len(examples), values.shape[1]), np.float32)
+    steps, first, end = step_positions(examples)
+    means = np.empty((len(examples), values.shape[1]), np.float32)
     for start in range(0, values.shape[1], COLUMNS_AT_ONCE):
         columns = slice(start, start + COLUMNS_AT_ONCE)
         sums = np.pad(values[steps, columns], ((1, 0), (0, 0))).cumsum(0, np.float64)
-        means[:, columns] = (sums[first + lengths] - sums[first]) / lengths[:, None]
+        means[:, columns] = (sums[end] - sums[first]) / (end - first)[:, None]
     return means
 
 

@@ -11,6 +11,7 @@ from bench.core.examples import Examples, Ints, patient_folds
 from bench.learn.features.ragged import RaggedArray
 
 from .logistic import Vector, elastic_net
+from .running import Reals
 
 BEST = np.array([1, 3, 10, 40])
 MEANS = (np.arange(BEST[-1])[:, None] < BEST) / BEST
@@ -34,8 +35,12 @@ def label_rates(x: sparse.csc_array, examples: Examples, label: int) -> tuple[fl
 
 
 def strengths(x: sparse.csc_array, examples: Examples, label: int) -> Vector:
-    """How far a cautious estimate of each column's rate lies above the label's overall rate, or 0."""
-    overall, rate, number = label_rates(x, examples, label)
+    """Each column's `cautious_excess`."""
+    return cautious_excess(*label_rates(x, examples, label))
+
+
+def cautious_excess(overall: float | Reals, rate: Reals, number: Reals) -> Vector:
+    """How far a cautious estimate of a rate among so many examples lies above the overall rate, or 0."""
     return np.asarray(np.maximum(rate - CAUTION * np.sqrt(rate * (1 - rate) / (number + 1)) - overall, 0))
 
 
@@ -55,16 +60,19 @@ def strongest_terms(x: sparse.csc_array, strength: Vector, by_rank: Vector) -> s
     return sparse.csr_array((strength[column] * by_rank[rank], (example, column)), x.shape)
 
 
+def rank_means(x: sparse.csc_array, strength: Vector) -> Vector:
+    """[examples, means]: the mean strength of each example's best findings, for each number in `BEST`."""
+    example, column, rank = _ranked(x, strength)
+    return np.asarray(sparse.csr_array((strength[column], (example, rank)), (x.shape[0], len(MEANS))) @ MEANS)
+
+
 def fit_ranks(x: sparse.csc_array, train: Examples, label: int) -> tuple[Vector, float]:
     """The weight of each rank, and the bias. An example's strengths come from other patients, as in `predict`."""
     y, fold = train.y[:, label].astype(float), patient_folds(train.patient, FOLDS)
-    rows, by_rank = x.tocsr(), np.zeros((len(train), len(MEANS)))
+    rows, means = x.tocsr(), np.zeros((len(train), len(BEST)))
     for held in (np.flatnonzero(fold == number) for number in np.unique(fold)):
         others = np.setdiff1d(np.arange(len(y)), held)
-        strength = strengths(rows[others], train.take(others), label)
-        example, column, rank = _ranked(rows[held], strength)
-        by_rank[held[example], rank] = strength[column]
-    means = by_rank @ MEANS
+        means[held] = rank_means(rows[held], strengths(rows[others], train.take(others), label))
     scale = 1 / (means.std(0) + 0.01)
     weight, bias = elastic_net(sparse.csc_array(means * scale), y, train.weights()[:, label].astype(float), 1.0, 0.0)
     return MEANS @ (weight * scale), bias

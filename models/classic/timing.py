@@ -2,21 +2,25 @@
 
 import numpy as np
 
-from bench.core.examples import Examples, Floats, ranges
+from bench.core.examples import Examples, Floats, offsets_of
+
+from .columns import step_positions
 
 
 def timing(examples: Examples) -> Floats:
     """[examples, 10]"""
     steps, last, count = examples.steps, examples.last, examples.stop - examples.start
-    read, firsts = ranges(examples.start, examples.stop), np.cumsum(count) - count
-    characters = np.add.reduceat(steps.characters[read], firsts)
+    read, start, stop = step_positions(examples)
+    totals, order, longest = offsets_of(steps.characters[read]), np.argsort(stop), np.zeros(len(examples))
+    characters, bounds = totals[stop] - totals[start], np.stack([start, stop], 1)[order].ravel()
+    longest[order] = np.maximum.reduceat(np.append(steps.gaps[read], 0), bounds)[::2]
     columns = [
         count,
         examples.window,
         steps.hours[last],
         steps.gaps[last],
         (steps.hours[last] - steps.hours[examples.start]) / np.maximum(count - 1, 1),
-        np.maximum.reduceat(steps.gaps[read], firsts),
+        longest,
         steps.characters[last],
         steps.characters[last] - steps.characters[np.maximum(last - 1, examples.start)],
         characters,

@@ -1,4 +1,4 @@
-"""Boosted trees, with one booster for each label."""
+"""Boosted trees, with one forest for each label."""
 
 from abc import abstractmethod
 from pathlib import Path
@@ -9,10 +9,10 @@ from scipy.special import expit
 
 from bench.core.examples import Examples, Floats
 from bench.core.model import Model, Setting
+from bench.learn.forest import Forest, load_forests, save_forests
 from bench.learn.hardware import safe_threads
 
 from .arrays import Arrays, load_arrays, save_arrays
-from .load_xgboost import xgboost
 
 _STOPPING = ("rounds", "patience")
 
@@ -30,8 +30,10 @@ def tree_space(**changes: Setting) -> dict[str, Setting]:
     } | changes
 
 
-def boost(model: Model, label: int, x: Floats, train: Examples, valid_x: Floats, valid: Examples) -> xgboost.Booster:
+def boost(model: Model, label: int, x: Floats, train: Examples, valid_x: Floats, valid: Examples) -> Forest:
     """Boost trees for one label, starting from its base rate. It stops at the round of least validation loss."""
+    from bench.learn.load_xgboost import xgboost
+
     settings, threads = model.settings, safe_threads(model.context.threads)
     parameters = {name: settings[name] for name in tree_space() if name not in _STOPPING} | {
         "objective": "binary:logistic",
@@ -47,27 +49,21 @@ def boost(model: Model, label: int, x: Floats, train: Examples, valid_x: Floats,
     judged = valid.weights()[:, label].any()
     stop = xgboost.callback.EarlyStopping(rounds=settings["patience"], save_best=True)
     stopping: dict[str, Any] = {"evals": [(matrices[1], "valid")], "callbacks": [stop]} if judged else {}
-    return xgboost.train(parameters, matrices[0], settings["rounds"], verbose_eval=False, **stopping)
-
-
-def margin(booster: xgboost.Booster, x: Floats) -> Floats:
-    return np.asarray(booster.inplace_predict(x, predict_type="margin"), np.float32).reshape(len(x))
+    return Forest.of(xgboost.train(parameters, matrices[0], settings["rounds"], verbose_eval=False, **stopping))
 
 
 class Boosted(Model):
     state: Arrays
     """Arrays that were learned apart from the trees."""
-    boosters: list[xgboost.Booster]
+    forests: list[Forest]
+    """One for each label."""
 
     def save(self, folder: Path) -> None:
         save_arrays(folder, "features", self.state)
-        for label, booster in enumerate(self.boosters):
-            (folder / f"{label:04}.ubj").write_bytes(booster.save_raw("ubj"))
+        save_forests(folder, self.forests)
 
     def load(self, folder: Path, examples: Examples) -> None:
-        self.state, threads = load_arrays(folder, "features"), {"nthread": safe_threads(self.context.threads)}
-        files = sorted(folder.glob("*.ubj"))
-        self.boosters = [xgboost.Booster(threads, model_file=bytearray(file.read_bytes())) for file in files]
+        self.state, self.forests = load_arrays(folder, "features"), load_forests(folder)
 
 
 class TreeModel(Boosted):
@@ -84,8 +80,8 @@ class TreeModel(Boosted):
     def fit(self, train: Examples, valid: Examples) -> None:
         self.state = self.prepare(train)
         x, valid_x = self.features(train), self.features(valid)
-        self.boosters = [boost(self, label, x, train, valid_x, valid) for label in range(train.y.shape[1])]
+        self.forests = [boost(self, label, x, train, valid_x, valid) for label in range(train.y.shape[1])]
 
     def predict(self, examples: Examples) -> Floats:
         x = self.features(examples)
-        return np.stack([margin(booster, x) for booster in self.boosters], 1)
+        return np.stack([forest.logits(x) for forest in self.forests], 1).astype(np.float32)

@@ -92,7 +92,7 @@ def test_an_export_lists_its_terms_and_drops_an_identifier_of_an_older_vocabular
     assert "rigors" in api.export(tmp_path / "first", "custom", "tfidf-lr", store).terms
     assert "rigors\n" in (tmp_path / "first/terms.txt").read_text()
     run = StoredRun.choose(store, None, None, None, tmp_path / "first")
-    key = run.row.folds[0].featurisers["words"]
+    key = run.row.folds[0].featurisers["ngrams"]
     learned = tmp_path / "first/featurisers" / key / "learned"
     write_vocabulary(learned, ["mrn4481920" if term == "cough" else term for term in read_vocabulary(learned)])
     learned.parent.rename(tmp_path / "edited")

@@ -6,20 +6,21 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from bench import api
-from bench.harness import plan
 from bench.harness.boards.publish import publish
 from bench.harness.store.cleanup import clear_cache, prune_results
 from bench.harness.store.folder import Store
 from tests.harness.support import bench, write_ward
 
 NAME = "zebulonia"
-MODELS = ["lr", "tfidf-lr", "history-xgboost", "ensemble"]
+MODELS = ["lr", "tfidf-lr", "history-xgboost", "combined", "ensemble"]
 
 pytestmark = pytest.mark.xdist_group("export")
 
 
 def holds_name(folder):
-    return any(piece in file.read_bytes().lower() for file in folder.rglob("*.*") for piece in (b"zebu", b"lonia"))
+    """Runs of characters are stored with 16 bits for each."""
+    pieces = [piece.encode(encoding) for piece in ("zebu", "ulon") for encoding in ("utf-8", "utf-16-le")]
+    return any(piece in file.read_bytes().lower() for file in folder.rglob("*.*") for piece in pieces)
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +30,7 @@ def place(tmp_path_factory):
     ward = write_ward(
         place / "ward", 160, extra=lambda patient: f"Seen with {NAME}." * (patient < 20 and patient % 4 > 1)
     )
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plan, "RUN_MIN_PEOPLE", min(plan.RUN_MIN_PEOPLE, 2))
-        api.run("custom", MODELS, api.RunOptions(data=ward, out=place / "runs", profile="quick", seeds=1, trials=0))
+    api.run("custom", MODELS, api.RunOptions(data=ward, out=place / "runs", profile="quick", seeds=1, trials=0))
     shutil.move(ward, place / "elsewhere")
     clear_cache(Store.existing(place / "runs"))
     prune_results(Store.existing(place / "runs"))

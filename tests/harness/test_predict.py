@@ -9,7 +9,9 @@ from bench import api
 from bench.cli.predict import predict
 from bench.core import versions
 from bench.core.errors import UserError
+from bench.core.privacy import MIN_PATIENTS
 from bench.core.registry import MODELS
+from bench.harness import plan
 from bench.harness.inference.risk_table import risk_table
 from bench.learn.contracts import tiny_encoder, tiny_llm
 from bench.utils.cache import Cache
@@ -30,7 +32,9 @@ def place(tmp_path_factory):
     options = api.RunOptions(
         data=(ward,), out=place / "old", profile="quick", seeds=1, trials=0, encoder=encoder, llm=llm
     )
-    assert set(api.run("custom", "all,llm-prompt", options).status) == {"ok"}
+    with pytest.MonkeyPatch.context() as patch:  # under an export's own floor, so that it holds the stored fits
+        patch.setattr(plan, "RUN_MIN_PEOPLE", MIN_PATIENTS)
+        assert set(api.run("custom", "all,llm-prompt", options).status) == {"ok"}
     (place / "old").rename(place / "runs")
     shutil.rmtree(place / "encoder")
     (place / "unlabelled").mkdir()

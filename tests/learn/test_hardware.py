@@ -81,6 +81,7 @@ def test_gpus_hidden_on_purpose_need_no_warning(machine, monkeypatch, caplog):
 
 @pytest.mark.parametrize(("platform", "threads"), [("darwin", 1), ("linux", 2)])
 def test_on_macos_torch_and_xgboost_start_no_threads_beside_each_other(platform, threads, monkeypatch):
+    from bench.learn.forest import Forest
     from bench.models.timing_only import TimingOnly
     from tests.learn.neural.made import made
 
@@ -88,8 +89,10 @@ def test_on_macos_torch_and_xgboost_start_no_threads_beside_each_other(platform,
     with Device.of(FitContext(threads=2)).working():
         assert torch.get_num_threads() == threads
     model = TimingOnly(TimingOnly.defaults("quick") | {"rounds": 1}, FitContext(threads=2))
+    boosters = []
+    monkeypatch.setattr(Forest, "of", boosters.append)
     model.fit(made(), made().take([]))
-    assert f'"nthread":"{threads}"' in model.boosters[0].save_config()
+    assert f'"nthread":"{threads}"' in boosters[0].save_config()
 
 
 def test_a_missing_openmp_library_is_named_with_its_remedy(tmp_path):

@@ -5,7 +5,6 @@ Format 1 is that of releases 0.1.0 and 0.2.0.
 """
 
 import shlex
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
@@ -19,6 +18,8 @@ Stored = dict[str, Any]
 
 FORMAT_1_RULES = Path(__file__).with_name("format-1-rules.toml")
 """The built-in text rules that every row of format 1 was trained under. Later rows keep a copy of their own."""
+FORMAT_1_MODELS = {"bench.models.tfidf_lr:TfidfLogisticRegression": "bench.models.classic.format_1:StoredTfidf"}
+"""For a model that now reads other inputs, the class that predicts with its fits of format 1."""
 
 
 def manifest(stored: Stored) -> Stored:
@@ -35,6 +36,7 @@ def manifest(stored: Stored) -> Stored:
 
 def _row(name: str, stored: Stored) -> Stored:
     """Its results were at the top, since there was one fold. Only notes could be read."""
+    stored = stored | {"target": FORMAT_1_MODELS.get(stored["target"], stored["target"])}
     folds = [stored] if stored["fits"] else []
     return stored | {"model": name, "folds": folds, "reads": None if stored["control"] else "notes"}
 
@@ -84,20 +86,28 @@ def export(stored: Stored) -> Stored:
 def model_files(target: str, folder: Path) -> Iterator[Path]:
     """A fit's own files, as its model now reads them.
 
-    The `history-xgboost` of 0.1.0 lacks the third of its models, which is the same as giving that one no share.
+    A built-in model's trees were XGBoost's own files. The `history-xgboost` of 0.1.0 also lacks the third of its
+    models, which is the same as giving that one no share.
     """
-    from safetensors.numpy import load_file, save_file
-
-    name = "features.safetensors"
-    if target != "bench.models.history_xgboost:HistoryXgboost" or "share" in (state := load_file(folder / name)):
+    boosters = sorted(folder.glob("*.ubj"))
+    if not (boosters and target.startswith("bench.models.")):
         yield folder
         return
-    zero = state["weight"].T * 0
-    added = {"strength": zero, "by_rank": zero[:, :0], "rank_bias": state["bias"] * 0, "share": state["bias"] * 0}
+
+    from safetensors.numpy import load_file, save_file
+
+    from bench.learn.forest import Forest, save_forests
+    from bench.learn.load_xgboost import xgboost
+
+    name = "features.safetensors"
+    state = load_file(folder / name)
+    if target == "bench.models.history_xgboost:HistoryXgboost" and "share" not in state:
+        zero, none = (state["weight"].T * 0).copy(), state["bias"] * 0
+        state |= {"strength": zero, "by_rank": zero[:, :0].copy(), "rank_bias": none, "share": none}
     with TemporaryDirectory() as copy:
-        for file in folder.iterdir():
-            shutil.copyfile(file, Path(copy, file.name))
-        save_file(state | {key: value.copy() for key, value in added.items()}, Path(copy, name))
+        save_file(state, Path(copy, name))
+        trees = (xgboost.Booster({"nthread": 1}, model_file=bytearray(file.read_bytes())) for file in boosters)
+        save_forests(Path(copy), [*map(Forest.of, trees)])
         yield Path(copy)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from bench.core.cohort import SPLITS, Cohort
 from bench.core.examples import Examples, Input
 from bench.core.features import FeatureOptions
@@ -34,6 +36,8 @@ class SplitExamples:
     valid: Examples
     test: Examples
     """Without labels."""
+    pooled: Examples | None
+    """`train`, then `valid`. None where the two are not alike, or where a paper's split must be kept."""
     protocol: str
     encode_seconds: float
     remarks: list[str]
@@ -97,10 +101,12 @@ class Featurisation:
         cohort, features = self.cohort, {name: self.features(name, key) for name, key in keys.items()}
         examples = examples_of(cohort, {name: each.values for name, each in features.items()}, self.store.cache)
         train, valid, test = (examples.take(cohort.rows(split)) for split in SPLITS)
+        alike = cohort.traits.protocol == "strict" and not cohort.traits.daily
         return SplitExamples(
             train,
             valid,
             test.unlabelled(),
+            examples.take(np.append(train.rows, valid.rows)) if alike else None,
             cohort.traits.protocol,
             sum(each.seconds for each in features.values()),
             [remark for each in features.values() for remark in each.remarks],

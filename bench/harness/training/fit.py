@@ -21,14 +21,18 @@ TIMING = {"batch_size": 32, "epochs": 3, "patience": 0}
 """What `--timing` gives every model that has these settings."""
 
 
+def _checked(logits: Floats | None, examples: Examples, labels: int, source: str) -> Floats:
+    checked = np.asarray(logits, np.float32)
+    if checked.shape != (len(examples), labels):
+        raise TrainingError(f"`{source}` gave {checked.ndim} axes or sizes that are not [examples, labels].")
+    if not np.isfinite(checked).all():
+        raise TrainingError(f"`{source}` gave a logit that is NaN or infinite.")
+    return checked
+
+
 def checked_logits(model: Model, examples: Examples, labels: int) -> Floats:
     with threadpool_limits(model.context.threads):
-        logits = np.asarray(model.predict(examples.unlabelled()), np.float32)
-    if logits.shape != (len(examples), labels):
-        raise TrainingError(f"`predict` gave {logits.ndim} axes or sizes that are not [examples, labels].")
-    if not np.isfinite(logits).all():
-        raise TrainingError("`predict` gave a logit that is NaN or infinite.")
-    return logits
+        return _checked(model.predict(examples.unlabelled()), examples, labels, "predict")
 
 
 @dataclass(frozen=True)
@@ -52,20 +56,26 @@ class FittedModel:
 
 
 def train(model_class: type[Model], context: FitContext, splits: SplitExamples, settings: Settings) -> FittedModel:
-    model = model_class(settings, context)
+    """A model that cross-fits learns from the validation examples too, and is calibrated on all of its examples."""
+    model, valid, count = model_class(settings, context), splits.valid, splits.valid.y.shape[1]
+    pooled = splits.pooled if model.card.cross_fits else None
+    learning, held = (splits.train, valid) if pooled is None else (pooled, valid.take(np.arange(0)))
     with threadpool_limits(context.threads):
         monitor = ResourceMonitor(context.device)
-        model.fit(splits.train, splits.valid)
+        model.fit(learning, held)
         cost = Cost(
             fit_seconds=monitor.lap(),
-            trained_examples=len(splits.train) * max(len(model.curve), 1),
+            trained_examples=len(learning) * max(len(model.curve), 1),
             peak_bytes=monitor.peak_bytes(),
             device=monitor.device_name(),
         )
-        labels, weights = splits.valid.y, splits.valid.label_weights
-        logits = checked_logits(model, splits.valid, labels.shape[1])
-        calibration = calibrate(logits, labels, splits.protocol, weights)
-    score = macro_mcc(calibration.decisions(logits), labels, weights)
+        if pooled is None:
+            judged, logits = valid, checked_logits(model, valid, count)
+        else:
+            judged, logits = pooled, _checked(model.cross_fitted, pooled, count, "cross_fitted")
+        calibration = calibrate(logits, judged.y, splits.protocol, judged.label_weights)
+    logits = logits[len(judged) - len(valid) :]
+    score = macro_mcc(calibration.decisions(logits), valid.y, valid.label_weights)
     report = FitReport(cost, score, splits.encode_seconds, model.curve, model.remarks, splits.remarks)
     return FittedModel(model, splits, logits, calibration, report)
 

@@ -118,6 +118,22 @@ def reads_label_weights(subject: Subject) -> str | None:
     return f"{change} with unknown labels; heavier positives move the risk by {moved.mean():+.2f}"
 
 
+def cross_fits_honestly(subject: Subject) -> str | None:
+    """Its logits of the examples that it learned from must show nothing that it only memorised."""
+    if not subject.model_class.card.cross_fits:
+        return None
+    test = subject.irregular.test  # the largest split
+    logits = subject.fit(replace(subject.irregular, train=test, valid=test.take(np.arange(0)))).cross_fitted
+    require(
+        np.asarray(logits).shape == test.y.shape, "`fit` must set `cross_fitted` to logits of shape [examples, labels]."
+    )
+    auroc = _auroc(test, np.asarray(logits), INDEPENDENT)
+    require(
+        auroc <= 0.5 + CHANCE_WITHIN, f"`cross_fitted` has an AUROC of {auroc:.3f} on labels that nothing predicts."
+    )
+    return f"AUROC {auroc:.3f} on independent labels"
+
+
 def _is_pickle(file: Path) -> bool:
     if is_zipfile(file):
         with ZipFile(file) as archive:
@@ -168,6 +184,7 @@ CHECKS: tuple[Callable[[Subject], str | None], ...] = (
     ignores_the_rest_of_the_batch,
     repeats_with_the_same_seed,
     reads_label_weights,
+    cross_fits_honestly,
     survives_save_and_load,
     handles_any_shape_of_data,
     explains_and_clusters_each_example,

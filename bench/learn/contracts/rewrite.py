@@ -7,6 +7,7 @@ import numpy as np
 
 from bench.core.examples import Examples, Input, Ints, Mentions, Steps, StepVectors, Terms, Texts, offsets_of
 from bench.learn.encoders.vectors import TokenVectors
+from bench.learn.features.ngrams import StepNgrams
 from bench.learn.features.ragged import RaggedArray
 
 AnyTerms = TypeVar("AnyTerms", bound=Terms)
@@ -29,6 +30,8 @@ def _input_from(given: Input, source: Ints) -> Input:
         return StepVectors(given.values[source])
     if isinstance(given, Terms):
         return _terms_from(given, source)
+    if isinstance(given, StepNgrams):
+        return replace(given, steps=given.steps.take(source))
     assert isinstance(given, TokenVectors)
     return replace(given, tokens=_terms_from(given.tokens, source), first=given.first[source])
 

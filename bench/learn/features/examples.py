@@ -47,6 +47,7 @@ def examples_of(cohort: Cohort, inputs: dict[str, Input], cache: Cache | None = 
     """All of the cohort's examples, with their labels."""
     hours, timeline = cohort.steps["hours"].to_numpy(), cohort.steps["timeline"].to_numpy()
     gaps = np.where(np.diff(timeline, prepend=-1) != 0, hours, np.diff(hours, prepend=0))
+    followed = "days" in cohort.examples.column_names
     return Examples(
         Steps(hours.astype(np.float32), gaps.astype(np.float32), step_characters(cohort, cache), inputs),
         start=cohort.examples["start"].to_numpy(),
@@ -56,4 +57,6 @@ def examples_of(cohort: Cohort, inputs: dict[str, Input], cache: Cache | None = 
         labels=cohort.labels(),
         class_weights=cohort.traits.class_weights,
         label_weights=cohort.label_weights(),
+        days=cohort.by_label("days") if followed else None,
+        events=cohort.by_label("events") if followed else None,
     )

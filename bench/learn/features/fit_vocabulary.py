@@ -1,4 +1,4 @@
-"""Learns a vocabulary: the terms that so many training people share that none points at one person."""
+"""Learns a vocabulary: the commonest terms that enough training people share."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
 MAX_TERMS = 50_000
+FEWEST_PEOPLE = 2
+"""Whatever the floor, one person's terms stay out: most are misspellings, and each would cost a network a vector."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ class TrainingNotes:
     patients: Ints
 
     @staticmethod
-    def of(cohort: Cohort, positive_only: bool = False) -> TrainingNotes:
-        rows = cohort.rows("train")
+    def of(cohort: Cohort, positive_only: bool = False, splits: tuple[str, ...] = ("train",)) -> TrainingNotes:
+        rows = np.concatenate([cohort.rows(split) for split in splits])
         if positive_only:
             weights = cohort.label_weights()
             positive = cohort.labels() if weights is None else cohort.labels() * weights
@@ -109,4 +111,4 @@ def capped(terms: list[str]) -> list[str]:
 
 
 def _commonest(counts: DuckDBPyRelation, min_people: int) -> DuckDBPyRelation:
-    return counts.filter(f"patients >= {min_people}").order("patients DESC, term")
+    return counts.filter(f"patients >= {max(min_people, FEWEST_PEOPLE)}").order("patients DESC, term")

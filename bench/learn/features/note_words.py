@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,6 +32,8 @@ class WordConfig:
     """Remove stop words and non-letters."""
     masked: bool = False
     """Remove what `mask_identifiers` finds."""
+    marks: bool = False
+    """Keep each punctuation mark as a word."""
     limit: int = 0
     """The most words of a step that the `words` input holds."""
 
@@ -62,7 +64,7 @@ class NoteWords:
         from bench.text import rules_key
 
         path = notes_file(cohort)
-        key = digest(versions.FEATURES, rules_key(), cache.content(path), config.letters_only, config.masked)
+        key = digest(versions.FEATURES, rules_key(), cache.content(path), replace(config, limit=0))
         folder = cache.build("words", key, lambda draft: _write(path, config, draft))
         with ParquetFile(folder / "spellings.parquet") as file:
             return NoteWords(file.read()["spelling"].combine_chunks(), NoteLists(folder, np.int32), key)
@@ -79,7 +81,8 @@ def _write(path: Path, config: WordConfig, folder: Path) -> None:
 
     def split(batch: NoteBatch) -> tuple[Ints, pa.Array]:
         texts = mask_identifiers(batch.texts) if config.masked else batch.texts
-        return batch.note_ids.to_numpy(), text.split_words(text.letters_only(texts) if config.letters_only else texts)
+        words = text.split_words(text.letters_only(texts) if config.letters_only else texts, config.marks)
+        return batch.note_ids.to_numpy(), words
 
     def numbered() -> Iterator[tuple[Ints, RaggedArray]]:
         for ids, lists in map_notes(split, path, "words"):

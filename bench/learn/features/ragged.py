@@ -14,6 +14,7 @@ from bench.core.examples import Ints, offsets_of, ranges
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from scipy.sparse import csr_array
 
 
 def runs(sizes: Ints, budget: int) -> list[Ints]:
@@ -65,6 +66,15 @@ class RaggedArray:
     def sums(self, table: Ints) -> Ints:
         """For each list, the sum of `table[value]` over its values."""
         return np.diff(offsets_of(table[self.values])[self.offsets])
+
+    def counts(self, width: int, weights: NDArray[np.floating] | None = None) -> csr_array:
+        """[lists, width]: how often each list holds each id, or the sum of those values' weights."""
+        from scipy.sparse import csr_array
+
+        data = np.ones(len(self.values), np.float32) if weights is None else weights.astype(np.float32)
+        matrix = csr_array((data, self.values.astype(np.int32), self.offsets.astype(np.int32)), (len(self), width))
+        matrix.sum_duplicates()
+        return matrix
 
     def keep(self, mask: NDArray[np.bool_]) -> RaggedArray:
         """The same lists with only the values where `mask` is true."""

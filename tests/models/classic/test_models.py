@@ -4,21 +4,20 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import expit
-from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import roc_auc_score
 
 from bench.core.model import FitContext
 from bench.core.registry import MODELS
 from bench.learn.contracts import Planted, planted
 from bench.learn.features import examples_of
-from bench.models import tfidf_lr
+from bench.learn.features.matrices import named_rows
 from bench.models.classic import bags
-from bench.models.classic.linear import named
 from bench.utils.cache import Cache
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise
 
-NAMES = ["prevalence", "timing-only", "lr", "svm", "tfidf-lr", "w2v-svm", "w2v-xgboost", "history-xgboost"]
-INPUTS = ["observations", "words", "mentions", "affixes"]
+NAMES = ["prevalence", "timing-only", "lr", "svm", "tfidf-lr", "w2v-svm", "w2v-xgboost", "history-xgboost", "combined"]
+INPUTS = ["observations", "words", "mentions", "affixes", "ngrams"]
+HISTORY = ["tfidf-lr", "history-xgboost", "combined"]
 
 
 @pytest.fixture(scope="module")
@@ -66,8 +65,7 @@ def test_models_train_with_no_vocabulary_at_all(cache):
 
 @pytest.mark.parametrize(
     ("name", "label", "step", "word"),
-    [(name, 0, 2, "sepsis") for name in ("lr", "svm", "tfidf-lr", "history-xgboost")]
-    + [(name, 1, 0, "anemia") for name in ("tfidf-lr", "history-xgboost")],
+    [(name, 0, 2, "sepsis") for name in ("lr", "svm", *HISTORY)] + [(name, 1, 0, "anemia") for name in HISTORY],
 )
 def test_an_explanation_points_at_the_planted_word(name, label, step, word, data):
     positives = data.test.take(np.flatnonzero(data.test.y[:, label])[:3]).unlabelled()
@@ -84,7 +82,7 @@ def test_a_linear_explanation_adds_up_to_the_logit(name, data):
 
 
 @pytest.mark.parametrize("word", ["no", "if", "mi", "b12", "2019"])
-@pytest.mark.parametrize("name", ["tfidf-lr", "history-xgboost"])
+@pytest.mark.parametrize("name", HISTORY)
 def test_a_short_word_or_one_with_a_digit_is_learned_and_explained(name, word, cache):
     timelines = [Timeline([f"Seen today. {word * (row % 2)}"], label=row % 2) for row in range(60)]
     train = examples(cache, timelines, INPUTS)
@@ -96,10 +94,10 @@ def test_a_short_word_or_one_with_a_digit_is_learned_and_explained(name, word, c
 
 def test_an_explanation_adds_the_columns_that_share_a_name():
     row = sparse.csr_array([[1.0, 0.0, 2.0, 4.0]])
-    assert named(row, ("mi", "rash", "mi", "fever")) == {"mi": 3, "fever": 4}
+    assert named_rows(row, ("mi", "rash", "mi", "fever")) == [{"mi": 3, "fever": 4}]
 
 
-@pytest.mark.parametrize("name", ["tfidf-lr", "history-xgboost"])
+@pytest.mark.parametrize("name", HISTORY)
 def test_working_in_parts_changes_nothing(name, data, monkeypatch):
     model = fitted(name, data.train, data.valid)
     whole = model.predict(data.test)
@@ -119,6 +117,16 @@ def test_a_processor_that_rounds_logarithms_otherwise_gives_the_same_risks(towar
     np.testing.assert_allclose([found.steps for found in model.explain(train, 0)], weights, atol=1e-4)
 
 
+@pytest.mark.parametrize("name", HISTORY)
+@pytest.mark.parametrize("most_steps", [4, 30])
+def test_examples_that_share_steps_get_the_risks_that_each_gets_alone(name, most_steps, data):
+    stop = np.random.default_rng(0).permutation(30) + 1
+    many = replace(data.test.take(stop), start=np.maximum(stop - most_steps, 0), stop=stop)
+    model = fitted(name, data.train, data.valid)
+    alone = np.concatenate([model.predict(many.take(row)) for row in np.arange(0, 30, 3)[:, None]])
+    np.testing.assert_allclose(model.predict(many)[::3], alone, atol=1e-5)
+
+
 def test_prevalence_is_the_training_rate(data):
     risks = expit(fitted("prevalence", data.train, data.valid).predict(data.test))
     np.testing.assert_allclose(risks, np.tile(data.train.y.mean(0), (len(risks), 1)), atol=0.005)
@@ -131,24 +139,6 @@ def test_timing_only_learns_from_the_window_and_not_from_words(data):
     logits = fitted("timing-only", timed(data.train), timed(data.valid)).predict(timed(data.test))
     assert roc_auc_score(data.test.y[:, 2], logits[:, 2]) == 1
     assert roc_auc_score(data.test.y[:, 1], logits[:, 1]) < 0.7
-
-
-def test_tfidf_is_scikit_learns_and_pairs_need_enough_patients(cache):
-    timelines = [Timeline(["red rash red " + "dry skin " * (row % 3)], label=row % 2) for row in range(24)]
-    timelines += [Timeline(["skin red"], patient="one person") for _ in range(12)]
-    train = examples(cache, timelines, ["words", "affixes"])
-    model, words = fitted("tfidf-lr", train, train), train.steps.words.vocabulary
-    pairs = {" ".join(words[id] for id in divmod(pair, len(words))) for pair in model.state["pairs"]}
-    assert pairs == {"red rash", "rash red", "red dry", "dry skin"}
-    expected = TfidfTransformer(sublinear_tf=True).fit_transform(model._step_counts(train.steps, train.last))
-    np.testing.assert_allclose(model.features(train).toarray(), expected.toarray(), atol=1e-6)
-
-
-def test_tfidf_keeps_the_telling_columns_when_memory_is_short(data, monkeypatch):
-    monkeypatch.setattr(tfidf_lr, "MAX_VALUES", 2000)
-    model = fitted("tfidf-lr", data.train, data.valid)
-    assert roc_auc_score(data.test.y[:, :2], model.predict(data.test)[:, :2]) == 1
-    assert "most telling" in model.remarks[0]
 
 
 def test_the_rbf_kernel_learns_what_no_line_separates(cache):
@@ -170,10 +160,11 @@ STORIES = {
 
 
 @pytest.mark.parametrize("story", STORIES)
-def test_history_xgboost_sees_what_a_bag_of_observations_cannot(story, cache):
+@pytest.mark.parametrize("name", HISTORY[1:])
+def test_it_sees_what_a_bag_of_observations_cannot(name, story, cache):
     random = np.random.default_rng(0)
     timelines = [Timeline(STORIES[story](row % 2, random.random()), label=row % 2) for row in range(120)]
     train, valid, test = map(examples(cache, timelines, INPUTS[2:]).take, np.split(np.arange(120), [70, 90]))
-    model = fitted("history-xgboost", train, valid)
+    model = fitted(name, train, valid)
     assert roc_auc_score(test.y, model.predict(test)) == 1
     assert model.explain(test.take(np.array([1])), 0)[0].steps.sum() > 0
