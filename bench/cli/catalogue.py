@@ -26,7 +26,7 @@ def catalogue(
         [(c.name, ", ".join(c.sources or c.needs), c.paper, c.summary) for c in tasks],
     )
     cards = [entry.card for entry in MODELS.all().values()]
-    rows = [(card.name, ", ".join(card.inputs) or "none", card.paper, card.summary) for card in cards]
+    rows = [(card.name, ", ".join(card.all_inputs) or "none", card.paper, card.summary) for card in cards]
     rows.append((ENSEMBLE, "other models", "", "A blend of the best other models on the board."))
     print_table(("Model", "Inputs", "Paper", "What it is"), rows)
     print("`list --model NAME` gives a model's source, settings, ablations and departures from its paper.")

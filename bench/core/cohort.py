@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core.events import Events
 from bench.core.traits import TrainingLayout, Traits
 
 if TYPE_CHECKING:
@@ -21,6 +23,8 @@ BY_LABEL = ("labels", "weights", "days", "events")
 LABEL = "label:"
 SUBGROUP = "subgroup:"
 SENSITIVITY = "sensitivity:"
+WHOLE_RECORD = datetime(9999, 12, 31)
+"""The `until` of an example that reads its events however late they are."""
 
 
 def names_after(prefix: str, table: pa.Table) -> tuple[str, ...]:
@@ -49,7 +53,9 @@ class Cohort:
         hours float64 (since the timeline began), and either notes list<int64> (ids in the `notes` file, in reading
         order) or, for a source without text, observations list<string>.
     `examples`:
-        start and stop int64 (the example reads `steps[start:stop]`, at least one, of one timeline),
+        start and stop int64 (the example reads `steps[start:stop]`, at least one, of one timeline; an example that
+        has only events reads one step with no notes),
+        with `events`, until timestamp[us] (it reads those known by then; if null, only baseline values),
         window float64 (hours ahead, if models are told), patient_id string, visit_id string, time timestamp[us]
         (of the prediction), split string (one of `SPLITS`), labels fixed_size_list<int8>,
         optionally person string (the same for ids that are evidently one person; by default patient_id),
@@ -92,6 +98,8 @@ class Cohort:
     withheld: tuple[str, ...] = ()
     """The categories that are withheld, as they were named."""
     max_steps: int | None = None
+    events: Events | None = None
+    """The structured data, if the source has any."""
 
     def rows(self, split: str) -> NDArray[np.int64]:
         """The positions in `examples` of one split."""
@@ -141,6 +149,8 @@ class Cohort:
             withheld=self.withheld,
             max_steps=self.max_steps,
             rates=self._rates(),
+            has_notes=self.notes is None or any(len(part.flatten()) for part in self.steps["notes"].chunks),
+            has_structured=self.events is not None,
         )
 
     def _rates(self) -> tuple[float, ...]:

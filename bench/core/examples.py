@@ -17,6 +17,7 @@ Floats = NDArray[np.float32]
 SEPARATOR = "\n\n"
 OUTCOMES = ("labels", "label_weights", "days", "events")
 """The fields of `Examples` that only `fit` is given."""
+ENTRY = np.dtype([("column", np.int32), ("value", np.float32)])
 
 
 def offsets_of(lengths: Ints) -> Ints:
@@ -114,9 +115,28 @@ class Ngrams(Protocol):
         """Each step's words with their weights, given [steps, terms] the weight of one occurrence of a term."""
 
 
-Input = Terms | Texts | StepVectors | Encoded | Ngrams
+@dataclass(frozen=True)
+class Matrix:
+    """Named columns, with a row for each example of the cohort. Row i has `entries[start[i]:stop[i]]`."""
+
+    columns: tuple[str, ...]
+    entries: NDArray[np.void]
+    """Of the type `ENTRY`."""
+    start: Ints
+    stop: Ints
+
+    def take(self, rows: Ints) -> csr_array:
+        from scipy.sparse import csr_array
+
+        start, stop = self.start[rows], self.stop[rows]
+        entries, offsets = self.entries[ranges(start, stop)], offsets_of(stop - start).astype(np.int32)
+        parts = entries["value"].copy(), entries["column"].copy(), offsets
+        return csr_array(parts, (len(rows), len(self.columns)))
+
+
+Input = Terms | Texts | StepVectors | Matrix | Encoded | Ngrams
 """What a featuriser gives."""
-Kind = TypeVar("Kind", bound=Terms | Texts | StepVectors)
+Kind = TypeVar("Kind", bound=Terms | Texts | StepVectors | Matrix)
 
 
 @dataclass(frozen=True)
@@ -216,6 +236,19 @@ class Examples:
     def inputs(self) -> dict[str, Input]:
         """The inputs that the model declared, by name."""
         return self.steps.inputs
+
+    @property
+    def structured(self) -> csr_array:
+        """[examples, columns]: summaries of the values and codes that each example may know.
+
+        What was not recorded has no entry. A measurement is a centred score of its rank, and a plain code is 1, so the
+        matrix suits a linear model and trees alike. `structured_columns` names the columns.
+        """
+        return self.steps._input("structured", Matrix).take(self.rows)
+
+    @property
+    def structured_columns(self) -> tuple[str, ...]:
+        return self.steps._input("structured", Matrix).columns
 
     @property
     def last(self) -> Ints:

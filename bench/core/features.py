@@ -92,13 +92,21 @@ FEATURISERS = {
     "encoder": FeaturiserCard("bench.learn.encoders.featuriser:EncoderFeaturiser", pretrained="encoder"),
     "embeddings": FeaturiserCard("bench.learn.encoders.embeddings:EmbeddingFeaturiser", pretrained="encoder"),
     "answers": FeaturiserCard("bench.learn.encoders.answers:AnswerFeaturiser", pretrained="llm"),
+    "structured": FeaturiserCard(
+        "bench.learn.features.structured.featuriser:StructuredFeaturiser", needs="structured data", reads="structured"
+    ),
 }
 """By the name that a model's card gives among its `inputs`."""
 
 
 def data_kinds(layout: TrainingLayout) -> set[str]:
     """What a cohort has for featurisers to read. Observations are found in its text, or given in place of text."""
-    return {"text", "observations"} if layout.has_text else {"observations"}
+    kinds = {
+        "text": layout.has_notes and layout.has_text,
+        "observations": layout.has_notes,
+        "structured data": layout.has_structured,
+    }
+    return {kind for kind, present in kinds.items() if present}
 
 
 def missing_data(inputs: Iterable[str], layout: TrainingLayout) -> str:
@@ -112,7 +120,7 @@ def pretrained_read(inputs: Iterable[str]) -> set[str]:
     return {role for name in inputs if (role := FEATURISERS[name].pretrained)}
 
 
-def what_is_read(inputs: Iterable[str]) -> str | None:
-    """`notes`, `structured` or `both`; None for a model with no inputs, such as a control."""
+def what_is_read(inputs: Iterable[str]) -> Literal["notes", "structured", "both"] | None:
+    """It is None for a model with no inputs, such as a control."""
     kinds = {FEATURISERS[name].reads for name in inputs}
     return "both" if len(kinds) > 1 else next(iter(kinds), None)

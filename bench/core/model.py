@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from bench.core.errors import UserError, unknown_name
-from bench.core.features import FEATURISERS
+from bench.core.features import FEATURISERS, missing_data
 from bench.core.privacy import MIN_PATIENTS
 
 if TYPE_CHECKING:
     from bench.core.examples import Examples, Floats, Ints
+    from bench.core.traits import TrainingLayout
 
 Profile = Literal["quick", "full"]
 Value = bool | int | float | str
@@ -27,7 +28,9 @@ class ModelCard:
     Args:
         name: Its name on the command line and on leaderboards.
         summary: One line for `list`.
-        inputs: Any number of the names in `bench.core.features.FEATURISERS`, such as `words` or `text`.
+        inputs: Any number of the names in `bench.core.features.FEATURISERS`, such as `words` or `structured`.
+        optional_inputs: Further inputs, each of which it is given only where the data has it. `examples.inputs` shows
+            which. Where it would be given no input at all, the model is skipped.
         paper: `CANTRIP` or `DSPCR`, if that paper proposes it or compares with it.
         reference: The publication whose equations it follows.
         departures: Where it departs from that publication, and why.
@@ -45,6 +48,7 @@ class ModelCard:
     name: str
     summary: str = ""
     inputs: tuple[str, ...] = ()
+    optional_inputs: tuple[str, ...] = ()
     paper: str = ""
     reference: str = ""
     departures: tuple[str, ...] = ()
@@ -56,14 +60,23 @@ class ModelCard:
     cross_fits: bool = False
     ablations: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
 
+    @property
+    def all_inputs(self) -> tuple[str, ...]:
+        return (*self.inputs, *self.optional_inputs)
+
+    def on(self, layout: TrainingLayout | None) -> ModelCard:
+        """The card with the `inputs` that it reads of a cohort. Without a layout, or if none is there, all are."""
+        present = [name for name in self.optional_inputs if not (layout and missing_data([name], layout))]
+        return replace(self, inputs=(*self.inputs, *present) or self.all_inputs, optional_inputs=())
+
 
 def check_inputs(card: ModelCard) -> None:
-    inputs: Any = card.inputs
-    if isinstance(inputs, str):
-        raise UserError(
-            f"The inputs of '{card.name}' are not a tuple.", f'Write `inputs=("{inputs}",)`, with the comma.'
-        )
-    for name in inputs:
+    for argument in ("inputs", "optional_inputs"):
+        if isinstance(inputs := getattr(card, argument), str):
+            raise UserError(
+                f"The inputs of '{card.name}' are not a tuple.", f'Write `{argument}=("{inputs}",)`, with the comma.'
+            )
+    for name in card.all_inputs:
         if name not in FEATURISERS:
             raise unknown_name("input", name, FEATURISERS)
 
@@ -120,6 +133,8 @@ class Explanation:
     """A weight for each of the example's steps."""
     terms: list[dict[str, float]]
     """For each of those steps, its terms' weights."""
+    structured: dict[str, float] = field(default_factory=dict)
+    """The weights of the example's columns of structured data, by their names."""
 
 
 class Model(ABC):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 DROPPED, REMARKS, UNUSED_TIMES = ".dropped.json", ".remarks.json", ".unused-times.json"
 """The suffixes of the files, beside a table's Parquet file, that hold what its reader found."""
 _IDS = "patient_id VARCHAR, visit_id VARCHAR"
+_EVENT = f"{_IDS}, time TIMESTAMP, store_time TIMESTAMP, date_only BOOLEAN, code VARCHAR, number DOUBLE"
 SCHEMA = {
     # `note_id` is unique and means nothing else. A note with `date_only` has midnight as its `chart_time`.
     # `category` is trimmed and lower-case. Notes flagged as errors are left out, and counted.
@@ -47,7 +48,10 @@ SCHEMA = {
     "charts": f"{_IDS}, stay_id VARCHAR, item INTEGER, time TIMESTAMP, number DOUBLE, text VARCHAR",
     "outputs": f"{_IDS}, stay_id VARCHAR, item INTEGER, time TIMESTAMP, number DOUBLE",
     # Anything coded, as in MEDS. `store_time` is when it became known, if later than `time`. No time is baseline.
-    "events": f"{_IDS}, time TIMESTAMP, store_time TIMESTAMP, date_only BOOLEAN, code VARCHAR, number DOUBLE",
+    "events": _EVENT,
+    # The same for values that are only inputs, and define no outcome. A row with a `visit_id` and no time holds for
+    # that visit alone.
+    "features": _EVENT,
     # Labels that the source itself gives: one row for each example and label. `split` is train, valid, test or null.
     # A null `value` is unknown. A censored outcome has `days`, to the event or to the last follow-up.
     "labels": f"{_IDS}, time TIMESTAMP, split VARCHAR, label VARCHAR, value BOOLEAN, days DOUBLE",
@@ -149,6 +153,8 @@ class Records:
     """The name of the user's file that a table comes from, where messages need it."""
     recognised: Callable[[], Mapping[str, int]] = dict
     """Counts what the reader recognised in a hospital's own export, by kind. `cohort` prints them."""
+    inputs: tuple[str, ...] = ("visits", "features", "events")
+    """The tables that structured models read, if the source has them, with the quickest to convert first."""
 
     def parquet(self, table: str, items: Selection | None = None) -> Path:
         return self.tables[table](items)

@@ -65,6 +65,10 @@ class Row:
         return self.model.removesuffix(f"@{self.variant}")
 
     @property
+    def reads_structured(self) -> bool:
+        return self.reads in ("structured", "both")
+
+    @property
     def fit_keys(self) -> list[str]:
         return [key for fold in self.folds for key in fold.fits]
 

@@ -52,3 +52,6 @@ class TrainingLayout:
     """The limit on an example's steps that the user or the task set."""
     rates: tuple[float, ...] = ()
     """Each label's rate where the models were trained and calibrated, to two digits."""
+    has_notes: bool = True
+    """False if every example has only structured data."""
+    has_structured: bool = False

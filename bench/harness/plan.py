@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from bench.core.errors import UserError
-from bench.core.features import FEATURISERS, FeatureOptions, missing_data, pretrained_read
+from bench.core.features import FEATURISERS, FeatureOptions, missing_data, pretrained_read, what_is_read
 from bench.core.model import ModelCard
 from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS, Entry, Names
 from bench.core.results import Row
@@ -44,7 +44,7 @@ def _pretrained(
     options: RunOptions, models: Sequence[Entry[ModelCard]], store: Store
 ) -> tuple[list[Pretrained], list[Pretrained]]:
     """The encoders and the instruction models. A profile's are fetched only if a model reads them."""
-    read, budget = pretrained_read(name for entry in models for name in entry.card.inputs), options.budget
+    read, budget = pretrained_read(name for entry in models for name in entry.card.all_inputs), options.budget
     if (options.llm or options.descriptions) and "llm" not in read:
         raise UserError("--llm and --describe are for llm-prompt, which runs only when named.", "Add it to --model.")
     encoders = fetch(budget.encoders if options.encoder or "encoder" in read else (), ENCODER, store.cache)
@@ -134,7 +134,7 @@ class RunPlan:
         """The rows of one task's board. Without `info`, as in a dry run, none is skipped."""
         rows = []
         for model in self.models:
-            read = pretrained_read(model.card.inputs)
+            read = pretrained_read(model.card.all_inputs)
             encoders, llms = self.encoders if "encoder" in read else [None], self.llms if "llm" in read else [None]
             for encoder, llm in product(encoders, llms):
                 rows += self._rows_of(model, [fold.using(encoder, llm) for fold in folds], info)
@@ -142,11 +142,12 @@ class RunPlan:
 
     def _rows_of(self, model: Entry[ModelCard], folds: list[Experiment], info: CohortInfo | None) -> list[RowJobs]:
         """A model's own row, then its ablations."""
+        model = replace(model, card=model.card.on(info.layout if info else None))
         card, task, options = model.card, folds[0].task.card, self.options
         encoder, llm = folds[0].encoder, folds[0].llm
         variant = "+".join(each.variant for each in (encoder, llm) if each and each.variant)
         suffix = f"@{variant}" if variant else ""
-        row = Row(card.name + suffix, control=card.control, reads=None if card.control else "notes")
+        row = Row(card.name + suffix, control=card.control, reads=None if card.control else what_is_read(card.inputs))
         row = replace(row, variant=variant, flags=_llm_flags(llm, options) if llm else ())
         if reason := (info and _why_skipped(card, info)) or (encoder and why_unsuited(encoder, card.inputs)):
             return [RowJobs(replace(row, status="skipped", reason=reason))]

@@ -23,7 +23,8 @@ def _describe(entry: Entry[ModelCard]) -> str:
     facts = {
         "Source": card.reference,
         "On the leaderboard of": card.paper,
-        "Inputs": (", ".join(card.inputs) or "none") + (", with history" if card.history else ""),
+        "Inputs": (", ".join(card.all_inputs) or "none") + (", with history" if card.history else ""),
+        "Read only where the data has them": ", ".join(card.optional_inputs),
     }
     lines = [f"- {name}: {value}" for name, value in facts.items() if value]
     for name, overrides in card.ablations.items():

@@ -13,25 +13,32 @@ from bench.core.splits import Split
 from bench.core.task import TaskOptions
 from bench.core.trained import as_trained
 from bench.core.traits import Traits
+from bench.utils.columns import with_column
 
 from .categories import categories_of, category_digests
+from .events import events_of, read_until
 from .labels import packed
 
 SHIFTED_DATES = ("mimic3", "mimic4", "chronologies", "n2c2")
 # A timeline is kept up to the last step that any example reads. `earlier` counts the steps of the timelines before it.
+# The examples that have no notes share a timeline of one empty step.
 _TIMELINES = """
 CREATE TEMP TABLE timelines AS
 SELECT *, (row_number() OVER in_order - 1)::INTEGER AS timeline, (sum(last) OVER in_order - last)::BIGINT AS earlier
-FROM (SELECT patient_id, episode, max(place) AS last FROM wanted GROUP BY ALL)
-WINDOW in_order AS (ORDER BY patient_id, episode)
+FROM (SELECT patient_id, episode, place ISNULL AS empty, coalesce(max(place), 1) AS last FROM wanted GROUP BY ALL)
+WINDOW in_order AS (ORDER BY patient_id, empty DESC, episode)
 """
 _STEPS = """
-SELECT timeline, patient_id, time, hours, COLUMNS('^(notes|observations)$')
-FROM steps JOIN timelines USING (patient_id, episode) WHERE place <= last ORDER BY timeline, place
+SELECT * EXCLUDE (place) FROM (
+    SELECT timeline, place, patient_id, time, hours, COLUMNS('^(notes|observations)$')
+    FROM steps JOIN timelines USING (patient_id, episode) WHERE place <= last AND NOT empty
+    UNION ALL SELECT timeline, 1, patient_id, NULL, 0, [] FROM timelines WHERE empty
+) ORDER BY timeline, place
 """
 _SPANS = """
 SELECT earlier + place - least(place, most) AS start, earlier + place AS stop
-FROM wanted JOIN timelines USING (patient_id, episode) ORDER BY row
+FROM (SELECT * REPLACE (coalesce(place, 1) AS place), place ISNULL AS empty FROM wanted)
+JOIN timelines USING (patient_id, episode, empty) ORDER BY row
 """
 
 
@@ -40,8 +47,8 @@ class Draft:
     """What a task's own rules decided. The fields that are not described here are those of `Cohort`."""
 
     examples: pa.Table
-    """patient_id, episode, place (of the last step that the example reads), most (how many steps it may read, or
-    null), window, visit_id, time, split and the label columns of `labels.py`. Optionally person, fold,
+    """patient_id, episode, place (of the last step that the example reads, or null), most (how many steps it may
+    read, or null), window, visit_id, time, split and the label columns of `labels.py`. Optionally person, fold,
     `subgroup:NAME` and `sensitivity:NAME`."""
     split: Split
     tables: Mapping[str, Collection[int] | None]
@@ -54,6 +61,8 @@ class Draft:
     row_counts: Mapping[str, int] = field(default_factory=dict)
     missing: Sequence[str] = ()
     labels_file: str = ""
+    all_dates: bool = False
+    """That of `known_at`, for the source's events."""
 
 
 def _examples(rows: pa.Table, spans: pa.Table) -> pa.Table:
@@ -78,7 +87,9 @@ def _remarks(records: Records, options: TaskOptions, draft: Draft) -> tuple[str,
 
 
 def assemble(database: DuckDBPyConnection, records: Records, options: TaskOptions, draft: Draft) -> Cohort:
-    """The cohort of a draft, with what the source's reader had to say. For `predict` it is laid out as trained.
+    """The cohort of a draft, with the source's structured data and what its reader had to say.
+
+    For `predict` it is laid out as trained.
 
     Args:
         database: It has the table `steps`: patient_id, episode (a patient has a timeline for each), place (from 1 in
@@ -92,10 +103,13 @@ def assemble(database: DuckDBPyConnection, records: Records, options: TaskOption
     database.register("wanted", wanted)
     database.execute(_TIMELINES)
     dropped = {cause: n for table, items in draft.tables.items() for cause, n in records.dropped(table, items).items()}
+    examples = _examples(rows, database.sql(_SPANS).to_arrow_table())
+    if events := events_of(records, options, draft.all_dates):
+        examples = with_column(examples, "until", read_until(records, options, rows, draft.all_dates))
     cohort = Cohort(
         label_names=names_after(LABEL, rows),
         steps=database.sql(_STEPS).to_arrow_table(),
-        examples=_examples(rows, database.sql(_SPANS).to_arrow_table()),
+        examples=examples,
         visits=draft.visits,
         notes=draft.notes,
         flow=draft.flow,
@@ -110,5 +124,6 @@ def assemble(database: DuckDBPyConnection, records: Records, options: TaskOption
         categories=category_digests(categories_of(database), options) if options.exclude_categories else (),
         withheld=options.exclude_categories,
         max_steps=options.max_steps,
+        events=events,
     )
     return as_trained(cohort, options.trained_on) if options.trained_on else cohort

@@ -16,13 +16,14 @@ from bench.core.traits import Traits
 from bench.utils.columns import with_column, with_columns
 
 from .assembly import Draft, assemble
+from .events import all_at_midnight, with_nothing_to_read
 from .labels import DAYS, at_horizon, check_known, checked_labels, classes_of, weighted
 from .people import people_of
 from .reach import Reach, reach_of
 from .rows import completed, eligible, excluding, flow_of, visits_of, with_split
 from .source_labels import labels_for, source_labels
 from .summaries import view_notes
-from .timelines import every_step, last_steps, make_steps, without_earlier_steps
+from .timelines import all_dates, every_step, last_steps, make_steps, without_earlier_steps
 
 __all__ = ["LABEL", "labelled_cohort", "source_labels"]
 
@@ -83,9 +84,13 @@ def labelled_cohort(
         make_steps(database, records, options, None if by_time else rows["time"])
         last = last_steps(database, rows, options, reach)
         rows = with_columns(rows, {name: last[name] for name in last.column_names})
-        rows = weighted(excluding(rows, rows["place"].is_null(), NO_NOTES), options)
+        dated = not by_time and all_dates(database, rows["time"]) and all_at_midnight(records, options)
+        no_notes = pc.and_(rows["place"].is_null(), rows["reason"].is_null())
+        rows = excluding(rows, with_nothing_to_read(records, options, rows, no_notes, dated), NO_NOTES)
+        rows = weighted(rows, options)
 
-        forecast = bool(options.horizon or pc.all(eligible(rows)["earlier_day"]).as_py()) and not reach.whole_record
+        noted = eligible(rows).filter(pc.field("place").is_valid())
+        forecast = bool(options.horizon or pc.all(noted["earlier_day"]).as_py()) and not reach.whole_record
         traits = traits or Traits(options.protocol, forecast=forecast)
         draft = Draft(
             examples=without_earlier_steps(database, _examples(rows, options, reach)),
@@ -98,6 +103,7 @@ def labelled_cohort(
             remarks=(*remarks, *_remarks(rows, options, reach)),
             row_counts={UNTIMED_NOTES: reach.unread_notes} if reach.unread_notes else {},
             labels_file=records.origins.get("labels", "") if labels is None else "",
+            all_dates=dated,
         )
         return assemble(database, records, options, draft)
 

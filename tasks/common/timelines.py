@@ -55,7 +55,7 @@ ORDER BY patient_id, place
 """
 
 
-def _all_dates(database: DuckDBPyConnection, label_times: pa.ChunkedArray) -> bool:
+def all_dates(database: DuckDBPyConnection, label_times: pa.ChunkedArray) -> bool:
     """Whether every note and every label that has a time is stamped 00:00:00."""
     if pc.any(pc.not_equal(label_times, pc.floor_temporal(label_times, unit="day"))).as_py():
         return False
@@ -72,7 +72,7 @@ def make_steps(
     snapshots, a step is one day's notes without discharge summaries, as in its training.
     """
     withheld = withheld_categories(database, records.source, options)
-    time, visit = known_at("chart_time", times is not None and _all_dates(database, times)), "visit_id"
+    time, visit = known_at("chart_time", times is not None and all_dates(database, times)), "visit_id"
     if ignores_visits(records, options):
         visit = "NULL::VARCHAR"
     if options.trained_on and options.trained_on.traits.daily:

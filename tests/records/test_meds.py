@@ -51,11 +51,11 @@ def test_labels_inside_the_dataset(meds, cache):
     labels(meds / "labels/sepsis.parquet", values=(False, True, True, True))
     cohort = build(meds, cache)
     assert cohort.label_names == ("aki", "sepsis")
-    assert cohort.labels().tolist() == [[1, 0], [0, 1], [1, 1]]
-    assert cohort.examples["split"].to_pylist() == ["train", "valid", "test"]
-    assert cohort.examples["subgroup:gender"].to_pylist() == ["F"] * 3
+    assert cohort.labels().tolist() == [[1, 0], [0, 1], [1, 1], [0, 1]]
+    assert cohort.examples["split"].to_pylist() == ["train", "valid", "test", "train"]
+    assert cohort.examples["subgroup:gender"].to_pylist() == ["F", "F", "F", "unknown"]
     assert texts_read(cohort)[0] == [["static", "first 1"], ["on time"]]
-    assert cohort.flow == {"no notes to read": 1}
+    assert texts_read(cohort)[3] == [[]] and not cohort.flow  # the fourth has a lab result and no notes
 
 
 def test_given_labels_replace_those_inside(meds, tmp_path, cache):
@@ -97,7 +97,7 @@ def test_faulty_labels(arguments, message, meds, tmp_path, cache):
 def test_a_file_of_labels_may_be_empty_but_not_all_of_them(meds, cache):
     file = labels(meds / "aki/0.parquet")
     write(meds / "aki/1.parquet", pq.read_table(file).slice(0, 0))
-    assert len(build(meds, cache).examples) == 3
+    assert len(build(meds, cache).examples) == 4
     file.unlink()
     assert "The MEDS labels aki have no rows" in refusal(meds, cache)
 

@@ -16,20 +16,19 @@ from bench.utils.cache import Cache, digest
 log = logging.getLogger(__name__)
 
 
-def _same_examples(results: Cache, earlier: Manifest, board: Manifest) -> bool:
-    def fingerprints(manifest: Manifest) -> list[str | None]:
-        keys = manifest.ground_truth
-        return [read_cohort_info(results, key).fingerprint if results.has(GROUND_TRUTH, key) else None for key in keys]
-
-    return earlier.terminology_hash == board.terminology_hash and fingerprints(earlier) == fingerprints(board)
+def _fingerprints(results: Cache, manifest: Manifest) -> tuple[list[str], list[str]]:
+    """Of each fold's examples with their notes, and of their structured data."""
+    folds = [read_cohort_info(results, key) for key in manifest.ground_truth if results.has(GROUND_TRUTH, key)]
+    return [fold.fingerprint for fold in folds], [fold.events_fingerprint for fold in folds]
 
 
 def _comparable(results: Cache, earlier: Manifest, board: Manifest, new: Sequence[Row]) -> dict[str, Row]:
-    """The earlier rows that were scored on the same examples and with the same encoder."""
-    if not _same_examples(results, earlier, board):
+    """The earlier rows that were scored on the same examples, and with the same encoder and structured data."""
+    (examples, events), (new_examples, new_events) = _fingerprints(results, earlier), _fingerprints(results, board)
+    if earlier.terminology_hash != board.terminology_hash or examples != new_examples:
         return {}
     hashes = {row.variant: row.encoder_hash for row in new if row.encoder_hash}
-    rows = earlier.rows.items()
+    rows = ((name, row) for name, row in earlier.rows.items() if events == new_events or not row.reads_structured)
     return {name: row for name, row in rows if row.encoder_hash in ("", hashes.get(row.variant, row.encoder_hash))}
 
 

@@ -4,8 +4,9 @@ import shutil
 from pathlib import Path
 
 from bench.core.errors import UserError
-from bench.harness.store.cohort_files import COHORTS, NOTES, notes_key
+from bench.harness.store.cohort_files import COHORTS, EVENTS, NOTES, notes_key
 from bench.harness.store.folder import Store
+from bench.harness.store.ground_truth import read_cohort_info
 from bench.harness.store.job_log import in_use
 from bench.harness.store.manifest import all_manifests, manifest_path
 
@@ -54,7 +55,8 @@ def prune_results(store: Store) -> None:
     named = {key for row in rows for fold in row.folds for key in (*fold.fits, row.timing, *fold.featurisers.values())}
     cohorts = {key for manifest in boards for key in manifest.ground_truth if store.results.has(COHORTS, key)}
     named |= cohorts | {notes_key(store, key) or "" for key in cohorts}
-    for kind in ("fits", "featurisers", COHORTS, NOTES):
+    named |= {read_cohort_info(store.results, key).events_key for key in cohorts}
+    for kind in ("fits", "featurisers", COHORTS, NOTES, EVENTS):
         for entry in (store.results.root / kind).glob("*"):
             if entry.name not in named:
                 shutil.rmtree(entry)

@@ -44,6 +44,10 @@ class CohortInfo:
     leaks: tuple[Leak, ...] = ()
     split_by: str | None = None
     sizes: dict[str, SplitSize] = field(default_factory=dict)
+    events_key: str = ""
+    """The key of the cohort's structured data, if it has any."""
+    events_fingerprint: str = ""
+    """Equal for cohorts whose examples read the same structured data. Rows that read only notes do not depend on it."""
 
     @classmethod
     def of(cls, cohort: Cohort, cache: Cache) -> CohortInfo:
@@ -61,6 +65,8 @@ class CohortInfo:
             weighted=cohort.label_weights() is not None,
             split_by=cohort.split_by,
             sizes=cohort.split_sizes(),
+            events_key=cohort.events.key if cohort.events else "",
+            events_fingerprint=_events_fingerprint(cohort),
         )
 
     def metadata(self) -> dict[str, Any]:
@@ -78,6 +84,13 @@ class CohortInfo:
 
 def _count(visits: pa.Table) -> Count:
     return Count(len(visits), len(visits["patient_id"].unique()))
+
+
+def _events_fingerprint(cohort: Cohort) -> str:
+    if not (events := cohort.events):
+        return ""
+    until = sha256(cohort.examples["until"].to_numpy().tobytes()).hexdigest()
+    return digest(events.key, events.withheld, until)
 
 
 def fingerprint(cohort: Cohort, cache: Cache) -> str:

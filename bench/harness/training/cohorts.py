@@ -7,10 +7,11 @@ from pathlib import Path
 from bench.core import versions
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
+from bench.core.events import events_file
 from bench.core.records import Records, Source
 from bench.core.registry import Entry
 from bench.core.task import TaskCard, TaskOptions
-from bench.harness.store.cohort_files import COHORTS, has_cohort, load_cohort, save_cohort
+from bench.harness.store.cohort_files import COHORTS, has_cohort, kept_events, load_cohort, save_cohort
 from bench.harness.training.experiment import Experiment
 from bench.records import read
 from bench.text import rules_key
@@ -76,4 +77,13 @@ def cohort_of(experiment: Experiment) -> Cohort:
         if store.results.has(COHORTS, key):  # building it again brings its notes back
             shutil.rmtree(store.results.path(COHORTS, key), ignore_errors=True)
         store.results.build(COHORTS, key, make)
-    return load_cohort(store, key)
+    cohort = load_cohort(store, key)
+    if (events := cohort.events) is None:
+        return cohort
+
+    def convert() -> Path:
+        file = events_file(read(experiment.source, store.cache), events.tables, events.query, events.key)
+        check_unchanged(experiment)
+        return file
+
+    return replace(cohort, events=kept_events(store, replace(events, file=convert)))

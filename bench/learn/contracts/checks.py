@@ -10,12 +10,14 @@ import numpy as np
 from scipy.special import expit
 
 from bench.core.examples import Examples, Floats
+from bench.core.features import FEATURISERS
 from bench.learn.contracts.cohort import Planted
 from bench.learn.contracts.rewrite import with_other_steps_rewritten
 from bench.learn.contracts.subject import BF16_TOLERANCE, Subject, checked_logits, require
 
 LAST_NOTE_AUROC = 0.85
 FIRST_NOTE_AUROC = 0.9
+LAST_VALUE_AUROC = 0.9
 LOWER_AUROC = {"deep-kmeans": 0.6}
 """Less is asked of `deep-kmeans`, because its clusters are found without the labels."""
 CHANCE_WITHIN = 0.08
@@ -35,18 +37,36 @@ def _auroc(labels: Examples, logits: Floats, columns: list[int]) -> float:
 def _learns(subject: Subject, design: Planted, least: float) -> str:
     data = subject.data(design)
     auroc = _auroc(data.test, checked_logits(subject.fit(data), data.test), [0])
-    require(auroc >= least, f"Its AUROC is {auroc:.3f}, below {least}, where one word gives the label away.")
+    require(auroc >= least, f"Its AUROC is {auroc:.3f}, below {least}, where one input gives the label away.")
     return f"AUROC {auroc:.3f}"
 
 
 def learns_a_word_in_the_last_note(subject: Subject) -> str | None:
     least = LOWER_AUROC.get(subject.model_class.card.name, LAST_NOTE_AUROC)
-    return _learns(subject, Planted(("last",)), least) if subject.can_learn else None
+    return _learns(subject, Planted(("last",)), least) if subject.learns_from("notes") else None
 
 
 def learns_a_word_in_the_first_note(subject: Subject) -> str | None:
     card = subject.model_class.card
-    return _learns(subject, Planted(("first",)), FIRST_NOTE_AUROC) if card.history and subject.can_learn else None
+    return (
+        _learns(subject, Planted(("first",)), FIRST_NOTE_AUROC)
+        if card.history and subject.learns_from("notes")
+        else None
+    )
+
+
+def learns_the_last_value_of_a_measurement(subject: Subject) -> str | None:
+    return _learns(subject, Planted(("value",)), LAST_VALUE_AUROC) if subject.learns_from("structured") else None
+
+
+def works_without_its_optional_inputs(subject: Subject) -> str | None:
+    card = subject.model_class.card
+    kinds = sorted({FEATURISERS[name].reads for name in card.optional_inputs})
+    for kind in kinds:
+        if inputs := [*card.inputs, *(name for name in card.optional_inputs if FEATURISERS[name].reads != kind)]:
+            data = subject.data(ONE_STEP, inputs)
+            checked_logits(subject.fit(data), data.test)
+    return " and ".join(f"without {kind} inputs" for kind in kinds) or None
 
 
 def scores_at_chance_on_independent_labels(subject: Subject) -> str:
@@ -168,6 +188,10 @@ def explains_and_clusters_each_example(subject: Subject) -> str | None:
         steps = [(count, count) for count in few.stop - few.start]
         require([(len(one.steps), len(one.terms)) for one in explanations] == steps, "`explain` must cover each step.")
         require(all(np.isfinite(one.steps).all() for one in explanations), "`explain` gave a NaN or infinite weight.")
+        named = set(few.structured_columns) if "structured" in few.inputs else set()
+        require(
+            all(named >= set(one.structured) for one in explanations), "`explain` named a column that is not there."
+        )
     if clusters is not None:
         require(len(clusters.assignment) == len(clusters.embedding) == len(few), "`clusters` must cover each example.")
         require(np.isin(clusters.assignment, range(clusters.count)).all(), "A cluster's number is out of range.")
@@ -178,6 +202,7 @@ def explains_and_clusters_each_example(subject: Subject) -> str | None:
 CHECKS: tuple[Callable[[Subject], str | None], ...] = (
     learns_a_word_in_the_last_note,
     learns_a_word_in_the_first_note,
+    learns_the_last_value_of_a_measurement,
     scores_at_chance_on_independent_labels,
     ignores_later_notes,
     ignores_padding,
@@ -187,5 +212,6 @@ CHECKS: tuple[Callable[[Subject], str | None], ...] = (
     cross_fits_honestly,
     survives_save_and_load,
     handles_any_shape_of_data,
+    works_without_its_optional_inputs,
     explains_and_clusters_each_example,
 )

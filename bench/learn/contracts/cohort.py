@@ -1,4 +1,4 @@
-"""A made-up cohort in which one word gives each label away."""
+"""A made-up cohort in which one word, or one measurement, gives each label away."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,9 +9,10 @@ from pyarrow import parquet
 
 from bench.core.cohort import Cohort
 from bench.core.traits import Traits
+from bench.learn.contracts.events import planted_events
 from bench.utils.cache import Cache, digest
 
-Signal = Literal["last", "first", "none"]
+Signal = Literal["last", "first", "value", "none"]
 TELLING = ("sepsis", "anemia", "delirium", "pneumonia", "ascites", "syncope")
 """The word that gives each label away, in the labels' order."""
 FILLERS = (
@@ -22,6 +23,7 @@ FILLERS = (
     " thigh thirst throat tongue tremor urine vein vision vitamin vomiting weight wheeze wound wrist"
 )
 RATE = 0.4
+FIRST_DAY = np.datetime64("2020-01-01", "us")
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,10 @@ class Planted:
     """By default 600 training patients with four short notes each, and one example for each patient."""
 
     signals: tuple[Signal, ...] = ("last",)
-    """For each label, which note of a positive example holds its word. `none`: it is independent of the text."""
+    """For each label, which note of a positive example holds its word.
+
+    `value`: the last value of a measurement is high. `none`: the label is independent of the data.
+    """
     train: int = 600
     valid: int = 100
     test: int = 200
@@ -53,7 +58,7 @@ class Planted:
         for label, signal in enumerate(self.signals):
             if signal == "first":
                 labels[:, label] = (random.random(patients) < RATE)[patient]
-            if signal != "none":
+            if signal in ("first", "last"):
                 for step in np.unique((start if signal == "first" else last)[labels[:, label]]):
                     _plant(TELLING[label], notes[step], random)
         texts = [", ".join(note) + "." * bool(note) for note in notes]
@@ -63,6 +68,9 @@ class Planted:
         )
 
         elapsed = np.cumsum(random.uniform(6, 72, len(timeline)))
+        known = FIRST_DAY + (elapsed * 3600e6).astype("timedelta64[us]")
+        raised = np.zeros((len(timeline), len(self.signals)))
+        raised[last] = labels & (np.array(self.signals) == "value")
         steps = {
             "timeline": timeline.astype(np.int32),
             "patient_id": timeline.astype(str),
@@ -77,6 +85,7 @@ class Planted:
             "patient_id": patient.astype(str),
             "visit_id": patient.astype(str),
             "time": pa.nulls(len(last), pa.timestamp("us")),
+            "until": known[last],
             "split": np.repeat(["train", "valid", "test"], [self.train, self.valid, self.test])[patient],
             "labels": pa.FixedSizeListArray.from_arrays(labels.astype(np.int8).ravel(), len(self.signals)),
         }
@@ -88,6 +97,7 @@ class Planted:
             notes=folder / "notes.parquet",
             flow={},
             traits=Traits(class_weights=self.class_weights),
+            events=planted_events(timeline, known, raised, self.seed, cache),
         )
 
     def _note(self, random: np.random.Generator) -> list[str]:

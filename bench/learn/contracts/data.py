@@ -30,7 +30,8 @@ def _features(name: str, cohort: Cohort, cache: Cache, given: FeatureOptions) ->
     elif FEATURISERS[name].pretrained == "llm":
         options = FeatureOptions(llm=given.llm or tiny_llm(cache))
     maker = featuriser(name, options, cache)
-    key = digest(versions.TEXT, versions.FEATURES, versions.ENCODER, name, options, cohort.notes)
+    events = cohort.events and cohort.events.key
+    key = digest(versions.TEXT, versions.FEATURES, versions.ENCODER, name, options, cohort.notes, events)
     learned = cache.build("planted-learned", key, lambda folder: maker.learn(cohort, folder))
     return maker.open(learned, cache.build("planted-applied", key, lambda to: maker.apply(learned, cohort, to)))
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bench.core.examples import Examples, Input, Ints, Mentions, Steps, StepVectors, Terms, Texts, offsets_of
+from bench.core.examples import Examples, Input, Ints, Matrix, Mentions, Steps, StepVectors, Terms, Texts, offsets_of
 from bench.learn.encoders.vectors import TokenVectors
 from bench.learn.features.ngrams import StepNgrams
 from bench.learn.features.ragged import RaggedArray
@@ -21,8 +21,10 @@ def _terms_from(terms: AnyTerms, source: Ints) -> AnyTerms:
     return moved
 
 
-def _input_from(given: Input, source: Ints) -> Input:
-    """The input with step i replaced by step `source[i]`."""
+def _input_from(given: Input, source: Ints, rows: Ints) -> Input:
+    """The input with step i replaced by step `source[i]`, or with every example's row emptied but for `rows`."""
+    if isinstance(given, Matrix):
+        return replace(given, stop=np.where(np.isin(np.arange(len(given.stop)), rows), given.stop, given.start))
     if isinstance(given, Texts):
         moved = RaggedArray(given.data, given.offsets).take(source)
         return Texts(moved.values, moved.offsets)
@@ -42,5 +44,5 @@ def with_other_steps_rewritten(examples: Examples) -> Examples:
     unread[examples.step_rows()] = False
     source = np.where(unread, np.random.default_rng(0).integers(len(unread), size=len(unread)), np.arange(len(unread)))
     later = unread * np.float32(100)
-    inputs = {name: _input_from(given, source) for name, given in steps.inputs.items()}
+    inputs = {name: _input_from(given, source, examples.rows) for name, given in steps.inputs.items()}
     return replace(examples, steps=Steps(steps.hours + later, steps.gaps + later, steps.characters[source], inputs))

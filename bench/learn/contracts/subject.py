@@ -1,5 +1,6 @@
 """A model under test, with the fits and predictions that the checks share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from bench.core.examples import Examples, Floats
+from bench.core.features import what_is_read
 from bench.core.model import FitContext, Model, Settings
 from bench.learn.contracts.cohort import Planted
 from bench.learn.contracts.data import PlantedSplits, planted
@@ -42,14 +44,20 @@ class Subject:
     llm: Path | None = None
     """The same for an instruction model."""
 
-    @property
-    def can_learn(self) -> bool:
-        """A control reads no word, and the answers of an instruction model with random weights mean nothing."""
-        card = self.model_class.card
-        return not (card.control or (card.inputs == ("answers",) and self.llm is None))
+    def learns_from(self, kind: str) -> bool:
+        """Whether it can learn from `notes`, or from `structured` data.
 
-    def data(self, design: Planted) -> PlantedSplits:
-        return planted(self.model_class.card.inputs, self.cache, design, self.encoder, llm=self.llm)
+        A control reads neither, and the answers of an instruction model with random weights mean nothing.
+        """
+        card = self.model_class.card
+        if card.control or (card.inputs == ("answers",) and self.llm is None):
+            return False
+        return (what_is_read(card.all_inputs) or "notes") in (kind, "both")
+
+    def data(self, design: Planted, inputs: Iterable[str] | None = None) -> PlantedSplits:
+        """By default with all of its inputs, the optional ones too."""
+        inputs = self.model_class.card.all_inputs if inputs is None else inputs
+        return planted(inputs, self.cache, design, self.encoder, llm=self.llm)
 
     def new(self, seed: int | None = None) -> Model:
         context = self.context if seed is None else replace(self.context, seed=seed)

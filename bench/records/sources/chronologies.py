@@ -1,5 +1,6 @@
 """The nine CSV files of CANTRIP's authors: chronologies, admission times and labels for each of three splits."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from bench.core.records import Records, Source
@@ -58,4 +59,4 @@ def recognise(path: Path) -> Source | None:
 
 
 def read(source: Source, cache: Cache) -> Records:
-    return RecipeBook(source, cache, RECIPES).records(lambda role: f"{role}.csv")
+    return replace(RecipeBook(source, cache, RECIPES).records(lambda role: f"{role}.csv"), inputs=())

@@ -49,4 +49,9 @@ def with_events(book: RecipeBook, file_name: Callable[[str], str]) -> Records:
     absent = " and ".join(map(file_name, sorted((_LAB_ROLES | _DIAGNOSIS_ROLES) - present)))
     events = {"events": partial(_events, book)} if present >= _LAB_ROLES or present >= _DIAGNOSIS_ROLES else {}
     missing = {"events": absent} if absent else {}
-    return replace(records, tables={**records.tables, **events}, missing={**records.missing, **missing})
+    return replace(
+        records,
+        tables={**records.tables, **events},
+        missing={**records.missing, **missing},
+        inputs=("visits", "features"),
+    )

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from bench.core.errors import UserError
+from bench.core.events import VALUE_MARK
 from bench.core.records import SCHEMA, Records, Source
 from bench.records.converted import converted, table_file, write_findings
 from bench.utils.cache import Cache
@@ -23,6 +24,18 @@ OUTCOMES = "TCGA-CDR-SupplementalTableS1.xlsx"
 LABEL = "death"
 LARGEST_REPORTS = 1 << 30
 
+# The workbook's other columns are outcomes, or were recorded later. It writes a blank as `[Not Available]` or the like.
+_AT_DIAGNOSIS = {
+    "cancer_type": "type",
+    "sex": "gender",
+    "race": "race",
+    "pathologic_stage": "ajcc_pathologic_tumor_stage",
+    "clinical_stage": "clinical_stage",
+    "histology": "histological_type",
+    "grade": "histological_grade",
+}
+_STAGE = """list_position(['0', 'I', 'II', 'III', 'IV'], regexp_extract(
+    concat(pathologic_stage, ' ', clinical_stage), 'Stage (0|IV|I+)', 1))::DOUBLE - 1"""
 # Only the year of diagnosis is given, so its last day stands for the day of the report.
 _PATIENTS = """
 CREATE TABLE patients AS
@@ -40,6 +53,14 @@ _TABLES = {
         UNPIVOT (SELECT patient_id, split_part(patient_id, '-', 2) AS site, year::VARCHAR AS year, cancer_type
             FROM patients)
         ON site, year, cancer_type INTO NAME name VALUE value""",
+    "features": f"""
+        SELECT patient_id, code, number FROM (
+            UNPIVOT (SELECT patient_id, age, year::DOUBLE AS year, {_STAGE} AS stage_number FROM patients)
+            ON COLUMNS(* EXCLUDE patient_id) INTO NAME code VALUE number)
+        UNION ALL SELECT patient_id, name || '{VALUE_MARK}' || value, NULL FROM (
+            UNPIVOT (SELECT patient_id, {", ".join(_AT_DIAGNOSIS)} FROM patients)
+            ON COLUMNS(* EXCLUDE patient_id) INTO NAME name VALUE value)
+        WHERE value NOT LIKE '[%]'""",
 }
 
 
@@ -105,9 +126,14 @@ def _outcomes(source: Source) -> pa.Table:
         "days": ("OS.time", "number"),
         "redaction": ("Redaction", "category"),
     }
+    required = dict(columns.values())
+    columns |= {ours: (theirs, "category") for ours, theirs in _AT_DIAGNOSIS.items()}
+    columns["age"] = "age_at_initial_pathologic_diagnosis", "number"
     if "outcomes" not in source.files:
-        return pa.table({name: pa.array([], pa.int64() if name == "year" else pa.string()) for name in columns})
-    batch = read_table(source.files["outcomes"], dict(columns.values()))
+        types = {"whole": pa.int64(), "number": pa.float64()}
+        return pa.table({name: pa.array([], types.get(kind, pa.string())) for name, (_, kind) in columns.items()})
+    optional = {theirs: kind for theirs, kind in columns.values() if theirs not in required}
+    batch = read_table(source.files["outcomes"], required, optional)
     table = pa.table({ours: batch.columns[theirs] for ours, (theirs, _) in columns.items()})
     repeated = pc.not_equal(pc.index_in(table["patient_id"], table["patient_id"]), pa.arange(0, len(table)))
     batch.refuse("bcr_patient_barcode", repeated, "the patient has an earlier row", "Use the original file.")
