@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logit
 
-from .ridge import ridge_path
+from .ridge import Design, ridge_path
 from .running import Reals
 from .stack import free_weights
 from .targets import Target
@@ -74,10 +74,10 @@ def centred(scores: Reals, target: Target) -> tuple[Reals, float]:
 @dataclass(frozen=True)
 class Linear(Member):
     weight: Reals
-    """[columns] of the TF-IDF matrix."""
+    """[columns]"""
 
 
-def linear_member(x: Tfidf, target: Target, importance: Reals | None = None) -> Linear:
+def linear_member(x: Design, target: Target, importance: Reals | None = None) -> Linear:
     """A logistic regression whose penalty is chosen on held-out folds.
 
     With an `importance` [folds, columns], the penalty spares a column by its square. That suits a label which a few

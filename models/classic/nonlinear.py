@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bench.core.examples import Floats, Ints
+from bench.core.model import Settings
 from bench.learn.forest import Forest
 from bench.learn.hardware import safe_threads
 
@@ -29,10 +31,10 @@ MAX_ROWS = 60_000
 """A fold's trees learn from at most so many examples."""
 
 
-def _largest(scores: Reals, count: int) -> list[Ints]:
+def largest(scores: Reals, count: int) -> list[Ints]:
     """For each fold, in rising order, the columns with the largest scores above 0."""
     last = max(scores.shape[1] - count, 0)
-    return [np.flatnonzero(own > np.partition(np.append(own, 0), last)[last]) for own in scores]
+    return [np.flatnonzero(own > np.partition(np.pad(own, (0, 1)), last)[last]) for own in scores]
 
 
 def _counts(association: Association, columns: list[Ints]) -> list[sparse.csc_array]:
@@ -53,7 +55,7 @@ def strongest_member(association: Association) -> Strongest:
     """See `strongest`."""
     target = association.target
     excess = cautious_excess(association.overall, association.rates[0], association.number)
-    columns, strengths = _largest(excess, STRONG_COLUMNS), np.zeros(excess.shape)
+    columns, strengths = largest(excess, STRONG_COLUMNS), np.zeros(excess.shape)
     means = np.zeros((len(target.y), len(BEST)))
     for fold, (own, counts) in enumerate(zip(columns, _counts(association, columns), strict=True)):
         strengths[fold, own] = excess[fold, own]
@@ -70,19 +72,30 @@ class Trees(Member):
 
 
 def trees_member(target: Target, dense: Floats, association: Association, threads: int) -> Trees:
-    """Trees on dense features [examples, features] and on the counts of the columns that go most with the target.
+    """Trees on dense features [examples, features] and on the counts of the columns that go most with the target."""
+    columns = largest(association.z_scores(), TREE_COLUMNS)
+    counts = [own.tocsr() for own in _counts(association, columns)]
+    places = [np.append(np.arange(dense.shape[1]), dense.shape[1] + own) for own in columns]
+    return boosted_folds(
+        target, lambda fold, rows: np.hstack([dense[rows], counts[fold][rows].toarray()]), places, TREES, threads
+    )
 
-    The folds' trees grow side by side until more of them no longer help the held-out examples.
+
+def boosted_folds(
+    target: Target, features: Callable[[int, Ints], Floats], places: list[Ints], settings: Settings, threads: int
+) -> Trees:
+    """The folds' trees grow side by side until more of them no longer help the held-out examples.
+
+    `features(fold, rows)` gives some examples' features for one fold, and `places[fold]` has their numbers.
     """
     from bench.learn.load_xgboost import xgboost
 
-    columns, threads = _largest(association.z_scores(), TREE_COLUMNS), safe_threads(threads)
-    parameters = TREES | {"objective": "binary:logistic", "base_score": 0.5, "max_bin": BINS, "nthread": threads}
-    shuffled, fits = np.random.default_rng(0).permutation(len(dense)), []
-    for fold, counts in enumerate(_counts(association, columns)):
-        weights, counts = target.training_weights[fold], counts.tocsr()
+    threads = safe_threads(threads)
+    parameters = {"objective": "binary:logistic", "base_score": 0.5, "max_bin": BINS, "nthread": threads, **settings}
+    shuffled, fits = np.random.default_rng(0).permutation(len(target.y)), []
+    for fold, weights in enumerate(target.training_weights):
         rows, held = np.sort(shuffled[weights[shuffled] > 0][:MAX_ROWS]), np.flatnonzero(target.fold == fold)
-        x, held_x = (np.hstack([dense[some], counts[some].toarray()]) for some in (rows, held))
+        x, held_x = features(fold, rows), features(fold, held)
         known = {"label": target.y[rows], "weight": weights[rows], "base_margin": target.offset[rows]}
         learning = xgboost.QuantileDMatrix(x, **known, max_bin=BINS, nthread=threads)
         fits.append((xgboost.Booster(parameters | {"seed": fold}, [learning]), learning, held, held_x))
@@ -96,7 +109,6 @@ def trees_member(target: Target, dense: Floats, association: Association, thread
         if (loss := free_weights(target.held_out(scores)[None], target)[1]) > last - max(LEAST_GAIN, 0.003 * loss):
             break
         last = loss
-    places = [np.append(np.arange(dense.shape[1]), dense.shape[1] + own) for own in columns]
     forest = Forest.sum([Forest.of(fit[0]).renumbered(own) for fit, own in zip(fits, places, strict=True)])
     bias = -float(np.average(target.held_out(scores), weights=target.weights))
     return Trees(target.held_out(scores) + bias, bias, forest.times(1 / len(fits)))

@@ -1,18 +1,32 @@
 """Logistic regression with an L2 penalty, for all folds at once and for one penalty after another."""
 
 from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 import numpy as np
 from scipy.special import expit
 
 from .running import Reals
 from .targets import Target
-from .tfidf import Tfidf
 
 TOLERANCE = 0.1
 """A fit ends once its gradient is this share of the penalty's, which bounds the relative error of its weights."""
 MAX_ITERATIONS = 25
 LINE_STEPS = 4
+
+
+class Design(Protocol):
+    """A matrix [examples, columns], known by its products. Several vectors at once lie along the last axis."""
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def mean_squares(self) -> Reals: ...
+
+    def times(self, weights: Reals) -> Reals: ...
+
+    def transposed_times(self, errors: Reals) -> Reals: ...
 
 
 def _dot(a: Reals, b: Reals) -> Reals:
@@ -25,14 +39,14 @@ def _damped(step: Reals, reach: Reals | float) -> Reals:
     return np.asarray(np.sign(step) * np.log1p(np.abs(step) * reach) / reach)
 
 
-def ridge_path(x: Tfidf, scale: Reals, target: Target, penalties: Iterable[float]) -> Iterator[tuple[Reals, Reals]]:
+def ridge_path(x: Design, scale: Reals, target: Target, penalties: Iterable[float]) -> Iterator[tuple[Reals, Reals]]:
     """For each penalty, each fold's weights [folds, columns] and its scores [folds, examples] without the intercept.
 
     It minimises the loss + penalty / 2 * |weights / scale|^2 by conjugate gradients, starting from the last penalty's
     weights. An iteration passes over the matrix twice for all folds together, and its line search not at all.
     """
     y, weights = target.y, target.training_weights
-    point = np.zeros((len(weights), len(x.idf)), np.float32)
+    point = np.zeros((len(weights), x.width), np.float32)
     scores, base = np.zeros_like(weights), np.tile(target.offset, (len(weights), 1))
     for penalty in penalties:
         direction = last = np.zeros_like(point)

@@ -64,6 +64,10 @@ class Tfidf:
         idf = 1 + np.log((1 + len(train)) / (1 + frequency[frequency > 0]))
         return Columns(columns.kinds, columns.chosen[frequency > 0]), Tfidf(blocks, idf.astype(np.float32), np.float32)
 
+    @property
+    def width(self) -> int:
+        return len(self.idf)
+
     def _split(self, vectors: Reals) -> list[Reals]:
         return np.split(vectors, offsets_of(np.array([block.width for block in self.counts]))[1:-1], -1)
 
