@@ -14,7 +14,7 @@ from bench.utils.cache import Cache, digest
 
 from .arrays import concept_ids
 from .batches import NoteBatch, map_notes
-from .mentions import read_mentions
+from .mentions import mentions_table, read_mentions
 from .rules import Rules, load_rules, rules_key
 from .terminologies import load_terminology, terminology_key
 from .terminology import Terminology
@@ -96,7 +96,7 @@ def stream_mentions(notes: Path, terminology: Terminology | None) -> pa.RecordBa
     rules = load_rules()
 
     def work(batch: NoteBatch) -> pa.Table:
-        table = read_mentions(batch.texts, terminology, rules).table()
+        table = mentions_table(batch.texts, terminology, rules)
         return table.set_column(0, "row", batch.note_ids.take(table["row"]))
 
     tables = map_notes(work, notes)

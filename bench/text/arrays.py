@@ -74,18 +74,32 @@ def concept_ids(names: Texts) -> Hashes:
     return mix(np.diff(sums[offsets]))
 
 
+def count_before(positions: Ints, at: Ints) -> Ints:
+    """How many of the sorted `positions` lie before each `at`, which is sorted too. Made for a long `at`."""
+    passed = np.searchsorted(at, positions, "right")
+    return np.repeat(np.arange(len(positions) + 1), np.diff(passed, prepend=0, append=len(at)))
+
+
 def following(positions: Ints, at: Ints) -> Ints:
     """The first of the sorted `positions` at or after each `at`, or `NEVER`."""
-    return np.append(positions, NEVER)[np.searchsorted(positions, at)]
+    place = np.searchsorted(positions, at)
+    return (
+        np.where(place < len(positions), positions.take(place, mode="clip"), NEVER) if len(positions) else place + NEVER
+    )
 
 
 def preceding(positions: Ints, at: Ints) -> Ints:
     """The last of the sorted `positions` at or before each `at`, or -1."""
-    return np.append(positions, -1)[np.searchsorted(positions, at, "right") - 1]
+    place = np.searchsorted(positions, at, "right") - 1
+    return np.where(place >= 0, positions.take(place), -1) if len(positions) else place
 
 
 def any_between(positions: Ints, start: Ints, end: Ints) -> Bools:
     return following(positions, start) < end
+
+
+def is_among(positions: Ints, at: Ints) -> Bools:
+    return np.asarray(following(positions, at) == at)
 
 
 def leftmost_longest(start: Ints, end: Ints) -> Ints:

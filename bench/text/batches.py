@@ -32,12 +32,16 @@ def cut(texts: pa.Array) -> Iterator[tuple[int, pa.Array]]:
     return ((start, texts[start:end]) for start, end in pairwise(edges))
 
 
+def rows_at_once(file: pq.ParquetFile) -> int:
+    """How many rows to read, so that long notes do not fill the memory."""
+    size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
+    return min(_ROWS_READ, int(1 + 4 * BATCH_BYTES * file.metadata.num_rows // max(size, 1)))
+
+
 def _batches(file: pq.ParquetFile) -> Iterator[NoteBatch]:
     """Short notes are gathered, so that no batch but the last is small."""
     held = pa.table({"note_id": pa.array([], pa.int64()), "text": strings([])})
-    size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
-    rows = min(_ROWS_READ, 1 + 4 * BATCH_BYTES * file.metadata.num_rows // max(size, 1))
-    for read in file.iter_batches(rows, columns=held.column_names):
+    for read in file.iter_batches(rows_at_once(file), columns=held.column_names):
         held = pa.concat_tables([held, pa.table(read).select(held.column_names).cast(held.schema)])
         *full, (rest, _) = cut(strings(held["text"]))
         for row, texts in full:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from bench.core.examples import ranges
 
-from .arrays import Bools, Bytes, Ints, Texts, following, strings, unpack
+from .arrays import Bools, Bytes, Ints, Spans, Texts, count_before, following, strings, unpack
 
 DEIDENTIFIED = r"\[\*\*[^\[\]\x00]{0,200}\*\*\]"
 """MIMIC-III's mark. MIMIC-IV's is a run of underscores."""
@@ -43,17 +43,24 @@ class Characters:
     """The bytes that do not start a character."""
     hidden: Ints
     """The bytes of de-identification marks."""
+    symbols: Spans
+    """The bytes of each mark or space outside ASCII, with its code point as the entry."""
 
     def count(self, positions: Ints) -> Ints:
         """The number of characters before each byte."""
         return positions - np.searchsorted(self.continuations, positions)
 
     def within_note(self, positions: Ints, rows: Ints) -> Ints:
-        return self.count(positions) - self.count(self.offsets)[rows]
+        """The number of characters between the start of its note and each of these sorted bytes."""
+        return positions - count_before(self.continuations, positions) - self.count(self.offsets).take(rows)
 
 
 def is_digit(data: Bytes) -> Bools:
     return (data >= ord("0")) & (data <= ord("9"))
+
+
+def among(data: Bytes, marks: str) -> Bools:
+    return np.asarray(np.logical_or.reduce([data == byte for byte in marks.encode()]))
 
 
 @cache
@@ -72,8 +79,8 @@ def _stand_in(code: int) -> int:
     return ord(plain) if len(plain) == 1 and plain.isascii() else ord("~")
 
 
-def _replace_wide_marks(data: Bytes, leads: Ints) -> Ints:
-    """Write a stand-in over the first byte of each mark or space outside ASCII. Returns their other bytes."""
+def _replace_wide_marks(data: Bytes, leads: Ints) -> Spans:
+    """Write a stand-in over the first byte of each mark or space outside ASCII, and say which they were."""
     first = data[leads].astype(np.int64)
     size = 2 + (first >= 0xE0) + (first >= 0xF0)
     code = first & (0x7F >> size)
@@ -83,7 +90,7 @@ def _replace_wide_marks(data: Bytes, leads: Ints) -> Ints:
     plain = np.array([_stand_in(code) for code in codes.tolist()], np.uint8)[which]
     marks = plain > 0
     data[leads[marks]] = plain[marks]
-    return ranges(leads[marks] + 1, (leads + size)[marks])
+    return Spans(leads, leads + size, code).take(marks)
 
 
 def _join_words(data: Bytes, kind: Bytes, padding: Ints) -> None:
@@ -112,7 +119,8 @@ def read_characters(texts: Texts) -> Characters:
     data = np.frombuffer(buffer, np.uint8)
     wide = np.flatnonzero(data > 127)
     continuations = wide[data[wide] < 0xC0]
-    padding = _replace_wide_marks(data, wide[data[wide] >= 0xC0])
+    symbols = _replace_wide_marks(data, wide[data[wide] >= 0xC0])
+    padding = ranges(symbols.start + 1, symbols.end)
     data[padding] = ord("'")  # valid text inside a word, where folding drops it
     marks = np.array([found.span() for found in re.finditer(DEIDENTIFIED.encode(), buffer)], np.int64).reshape(-1, 2)
     hidden = ranges(marks[:, 0], marks[:, 1])
@@ -120,4 +128,4 @@ def read_characters(texts: Texts) -> Characters:
     kind[padding] = kind[hidden] = BLANK
     _join_words(data, kind, padding)
     hidden = np.sort(np.concatenate((hidden, np.flatnonzero(data == ord("_")))), kind="stable")
-    return Characters(data, kind, offsets, continuations, hidden)
+    return Characters(data, kind, offsets, continuations, hidden, symbols)

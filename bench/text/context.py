@@ -5,9 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from bench.core.examples import offsets_of
+
 from .arrays import NEVER, Bools, Bytes, Ints, Spans, any_between, following, leftmost_longest, preceding
 from .cues import Cues
 from .flags import ATTRIBUTES
+from .forms import Forms
 from .sentences import LINKS
 
 FORWARD = ("forward", "forward_item", "forward_word")
@@ -24,11 +27,14 @@ class Context:
     """The tokens that continue a mention. Nothing ends there."""
     starts: Bools
     items: Bools
+    forms: Forms
 
     def flags(self) -> Bytes:
         flags = np.zeros(len(self.mentions.start), np.uint8)
         for attribute, bit in ATTRIBUTES.items():
             flags[self._in_scope(attribute)] |= bit
+        if len(self.forms.refused):
+            flags[self.cues.tokens.mask(self.forms.refused)[self.mentions.end - 1]] |= ATTRIBUTES["negated"]
         return flags
 
     def _in_scope(self, attribute: str) -> Bools:
@@ -46,7 +52,7 @@ class Context:
         # A trigger within a term ('migraine without aura') acts only if it is at the end that it faces away from.
         opens, closes = ~self.interior[found.start], ~self.interior[found.end]
         whole = ~any_between(self._edges, found.start + 1, found.end)
-        live = ~of("pseudo")
+        live = ~of("pseudo") & ~self._form_answers[found.end - 1]
         answers = live & of("answers") & self._ends_item[found.end]
         ahead = live & ~answers & (opens | ~whole)
         behind = live & (closes | ~whole) & (opens | ~whole)
@@ -71,6 +77,8 @@ class Context:
 
     def _forward(self, kind: str, at: Ints, terminators: Ints, window: int) -> Ints:
         """The token before which the scope ends, for triggers that end at `at`."""
+        if not len(at):
+            return at
         tokens = self.cues.tokens
         linked = self._links[at] & ~self.starts[at]
         begin = at + linked
@@ -113,11 +121,15 @@ class Context:
 
     def _words_on(self, at: Ints, count: int) -> Ints:
         """The token that lies so many words further on. A mention counts as one word."""
-        place = np.searchsorted(self._words, at) + count
+        place = self._words_before.take(at, mode="clip") + count
         return np.where(place < 0, 0, self._words.take(place, mode="clip"))
 
     def _free(self, tokens: Bools) -> Ints:
         return np.flatnonzero(tokens & ~self.interior)
+
+    @cached_property
+    def _form_answers(self) -> Bools:
+        return self.cues.tokens.mask(self.forms.answers)
 
     @cached_property
     def _edges(self) -> Ints:
@@ -126,6 +138,10 @@ class Context:
     @cached_property
     def _words(self) -> Ints:
         return np.append(self._free(self.cues.tokens.word), NEVER)
+
+    @cached_property
+    def _words_before(self) -> Ints:
+        return offsets_of((self.cues.tokens.word & ~self.interior).astype(np.int64))
 
     @cached_property
     def _links(self) -> Bools:

@@ -1,6 +1,6 @@
 """Where the phrases and words of the rules occur in a batch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import chain
 
@@ -12,7 +12,7 @@ from .phrases import Phrases
 from .rules import Rules
 from .tokens import TokenisedNotes
 
-_PHRASE_TABLES = (*ATTRIBUTES, "scope", "sentences", "headings", "minor_headings", "subheadings")
+_PHRASE_TABLES = (*ATTRIBUTES, "scope", "sentences", "headings", "minor_headings", "subheadings", "parts", "forms")
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,11 @@ class Lexicon:
     members: dict[str, Bools]
 
     def any_of(self, *names: str) -> Bools:
-        return np.asarray(np.logical_or.reduce([self.members[name] for name in names]))
+        """Which phrases are in any of these lists. A list that the rules lack is empty."""
+        chosen = np.zeros(len(self.phrases.keys), bool)
+        for name in self.members.keys() & names:
+            chosen |= self.members[name]
+        return chosen
 
 
 @lru_cache(maxsize=8)
@@ -39,6 +43,7 @@ def _lexicon(rules: Rules, tables: tuple[str, ...]) -> Lexicon:
 class Cues:
     tokens: TokenisedNotes
     rules: Rules
+    _words: dict[str, Bools] = field(default_factory=dict)
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -54,15 +59,17 @@ class Cues:
 
     def phrases(self, *names: str) -> Spans:
         """All matches of these lists, overlapping ones too."""
-        return self._matches.take(np.flatnonzero(self.lexicon.any_of(*names)[self._matches.entry]))
+        return self._matches.take(np.flatnonzero(self.lexicon.any_of(*names).take(self._matches.entry)))
 
     def spellings(self, name: str) -> Bools:
         """The distinct spellings that are in a list of the table `words`."""
         spellings, entries = self._known_words
         listed = np.zeros(len(self.tokens.spellings), bool)
-        listed[spellings] = _lexicon(self.rules, ("words",)).members[f"words.{name}"][entries]
+        listed[spellings] = _lexicon(self.rules, ("words",)).any_of(f"words.{name}")[entries]
         return listed
 
     def words(self, name: str) -> Bools:
         """The tokens that are in a list of the table `words`."""
-        return self.spellings(name)[self.tokens.spelling]
+        if name not in self._words:
+            self._words[name] = self.spellings(name).take(self.tokens.spelling)
+        return self._words[name]

@@ -66,15 +66,23 @@ class Phrases:
 
     def find(self, tokens: TokenisedNotes, barriers: Bools) -> Spans:
         """All matches, overlapping ones too, by their start. None continues on a token that is a barrier."""
-        start, hashes, length, found = np.arange(len(tokens)), tokens.hashes, 1, []
-        while True:
+        # First words are looked up once for each distinct spelling.
+        spellings, entries = self.entries(tokens.spelling_hashes)
+        entry_of = np.full(len(tokens.spellings), -1)
+        entry_of[spellings] = entries
+        single = np.flatnonzero((entry_of >= 0).take(tokens.spelling))
+        found = [(single, single + 1, entry_of[tokens.spelling[single]])]
+        start = np.flatnonzero(self._begins(tokens.spelling_hashes).take(tokens.spelling))
+        hashes, length = tokens.hashes[start], 1
+        while (goes_on := np.flatnonzero(~barriers.take(start + length, mode="clip"))).size:
+            start = start[goes_on]
+            hashes, length = _extend(hashes[goes_on], tokens.hashes[start + length]), length + 1
             which, entries = self.entries(hashes)
             found.append((start[which], start[which] + length, entries))
-            goes_on = np.flatnonzero((self.sieve[_slots(hashes, self.sieve)] & _BEGINS).view(bool))
-            goes_on = goes_on[~barriers.take(start[goes_on] + length, mode="clip")]
-            if not len(goes_on):
-                spans = Spans(*map(np.concatenate, zip(*found, strict=True)))
-                return spans.take(np.argsort(spans.start, kind="stable"))
-            start = start[goes_on]
-            hashes = _extend(hashes[goes_on], tokens.hashes[start + length])
-            length += 1
+            longer = np.flatnonzero(self._begins(hashes))
+            start, hashes = start[longer], hashes[longer]
+        spans = Spans(*map(np.concatenate, zip(*found, strict=True)))
+        return spans.take(np.argsort(spans.start, kind="stable"))
+
+    def _begins(self, hashes: Hashes) -> Bools:
+        return (self.sieve[_slots(hashes, self.sieve)] & _BEGINS).view(bool)

@@ -5,8 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from .arrays import Bools, Ints, Spans, Texts, any_between, following, leftmost_longest, preceding, strings
+from .arrays import (
+    Bools,
+    Ints,
+    Spans,
+    Texts,
+    any_between,
+    count_before,
+    following,
+    leftmost_longest,
+    preceding,
+    strings,
+)
 from .cues import Cues
+from .histories import history_ends
+from .markup import plain_texts
 from .rules import load_rules
 from .sentences import Sentences, split_sentences
 from .tokens import tokenise
@@ -23,8 +36,8 @@ class Sections:
     names: list[str]
 
     def at(self, tokens: Ints) -> tuple[Ints, Bools]:
-        """The section of each token, and whether the token is part of its heading."""
-        latest = np.searchsorted(self.start, tokens, "right") - 1
+        """The section of each of these sorted tokens, and whether the token is part of its heading."""
+        latest = count_before(self.start - 1, tokens) - 1
         inside = tokens < np.append(self.end, 0)[latest]
         section = np.where(inside, np.append(self.section, 0)[latest], len(self.names) - 1)
         return section, tokens < np.append(self.body, 0)[latest]
@@ -74,7 +87,7 @@ def split_sections(cues: Cues, sentences: Sentences) -> Sections:
     def among(rule: str) -> Bools:
         return np.isin(names, rules.lists[rule]).take(section)
 
-    note_end = following(tokens.first[1:] - 1, found.start)
+    note_end = tokens.note_end(found.start)
     last_major = preceding(np.flatnonzero(major), np.arange(len(major)))
     enclosed = (last_major >= 0) & among("sections.enclosing")[last_major] & (note_end[last_major] == note_end)
     opens = (section < len(names) - 1) & (major | ~enclosed)
@@ -83,12 +96,24 @@ def split_sections(cues: Cues, sentences: Sentences) -> Sections:
     paragraph_end = following(np.flatnonzero(tokens.starts_paragraph), found.end + 1)
     soon = np.minimum(paragraph_end, following(found.start, found.end))
     end = np.where(~major & among("sections.dropped"), np.minimum(end, soon), end)
+    for name in rules.listed("sections.ended_by_any_heading"):
+        history = np.flatnonzero(opens & (np.array(names).take(section) == name))
+        end[history] = history_ends(cues, sentences, name, Spans(found.start, found.end, end).take(history))
     return Sections(found.start[opens], found.end[opens], end[opens], section[opens], names)
 
 
 def find_sections(texts: Texts) -> pa.Table:
-    """A row for each section: `row`, then `start`, `body_start` and `end` in characters, and `section`."""
-    cues = Cues(tokenise(texts), load_rules())
+    """Find the sections of notes.
+
+    Args:
+        texts: The notes, as plain text, HTML or RTF.
+
+    Returns:
+        A row for each section: `row`, `start`, `body_start`, `end` and `section`. Offsets are those of the original.
+    """
+    rules = load_rules()
+    plain = plain_texts(texts, rules)
+    cues = Cues(tokenise(plain.texts), rules)
     tokens, sections = cues.tokens, split_sections(cues, split_sentences(cues))
     rows = tokens.rows(sections.start)
     places = {
@@ -97,4 +122,5 @@ def find_sections(texts: Texts) -> pa.Table:
         "end": tokens.start[sections.end],
     }
     columns = {name: tokens.characters.within_note(place, rows) for name, place in places.items()}
-    return pa.table({"row": rows, **columns, "section": strings(sections.names).take(sections.section).cast("string")})
+    table = pa.table({"row": rows, **columns, "section": strings(sections.names).take(sections.section).cast("string")})
+    return plain.in_original(table, starts=["start", "end"], ends=["body_start"])

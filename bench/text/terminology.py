@@ -16,6 +16,7 @@ from .arrays import Bools, Bytes, Hashes, Ints, Spans, bools, concept_ids, leftm
 from .cues import Cues
 from .phrases import Phrases
 from .rules import load_rules
+from .variants import variants
 
 SHORT_TERM = 4
 """An upper-case term of at most this many letters is an abbreviation, and is matched in upper case only."""
@@ -33,6 +34,17 @@ def _abbreviations(terms: pa.Array) -> tuple[Bools, Bools]:
     cased, ordinary = np.zeros((2, len(terms)), bool)
     cased[capitals], ordinary[capitals] = wordlike, wordlike & everyday
     return cased, ordinary
+
+
+def _with_variants(terms: pa.Array, cased: Bools) -> tuple[Phrases, Ints, Ints]:
+    """The terms and their variants as phrases, and pairs of a term and an entry. A variant yields to a real term."""
+    varied = np.flatnonzero(~cased)
+    origin, spellings = variants(terms.take(varied), load_rules())
+    phrases, entry = Phrases.compile(pa.concat_arrays([terms, spellings]))
+    real = np.zeros(len(phrases.keys), bool)
+    real[entry[: len(terms)]] = True
+    kept = np.append(np.ones(len(terms), bool), ~real[entry[len(terms) :]])
+    return phrases, np.append(np.arange(len(terms)), varied[origin])[kept], entry[kept]
 
 
 @dataclass(frozen=True)
@@ -69,11 +81,12 @@ class Terminology:
         ids, by_parent = concept_ids(names), np.argsort(parent)
         clinical = ~bools(pc.is_in(names, strings([] if other is None else other)))
 
-        phrases, entry = Phrases.compile(terms)
+        cased, ordinary = _abbreviations(terms)
+        phrases, term, entry = _with_variants(terms, cased)
+        concept, cased, ordinary = concept[term], cased[term], ordinary[term]
         order = np.lexsort((ids[concept], entry))
         entry, concept = entry[order], concept[order]
         new = np.flatnonzero(np.diff(entry, prepend=-1) | np.diff(concept, prepend=-1))
-        cased, ordinary = _abbreviations(terms)
         cased = np.logical_and.reduceat(cased[order], new) | np.logical_or.reduceat(ordinary[order], new)
         senses = np.searchsorted(entry[new], np.arange(len(phrases.keys) + 1))
         hierarchy = parent[by_parent], child[by_parent]

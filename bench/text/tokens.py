@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from bench.core.examples import offsets_of
 
 from .arrays import Bools, Bytes, Hashes, Ints, Texts, any_between, bools, concept_ids
-from .characters import BLANK, MARK, WORD, Characters, is_digit, read_characters
+from .characters import BLANK, MARK, WORD, Characters, among, is_digit, read_characters
 
 END = 1
 
@@ -23,6 +23,10 @@ class Lines:
     end: Ints
     token: Ints
     empty: Bools
+
+    def of(self, at: Ints) -> Ints:
+        """The line of each byte."""
+        return np.searchsorted(self.start, at, "right") - 1
 
 
 @dataclass(frozen=True)
@@ -71,9 +75,17 @@ class TokenisedNotes:
         return self.capital & ~self.upper
 
     @cached_property
+    def _controls(self) -> Ints:
+        return np.flatnonzero(self.characters.data <= ord("\r"))
+
+    @cached_property
+    def tabs(self) -> Ints:
+        """In bytes."""
+        return np.compress(self.characters.data[self._controls] == ord("\t"), self._controls)
+
+    @cached_property
     def lines(self) -> Lines:
-        data = self.characters.data
-        controls = np.flatnonzero(data <= ord("\r"))
+        data, controls = self.characters.data, self._controls
         byte, after = data[controls], data.take(controls + 1, mode="clip")
         end = controls[(byte != ord("\t")) & ~((byte == ord("\r")) & (after == ord("\n")))]
         start = np.append(0, end + 1)[:-1]
@@ -97,7 +109,17 @@ class TokenisedNotes:
         return chosen
 
     def is_mark(self, marks: str) -> Bools:
-        return np.asarray(np.logical_or.reduce([self.mark == byte for byte in marks.encode()]))
+        return self.mask(self.at_marks(marks))
+
+    def at_marks(self, marks: str) -> Ints:
+        """The tokens that are one of these marks."""
+        at, mark = self._marks
+        return at[among(mark, marks)]
+
+    @cached_property
+    def _marks(self) -> tuple[Ints, Bytes]:
+        at = np.flatnonzero(~self.word)
+        return at, self.mark[at]
 
     def starts_with_digit(self, at: Ints) -> Bools:
         return is_digit(self.characters.data[self.start[at]])
@@ -107,6 +129,10 @@ class TokenisedNotes:
 
     def rows(self, at: Ints) -> Ints:
         return np.searchsorted(self.first, at, "right") - 1
+
+    def note_end(self, at: Ints) -> Ints:
+        """The empty token that ends the note of each token."""
+        return self.first[self.rows(at) + 1] - 1
 
 
 def _fold(spellings: pa.Array) -> pa.Array:

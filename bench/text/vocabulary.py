@@ -7,13 +7,17 @@ import pyarrow.compute as pc
 from .arrays import Bools, Ints, Spans, bools
 from .cues import Cues
 
-_CONTENT_WORD = r"^\pL\pL[\pL\pN]{0,38}$|^\pL\d[\pL\pN]{0,3}$"
+_CONTENT_WORD = r"^\pL\pL[\pL\pN]*$|^\pL\d[\pL\pN]*$"
 """Two letters or more, or a name such as O2 or B12; no number, date, dose or identifier."""
+LONGEST_WORD, LONGEST_NAME = 40, 5
+"""These are not in the pattern, where counting Unicode letters takes a tenth of the pipeline's time."""
 
 
 def content_words(cues: Cues) -> Spans:
     tokens = cues.tokens
     content = bools(pc.match_substring_regex(tokens.folded, _CONTENT_WORD)) & ~cues.spellings("stop")
+    longest = np.where(bools(pc.match_substring_regex(tokens.folded, r"^.\d")), LONGEST_NAME, LONGEST_WORD)
+    content &= pc.utf8_length(tokens.folded).to_numpy() <= longest
     start = np.flatnonzero(content[tokens.spelling])
     return Spans(start, start + 1, tokens.spelling[start])
 

@@ -88,7 +88,7 @@ def phenotype_cohort(records: Records, options: TaskOptions, labels: Labels, nex
         _make_admissions(database)
         _exclude(database, before_text)
         wanted = database.sql("SELECT patient_id, visit_id, discharge_time FROM admissions WHERE reason IS NULL")
-        notes = hospital_courses(records, wanted.to_arrow_table())
+        notes = hospital_courses(records, wanted.to_arrow_table(), options.protocol == "strict")
         database.read_parquet(str(notes)).create_view("notes")
         database.execute("UPDATE admissions a SET written = chart_time FROM notes n WHERE a.visit_id = n.visit_id")
         _exclude(database, after_text)

@@ -15,6 +15,7 @@ from duckdb import DuckDBPyConnection
 from bench.core import versions
 from bench.core.records import DISCHARGE_SUMMARY, Records, arrow_schema
 from bench.text import find_sections, rules_key
+from bench.text.rules import load_rules
 from bench.utils.cache import digest
 from bench.utils.progress import progress
 
@@ -57,13 +58,13 @@ def _write_cuts(database: DuckDBPyConnection, file: Path) -> None:
             advance(len(batch))
 
 
-def _joined(cuts: pa.RecordBatchReader) -> Iterator[dict[str, Any]]:
-    """One note for each admission: its distinct hospital courses in order of time or, with none, its summaries."""
+def _joined(cuts: pa.RecordBatchReader, every_summary: bool) -> Iterator[dict[str, Any]]:
+    """One note for each admission: its distinct cuts in order of time, or its hospital courses alone if it has any."""
     rows = (row for batch in cuts for row in batch.to_pylist())
     for number, (_, group) in enumerate(groupby(rows, itemgetter("visit_id"))):
         parts = list(group)
         first: dict[str, dict[str, Any]] = {}
-        for part in [part for part in parts if part["is_course"]] or parts:
+        for part in [part for part in parts if part["is_course"] or every_summary] or parts:
             first.setdefault(part["text"], part)
         last = list(first.values())[-1]
         yield last | {
@@ -75,11 +76,13 @@ def _joined(cuts: pa.RecordBatchReader) -> Iterator[dict[str, Any]]:
         }
 
 
-def hospital_courses(records: Records, wanted: pa.Table) -> Path:
+def hospital_courses(records: Records, wanted: pa.Table, strict: bool) -> Path:
     """A notes file with one note for each wanted admission (patient_id, visit_id, discharge_time) that has a summary.
 
-    Its time is when the last of its parts was available, and never before discharge.
+    Its time is when the last of its parts was available, and never before discharge. Under `strict` it also holds
+    the summaries and addenda that have no hospital course.
     """
+    every_summary = strict and bool(load_rules().listed("sections.beside_hospital_course"))
 
     def make(folder: Path) -> None:
         cuts = folder / "cuts.parquet"
@@ -92,12 +95,12 @@ def hospital_courses(records: Records, wanted: pa.Table) -> Path:
             ordered = (
                 database.read_parquet(str(cuts)).filter("text <> ''").order("visit_id, time, length(text) DESC, text")
             )
-            notes = _joined(ordered.to_arrow_reader(BATCH))
+            notes = _joined(ordered.to_arrow_reader(BATCH), every_summary)
             while batch := list(islice(notes, BATCH)):
                 writer.write_table(pa.Table.from_pylist(batch, arrow_schema("notes")))
         cuts.unlink()
 
     source = records.cache.content(records.parquet("notes")) if "notes" in records.tables else None
     visits = wanted.sort_by("visit_id").cast(pa.schema(dict.fromkeys(wanted.column_names, pa.string()))).to_pydict()
-    key = digest(versions.COHORT, rules_key(), _SUMMARIES, source, visits)
+    key = digest(versions.COHORT, rules_key(), _SUMMARIES, source, visits, every_summary)
     return records.cache.build("courses", key, make) / "notes.parquet"

@@ -25,7 +25,7 @@ pytestmark = pytest.mark.xdist_group("stages")
 EXPECTED = {
     "SYNTHETIC": (1, "f6a33a47a5a8e77a2be60b60"),
     "RECORDS": (3, "650e71b805b2c7eca3568f4c"),
-    "TEXT": (1, "03be9d3c266de0c3db6945bf"),
+    "TEXT": (2, "03be9d3c266de0c3db6945bf"),
     "COHORT": (2, "5e1ac45e00786462f1c11397"),
     "FEATURES": (3, "e99318d1d9c894e6b6aef3ea"),
     "ENCODER": (2, [-0.7686, -1.4512, 0.0652, 1.0586]),

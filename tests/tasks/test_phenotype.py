@@ -118,10 +118,11 @@ def test_an_example_reads_the_courses_up_to_its_own(ward):
     ward.note(11, "Brief Hospital Course:\nWrong chart.", iserror=1)
     ward.note(11, "Brief Hospital Course:\nNot a summary.", category="Nursing")
     ward.admit(12, summary="Came in tired.\n\nDischarge Diagnosis:\nSepsis")
-    cohort = ward.build()
-    assert inputs(cohort) == {11: ["First.\n\nAnd later."], 12: ["First.\n\nAnd later.", "Came in tired."]}
-    assert by_visit(cohort.examples, "time")[11] == (datetime(2150, 1, 7, 23, 59, 59),)
-    assert not cohort.traits.forecast
+    for protocol, addendum, day in (("strict", "\n\nAddendum: the clinic has moved.", 9), ("paper", "", 7)):
+        cohort, first = ward.build(protocol=protocol), f"First.\n\nAnd later.{addendum}"
+        assert inputs(cohort) == {11: [first], 12: [first, "Came in tired."]}
+        assert by_visit(cohort.examples, "time")[11] == (datetime(2150, 1, day, 23, 59, 59),)
+        assert not cohort.traits.forecast
 
 
 @pytest.mark.parametrize(

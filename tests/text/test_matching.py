@@ -19,7 +19,15 @@ def matched(text, *terms):
     ("text", "terms", "expected"),
     [
         ("acute renal failure", ["renal", "renal failure", "acute renal failure"], ["acute renal failure"]),
-        ("pseudoanemia anemias anemia2", ["anemia"], []),
+        ("pseudoanemia anemian anemia2", ["anemia"], []),
+        ("Anaemias, oedema, tumours", ["anemia", "edema", "tumor"], ["Anaemias", "oedema", "tumours"]),
+        ("hematoma, hemisphere", ["haematoma", "haemisphere"], ["hematoma"]),
+        (
+            "emboli, biopsies, abscesses, UTIs",
+            ["embolus", "biopsy", "abscess", "UTI"],
+            ["emboli", "biopsies", "abscesses", "UTIs"],
+        ),
+        ("has news of H. influenzae", ["ha", "HA", "new", "influenza"], []),
         ("Heart  \n FAILURE, heart-failure", ["heart failure"], ["Heart  \n FAILURE", "heart-failure"]),
         ("heart. Failure", ["heart failure"], []),
         ("x-\nray", ["X-ray"], ["x-\nray"]),
@@ -49,6 +57,11 @@ def test_a_term_of_two_concepts_gives_both():
     assert sorted(map(sorted, found["concept_list"].to_pylist())) == [["chill", "lung", "virus"], ["chill", "virus"]]
 
 
+def test_a_plural_yields_to_a_term_that_is_spelt_so():
+    terminology = Terminology.from_terms({"lens": ["glass"], "spectacles": ["glasses"]})
+    assert find_mentions(["glasses"], terminology)["concept"].to_pylist() == ["spectacles"]
+
+
 def test_medical_stop_words_and_headings_are_not_kept():
     terminology = Terminology.from_terms({term: [term] for term in ("patient", "allergies", "ALL")})
     found = find_mentions(["Allergies: patient has allergies and ALL"], terminology)
@@ -69,7 +82,19 @@ def test_a_long_chain_of_overlaps_is_resolved():
 
 
 PIECES = st.sampled_from(
-    [*"\n\r\0 .:;,-?()'_*#1\u2019\u2028é", "no", "PMH", "Plan", "anemia", "[**", "**]", "2)", "if"]
+    [
+        *"\n\r\0 .:;,-?()'_*#1\u2019\u2028é",
+        "no",
+        "PMH",
+        "Plan",
+        "anemia",
+        "[**",
+        "**]",
+        "2)",
+        "if",
+        *"|\t[]x\u2610N",
+        "   ",
+    ]
 )
 
 

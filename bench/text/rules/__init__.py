@@ -31,6 +31,10 @@ class Rules:
     lists: dict[str, list[str]]
     numbers: dict[str, int]
 
+    def listed(self, name: str) -> list[str]:
+        """A list, which is empty if the rules lack it. So a stored model's rules switch off later features."""
+        return self.lists.get(name, [])
+
 
 _in_force = ContextVar[Rules | None]("rules", default=None)
 
@@ -43,7 +47,7 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, obj
             yield prefix + name, value
 
 
-def _phrases(name: str, patterns: object) -> Iterator[str]:
+def expand(name: str, patterns: object) -> Iterator[str]:
     """`no {sign|signs|} of` stands for three phrases."""
     if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
         raise UserError(f"The rule '{name}' is not a list of phrases.", 'Write it as ["one phrase", "another"].')
@@ -67,9 +71,9 @@ def _change(rules: Rules, name: str, value: object) -> None:
     elif target not in rules.lists and not name.startswith(_OPEN_TABLES):
         raise unknown_name("rule", target, [*rules.lists, *rules.numbers])
     elif target == name:
-        rules.lists.setdefault(name, []).extend(_phrases(name, value))
+        rules.lists.setdefault(name, []).extend(expand(name, value))
     else:
-        unwanted = {phrase.lower() for phrase in _phrases(name, value)}
+        unwanted = {phrase.lower() for phrase in expand(name, value)}
         rules.lists[target] = [phrase for phrase in rules.lists[target] if phrase.lower() not in unwanted]
 
 
@@ -81,7 +85,7 @@ def _parse(files: tuple[Path, ...], own: str) -> Rules:
             if isinstance(value, int):
                 rules.numbers[name] = value
             else:
-                rules.lists[name] = list(_phrases(name, value))
+                rules.lists[name] = list(expand(name, value))
     for name, value in _flatten(tomllib.loads(own)):
         _change(rules, name, value)
     return rules
