@@ -69,6 +69,8 @@ CLASS_MARK = "="
 """The labels `stage=I` and `stage=II` are two classes of the column `stage`."""
 MOST_GROUPS = 50
 """The most classes of a column, and the most groups of a subgroup that the user does not split by."""
+VERSION_COLUMNS = ("first_version", "version")
+"""Further columns of `notes`, if any has several versions: the `note_id` of its first, and its place among them."""
 AGE_BANDS = {"under 45": 45, "45 to 64": 65, "65 to 79": 80, "80 or more": 1000}
 """The subgroups by age: each band's name, and the age at which the next begins."""
 

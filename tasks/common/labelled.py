@@ -18,6 +18,7 @@ from bench.utils.columns import with_column, with_columns
 from .assembly import Draft, assemble
 from .events import all_at_midnight, with_nothing_to_read
 from .labels import DAYS, at_horizon, check_known, checked_labels, classes_of, weighted
+from .note_versions import with_episodes
 from .people import people_of
 from .reach import Reach, reach_of
 from .rows import completed, eligible, excluding, flow_of, visits_of, with_split
@@ -93,7 +94,7 @@ def labelled_cohort(
         forecast = bool(options.horizon or pc.all(noted["earlier_day"]).as_py()) and not reach.whole_record
         traits = traits or Traits(options.protocol, forecast=forecast)
         draft = Draft(
-            examples=without_earlier_steps(database, _examples(rows, options, reach)),
+            examples=without_earlier_steps(database, _examples(database, rows, options, reach)),
             split=split,
             tables=dict.fromkeys(("notes", "subgroups", *(["labels"] if labels is None else []), *tables)),
             visits=visits_of(rows),
@@ -115,7 +116,7 @@ def _unlabelled(database: DuckDBPyConnection, records: Records, options: TaskOpt
     rows = completed(every_step(database))
     rows, split = with_split(excluding(rows, rows["place"].is_null(), NO_NOTES), AllTest())
     draft = Draft(
-        examples=_examples(rows, options, reach),
+        examples=_examples(database, rows, options, reach),
         split=split,
         tables={"notes": None},
         visits=visits_of(rows),
@@ -127,12 +128,11 @@ def _unlabelled(database: DuckDBPyConnection, records: Records, options: TaskOpt
     return assemble(database, records, options, draft)
 
 
-def _examples(rows: pa.Table, options: TaskOptions, reach: Reach) -> pa.Table:
-    """A patient has one timeline. A trained model keeps its window and, if it is daily, its limit of steps."""
-    rows, trained = eligible(rows), options.trained_on
+def _examples(database: DuckDBPyConnection, rows: pa.Table, options: TaskOptions, reach: Reach) -> pa.Table:
+    """A trained model keeps its window and, if it is daily, its limit of steps."""
+    rows, trained = with_episodes(database, eligible(rows)), options.trained_on
     most = trained.longest if trained and trained.traits.daily else options.max_steps
     columns = {
-        "episode": pa.repeat("", len(rows)),
         "most": pc.if_else(pc.and_(rows["visit_id"].is_valid(), reach.one_visit), 1, pa.scalar(most, pa.int64())),
         "window": pa.repeat(float(trained.window) if trained else 0.0, len(rows)),
     }

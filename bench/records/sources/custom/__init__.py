@@ -109,7 +109,7 @@ def read_labels(path: Path, options: ReadOptions, cache: Cache) -> Records:
 
 
 def read_notes(path: Path, options: ReadOptions, cache: Cache) -> Path:
-    """A notes table, or a folder's, as Parquet: `note_id`, which counts data rows from 0, and the unaltered `text`."""
+    """A notes table, or a folder's, as Parquet: `note_id`, the note's first data row from 0, and its `text`."""
     if not path.exists():
         raise UserError(f"{path} does not exist.", "Check the path.")
     file = _in_folder(path).get("notes") if path.is_dir() else path
@@ -119,7 +119,7 @@ def read_notes(path: Path, options: ReadOptions, cache: Cache) -> Path:
     def convert(folder: Path) -> None:
         from bench.records.sources.custom.notes import write_texts
 
-        write_texts(file, options, folder / "notes.parquet")
+        write_texts(file, options, folder / "notes.parquet", cache)
 
     key = digest(versions.RECORDS, cache.content(file), file.suffixes, options)
     return cache.build("texts", key, convert) / "notes.parquet"

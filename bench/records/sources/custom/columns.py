@@ -9,10 +9,11 @@ from bench.records.io.header import ColumnSpec
 from bench.records.io.reader import open_table
 from bench.records.io.table import RawTable
 from bench.records.sources.custom.label_columns import LabelColumns
+from bench.records.sources.custom.note_parts import PART_COLUMNS
 from bench.utils.names import normalise_name
 
 COLUMNS = {
-    "notes": (("patient_id", "text"), ("visit_id", "time", "category")),
+    "notes": (("patient_id", "text"), ("visit_id", "time", "category", *PART_COLUMNS)),
     "labels": (("patient_id",), ("visit_id", "time", "split", "fold")),
     "patients": (("patient_id",), ("visit_id",)),
 }

@@ -65,10 +65,12 @@ def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache
         if "notes" not in tables:
             return
         file = table_file(folder, "notes")
-        write_notes(tables["notes"], times, file)
+        remarks = write_notes(tables["notes"], times, file, cache)
         database.read_parquet(str(file)).create_view("notes")
         candidates = unused("notes", "chart_time")
-        write_findings(file, {labels.UNLABELLED_NOTES: unlabelled("notes", "*")}, times.remarks(), candidates)
+        write_findings(
+            file, {labels.UNLABELLED_NOTES: unlabelled("notes", "*")}, [*times.remarks(), *remarks], candidates
+        )
 
         for column in ("patient_id", "visit_id"):
             having = {_VIEWS[role]: table for role, table in tables.items() if column in table}
