@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from bench.core.registry import TASKS
 from bench.core.task import TaskOptions
 from bench.records.sources import mimic3
+from bench.text.markup.notes import with_plain_notes
 from bench.utils.cache import Cache
 
 ADMITTED = datetime(2150, 3, 1, 8)
@@ -94,7 +95,7 @@ class Hospital:
     def cohort(self, task, **options):
         self.write()
         task = TASKS.find(task).load()() if isinstance(task, str) else task
-        return task.build(self.records(), TaskOptions(**options))
+        return task.build(with_plain_notes(self.records()), TaskOptions(**options))
 
 
 def visits_of(cohort):

@@ -100,6 +100,11 @@ class Cohort:
     max_steps: int | None = None
     events: Events | None = None
     """The structured data, if the source has any."""
+    decisions: pa.Table | None = None
+    """Where rules made the labels, what a chart review can check: item (a hash of the row), kind (positive,
+    exclusion or near miss), rule, patient_id, visit_id, time, evidence, sentence and question. It is private."""
+    evidence: Mapping[str, int] = field(default_factory=dict)
+    """The number of positive visits that have each set of kinds of evidence, as in `creatinine + notes`."""
 
     def rows(self, split: str) -> NDArray[np.int64]:
         """The positions in `examples` of one split."""

@@ -14,6 +14,17 @@ def starting_with(icd9: Iterable[str] = (), icd10: Iterable[str] = ()) -> Codes:
 
 
 @dataclass(frozen=True)
+class Wording:
+    """Further phrases for an outcome, which only `strict` reads. Braces give alternatives, as in the text rules."""
+
+    rule: str
+    """Its name in a chart review."""
+    phrases: tuple[str, ...]
+    needs: str = ""
+    """A regular expression that the passage must match, for words that usually mean something else."""
+
+
+@dataclass(frozen=True)
 class OutcomeTerms:
     """How notes name an outcome. The singular of a phrase is enough."""
 
@@ -22,6 +33,25 @@ class OutcomeTerms:
     """Concepts of any terminology. Their descendants count too."""
     chronic: tuple[str, ...] = ()
     """Words that, next to a phrase, make it name a chronic disease instead."""
+    wordings: tuple[Wording, ...] = ()
+    misspelt: tuple[str, ...] = ()
+    """Words whose likely misspellings count too."""
+    other_senses: tuple[str, ...] = ()
+    """Regular expressions for a passage in which the words mean something else."""
+
+    def of_the_paper(self) -> "OutcomeTerms":
+        return OutcomeTerms(self.phrases, self.seeds)
+
+
+@dataclass(frozen=True)
+class Dilution:
+    """How `strict` passes over the results of a criterion that come from a diluted sample."""
+
+    name: str
+    draws: str
+    """SQL for the `visit_id` and `time` of each such result, and its `words` for a chart review."""
+    sql: str
+    """The criterion's SQL without them."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +62,13 @@ class Criterion:
     """Its column in `cohort --csv`."""
     tables: tuple[str, ...]
     sql: str
-    """`visit_id` and `time` wherever it is met. It may read `admissions` and its own tables."""
+    """`visit_id` and `time` wherever it is met, and optionally `words`, the values for a chart review. It may read
+    `admissions` and its own tables."""
     unusable: Mapping[str, str] = field(default_factory=dict)
     """For each kind of row that it cannot use, the FROM and WHERE clauses that find them."""
     lab_items: tuple[int, ...] = ()
     """Lab items that it needs beside those of the built-in outcomes."""
+    dilution: Dilution | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

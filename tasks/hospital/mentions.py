@@ -1,54 +1,59 @@
 """What each note says of an outcome, by its phrases and, given a terminology, by its seed concepts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bench.core import versions
 from bench.core.errors import UserError
 from bench.core.records import ROW_GROUP
 from bench.text import Flag, annotate, concept_ids, load_terminology, rules_key
-from bench.text.batches import map_notes
+from bench.text.batches import NoteBatch, map_notes
+from bench.text.terminologies import terminology_key
 from bench.utils.cache import digest
 from bench.utils.progress import progress
 
-from . import phrases
 from .builder import CohortBuilder
 from .definition import OutcomeTerms
+from .evidence.phrases import CONCEPT, PhraseFinder, find_concepts
+from .evidence.readings import Reading
 from .prediction_times import FEWEST_OBSERVATIONS
 from .terms import BUILT_IN
 
-_BY_PHRASE = """
-    SELECT note_id, kept AND NOT chronic AS affirmed, NOT colon AS matched, NOT negated AS unnegated,
-        (historical OR section = 'past_medical_history') AND section IS DISTINCT FROM 'family_history'
-            AND NOT (negated OR uncertain OR hypothetical OR other_person) AS past
-    FROM phrases WHERE outcome = {position}
-"""
-_DOUBTED = int(Flag.NEGATED | Flag.UNCERTAIN | Flag.HYPOTHETICAL | Flag.OTHER_PERSON)
-_BY_CONCEPT = f"""
-    SELECT note_id, flag & {Flag.KEPT:d} > 0 AS affirmed, affirmed AS matched, flag & {Flag.NEGATED:d} = 0 AS unnegated,
-        flag & {Flag.HISTORICAL | _DOUBTED:d} = {Flag.HISTORICAL:d} AS past
-    FROM (SELECT note_id, unnest(concept) AS id, unnest(flags) AS flag FROM annotations)
-    SEMI JOIN descendants USING (id)
-"""
 
+def _found(builder: CohortBuilder, chosen: str, find: Callable[[NoteBatch], pa.Table], *key: object) -> pa.Table:
+    """What `find` gives for the notes that meet an SQL condition. `key` is whatever else decides it."""
 
-def _view_phrases(builder: CohortBuilder, outcomes: Sequence[OutcomeTerms]) -> None:
     def make(folder: Path) -> None:
         candidates = folder / "candidates.parquet"
         with progress("Searching the notes"):
-            chosen = builder.database.sql(f"SELECT note_id, text FROM notes WHERE {phrases.could_hold(outcomes)}")
-            chosen.write_parquet(str(candidates), row_group_size=ROW_GROUP)
-        find = partial(phrases.find_phrases, outcomes, phrases.terminology_of(outcomes))
-        pq.write_table(pa.concat_tables(map_notes(find, candidates)), folder / "phrases.parquet")
+            notes = builder.database.sql(f"SELECT note_id, text FROM notes WHERE {chosen}")
+            notes.write_parquet(str(candidates), row_group_size=ROW_GROUP)
+        pq.write_table(pa.concat_tables(map_notes(find, candidates)), folder / "mentions.parquet")
         candidates.unlink()
 
-    key = digest(versions.COHORT, versions.TEXT, rules_key(), _BY_PHRASE, outcomes, builder.content_keys(["notes"]))
-    file = builder.records.cache.build("phrases", key, make) / "phrases.parquet"
-    builder.database.register("phrases", pq.read_table(file))
+    whole_key = digest(versions.COHORT, rules_key(), builder.content_keys(["notes"]), key)
+    return pq.read_table(builder.records.cache.build("mentions", whole_key, make) / "mentions.parquet")
+
+
+def _by_phrase(builder: CohortBuilder, terms: OutcomeTerms) -> pa.Table:
+    outcomes = BUILT_IN if terms in BUILT_IN else (terms,)
+    finder = PhraseFinder(outcomes if builder.strict else [each.of_the_paper() for each in outcomes])
+    found = _found(builder, finder.could_hold(), finder.find, finder.outcomes)
+    return found.filter(pc.field("outcome") == outcomes.index(terms))
+
+
+def _by_concept(builder: CohortBuilder, terms: OutcomeTerms, path: Path, tree: list[str]) -> pa.Table:
+    cache = builder.records.cache
+    _view_annotations(builder)
+    builder.database.register("tree", pa.table({"id": concept_ids(tree)}))
+    holding = "SELECT note_id FROM (SELECT note_id, unnest(concept) AS id FROM annotations) SEMI JOIN tree USING (id)"
+    find = partial(find_concepts, terms, load_terminology(path, cache), tree)
+    return _found(builder, f"note_id IN ({holding})", find, terms, terminology_key(path, cache))
 
 
 def _view_annotations(builder: CohortBuilder) -> None:
@@ -80,18 +85,26 @@ def _has_notes(builder: CohortBuilder) -> bool:
 
 
 def find_outcome(builder: CohortBuilder, terms: OutcomeTerms) -> None:
-    """Make `mentions`, with a row for each mention of the outcome in a note.
+    """Make `mentions`: note_id, wording, reading, words and excerpt of each mention of the outcome in a note.
 
-    It is `affirmed` if it is evidence under `strict`, `matched` if under `paper`, and `past` if it is past history.
+    It is `affirmed` if the protocol counts it, and `unnegated` unless it is negated or means something else.
     """
-    outcomes = BUILT_IN if terms in BUILT_IN else (terms,)
-    _view_phrases(builder, outcomes)
-    queries = [_BY_PHRASE.format(position=outcomes.index(terms))]
-    if (descendants := _descendants(builder, terms)) and _has_notes(builder):
-        _view_annotations(builder)
-        builder.database.register("descendants", pa.table({"id": concept_ids(sorted(descendants))}))
-        queries.append(_BY_CONCEPT)
-    builder.run(f"CREATE TABLE mentions AS {' UNION ALL '.join(queries)}")
+    found, path = [_by_phrase(builder, terms)], builder.options.terminology
+    if (tree := sorted(_descendants(builder, terms))) and path and _has_notes(builder):
+        found.append(_by_concept(builder, terms, path, tree))
+    builder.database.register("found", pa.concat_tables(found))
+    if builder.strict:
+        reading, affirmed = "reading", f"reading IN ('{Reading.EVIDENCE}', '{Reading.ON_ADMISSION}')"
+    else:
+        reading = f"if(wording = '{CONCEPT}', 'not kept', 'before a colon')"
+        affirmed = f"if(wording = '{CONCEPT}', kept, NOT before_colon)"
+    builder.run(f"""
+        CREATE TABLE mentions AS
+        SELECT note_id, start, wording, words, excerpt, {affirmed} AS affirmed, {reading} AS reading,
+            found.reading = '{Reading.EVIDENCE}'
+                OR NOT (negated OR found.reading = '{Reading.OTHER_SENSE}') AS unnegated
+        FROM found
+    """)
 
 
 def count_observations(builder: CohortBuilder) -> None:

@@ -1,5 +1,7 @@
 """The cohort of a hospital-acquired outcome in MIMIC, rule by rule."""
 
+from dataclasses import replace
+
 from bench.core.cohort import SENSITIVITY, SUBGROUP, Cohort
 from bench.core.errors import UserError
 from bench.core.records import Records
@@ -17,6 +19,7 @@ from .mentions import count_observations, find_outcome
 from .negatives import draw_event_times
 from .notes import attach_notes, take_snapshots
 from .prediction_times import drop_snapshots, find_last_snapshots, most_steps
+from .review import decisions, evidence_counts
 from .selection import date_evidence, select_admissions
 
 ALWAYS_NEEDED = ("visits", "stays", "diagnoses", "notes")
@@ -92,7 +95,7 @@ def mimic_cohort(card: TaskCard, outcome: Outcome, records: Records, options: Ta
         find_last_snapshots(builder)  # of the positives, so that only those that stay shape the negatives' times
         draw_event_times(builder)
         find_last_snapshots(builder)
-        return hospital_cohort(
+        cohort = hospital_cohort(
             builder,
             card.name,
             split,
@@ -100,4 +103,9 @@ def mimic_cohort(card: TaskCard, outcome: Outcome, records: Records, options: Ta
             evidence=", ".join(["oasis", *evidence]),
             notes=records.parquet("notes") if "notes" in records.tables else None,
             missing=[records.missing[table] for table in needed if table in records.missing],
+        )
+        if options.trained_on:
+            return cohort
+        return replace(
+            cohort, decisions=decisions(builder, card.name, outcome), evidence=evidence_counts(builder, outcome)
         )

@@ -14,6 +14,7 @@ from bench.harness.store.fits import read_fit, read_report
 from bench.harness.store.folder import Store, stored
 from bench.harness.store.ground_truth import read_ground_truth, read_training
 from bench.harness.store.manifest import Manifest
+from bench.harness.store.reviews import review_remarks
 from bench.harness.store.studies import Study
 from bench.report.summary import FORMAT, Summary
 from bench.utils.cache import Cache, digest
@@ -77,7 +78,7 @@ def load_board(store: Store, manifest: Manifest) -> Board:
     devices = {fit.report.cost.device for each in board.predictions.values() for seed in each.fits for fit in seed}
     completed = replace(
         metadata,
-        remarks=tuple(dict.fromkeys([*metadata.remarks, *remarks])),
+        remarks=tuple(dict.fromkeys([*metadata.remarks, *review_remarks(store, manifest), *remarks])),
         encoder=metadata.encoder if any(row.encoder_hash for row in finished) else "",
         hardware=", ".join(sorted(devices - {""})),
         command=_command(manifest),
@@ -90,7 +91,7 @@ def load_board(store: Store, manifest: Manifest) -> Board:
 
 def summary_key(store: Store, manifest: Manifest) -> str:
     whole = [store.results.has("fits", key) for row in manifest.rows.values() for key in row.fit_keys]
-    return digest(versions.SCORING, FORMAT, bench.__version__, manifest, whole)
+    return digest(versions.SCORING, FORMAT, bench.__version__, manifest, whole, review_remarks(store, manifest))
 
 
 def summary_of(store: Store, manifest: Manifest) -> Summary:

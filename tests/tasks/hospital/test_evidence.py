@@ -161,8 +161,8 @@ def test_rows_that_are_not_used_are_counted(built):
 
 def test_the_three_tasks_share_one_scan_of_each_file_and_one_text_pass(built):
     _, _, hospital = built
-    entries = {kind: len(list((hospital.cache.root / kind).iterdir())) for kind in ("records", "phrases", "severity")}
-    assert entries == {"records": len(hospital.rows) + 1, "phrases": 1, "severity": 1}  # one more joins the patients
+    entries = {kind: len(list((hospital.cache.root / kind).iterdir())) for kind in ("records", "mentions", "severity")}
+    assert entries == {"records": len(hospital.rows) + 1, "mentions": 1, "severity": 1}  # one more joins the patients
 
 
 def cohorts_of(folder, cache):

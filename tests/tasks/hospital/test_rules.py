@@ -39,6 +39,14 @@ CASES = {
         lambda h: h.admit().summary(270, "Developed a bed sore."),
         *("evidence only in a discharge summary", "positive"),
     ),
+    "a ward's wording": (lambda h: h.admit().note(150, "Stg II coccyx."), "positive", "negative"),
+    "an unticked box": (lambda h: h.admit().note(150, "[ ] Bed sore"), "negative", "positive"),
+    "said later to have come with the patient": (
+        lambda h: h.admit().ulcer(150).summary(270, "The bed sore was present on admission."),
+        *("present on admission", "positive"),
+    ),
+    "resolved": (lambda h: h.admit().note(150, "Bed sore resolved."), "resolved, with no dated evidence", "positive"),
+    "resolved and dated": (lambda h: h.admit().ulcer(150).note(200, "Bed sore resolved."), "positive", "positive"),
     "coded": (lambda h: h.admit().code("70703"), CODED, CODED),
     "coded and dated": (lambda h: h.admit().code("70722").ulcer(150), "positive", "positive"),
     "another ulcer's code": (lambda h: h.admit().code("70715"), "negative", "negative"),
@@ -58,7 +66,11 @@ CASES = {
         lambda h: noted_at(h, 2).note(3, "Stored late.", stored=30).note(26, "Dated.", "ECG", date_only=True).ulcer(70),
         *("positive", "fewer than three snapshots"),
     ),
-    "dies": (lambda h: h.admit(hours=200, died=200, icu=100).note(30, "Possible bed sore:"), "negative", "negative"),
+    "dies": (
+        lambda h: h.admit(hours=200, died=200, icu=100).note(30, "Possible bed sore: watch."),
+        "negative",
+        "negative",
+    ),
 }
 
 
@@ -201,6 +213,43 @@ def test_descendants_of_the_seed_count_with_a_terminology(tmp_path):
     ids = [hospital.admit().note(150, text).id for text in ("Thalassemia.", "No thalassemia.", "Gout.", "Anemic.")]
     visits = visits_of(hospital.cohort("haa", terminology=terms))
     assert [visits[visit]["note_time"] for visit in ids] == [at(150), None, None, at(150)]
+
+
+def test_a_term_that_also_names_another_concept_is_no_evidence_under_strict(tmp_path):
+    terms = tmp_path / "terms.csv"
+    terms.write_text("concept,term,parents\nD000740,anemia,\nT,SCD,D000740\nT,sickle cell disease,\nDEVICE,SCD,\n")
+    hospital = Hospital(tmp_path)
+    ids = [hospital.admit().note(150, text).id for text in ("SCD on both legs.", "Sickle cell disease.")]
+    for protocol, expected in (("strict", [None, at(150)]), ("paper", [at(150), at(150)])):
+        visits = visits_of(hospital.cohort("haa", terminology=terms, protocol=protocol))
+        assert [visits[visit]["note_time"] for visit in ids] == expected
+
+
+@pytest.mark.parametrize(
+    ("task", "item", "column", "results"),
+    [
+        # The values at 100 h, 120 h and some hours later; the time of the plain rule; and the event under strict.
+        (
+            "haaki",
+            50912,
+            "creatinine_time",
+            [((1.0, 0.3, 1.0), 1, 121, None), ((1.0, 0.3, 2.0), 1, 121, 121), ((1.0, 0.6, 1.0), 24, 144, 144)],
+        ),
+        ("haa", 51222, "hemoglobin_time", [((14, 7, 14), 1, 120, None), ((14, 7, 9), 1, 120, 120)]),
+    ],
+)
+def test_a_diluted_draw_makes_no_event_under_strict(tmp_path, task, item, column, results):
+    hospital, ids = Hospital(tmp_path), []
+    for (before, low, after), hours, _, _ in results:
+        ids.append(hospital.admit().lab(100, item, before).lab(120, item, low).lab(120 + hours, item, after).id)
+    strict, paper = hospital.cohort(task), hospital.cohort(task, protocol="paper")
+    for visit, (_, _, plain, event) in zip(ids, results, strict=True):
+        row = visits_of(strict)[visit]
+        assert (row[column], row["status"]) == (at(plain), "positive" if event else "negative")
+        assert not event or row["event_time"] == at(event)
+        assert visits_of(paper)[visit]["event_time"] == at(plain)
+    name = f"diluted {column.removesuffix('_time')} draws"
+    assert strict.row_counts[name] == len(results) - 1 and name not in paper.row_counts
 
 
 @pytest.mark.parametrize(
