@@ -38,12 +38,13 @@ class BiLstm(NeuralModel[Network]):
         departures=(
             "Elapsed time is encoded as in CANTRIP, as the paper reads; the authors' command gives it raw days.",
             "The authors' command has no dropout. It is tuned here, as it is for CANTRIP.",
+            "It may train for 200 epochs, where the authors' 30 are too few for a small cohort. It stops early.",
         ),
         history=True,
         weighted=True,
     )
     space = training_space(
-        epochs=Setting(30, quick=12),
+        epochs=Setting(200, quick=12),
         batch_size=Setting(40),
         learning_rate=Setting(1e-4, quick=5e-3, between=(5e-5, 5e-3), log=True, quick_among=(3e-3, 5e-3, 8e-3)),
         weight_decay=Setting(0.1),

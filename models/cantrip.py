@@ -15,7 +15,7 @@ from bench.learn.neural import Batch, NeuralModel, Phase, Shape, Update, trainin
 
 from .layers.basic import StepNorm, risk_layer
 from .layers.recurrent import Ran, Recurrence
-from .layers.snapshots import TIME_WIDTH, Snapshots, hours_ahead, sinusoid
+from .layers.snapshots import TIME_WIDTHS, Snapshots, encode_time, hours_ahead
 
 
 class Highway(nn.Module):
@@ -37,8 +37,8 @@ class Network(nn.Module):
     def __init__(self, shape: Shape, settings: Settings) -> None:
         super().__init__()
         width, hidden, cell = settings["width"], settings["hidden"], settings["cell"]
-        self.elapsed_time = settings["elapsed_time"]
-        inputs = width + TIME_WIDTH * self.elapsed_time
+        self.time_encoding = settings["time_encoding"] if settings["elapsed_time"] else None
+        inputs = width + (TIME_WIDTHS[self.time_encoding] if self.time_encoding else 0)
         self.snapshots = Snapshots(shape, width, settings["observation_dropout"])
         self.highway = nn.ModuleList(Highway(width) for _ in range(settings["layers"]))
         self.progression = Ran(inputs, hidden) if cell == "ran" else Recurrence(cell, inputs, hidden)
@@ -50,8 +50,8 @@ class Network(nn.Module):
         for layer in self.highway:
             e = layer(e, batch.tokens.real)
         x = batch.timelines(e)  # Progression: [B, T, width + 32]
-        if self.elapsed_time:
-            x = torch.cat([x, sinusoid(hours_ahead(batch))], -1)
+        if self.time_encoding:
+            x = torch.cat([x, encode_time(hours_ahead(batch), self.time_encoding)], -1)
         r = batch.latest(self.progression(self.dropout(x)))
         logits: Tensor = self.prediction(self.dropout(r))  # Prediction: w_p r + b_p
         return logits
@@ -70,31 +70,45 @@ class Cantrip(NeuralModel[Network]):
             "The paper's sizes are in an appendix that we do not have: the defaults are those of the authors' code, "
             "with highway layers of its output width.",
             "As the paper reads, the RAN has no backward pass or layer normalisation; the authors' code has both.",
-            "Training stops on validation AUROC, which is steadier from epoch to epoch than the authors' MCC.",
+            "Training stops on validation AUROC, which is steadier from epoch to epoch than the authors' MCC. "
+            "It may go on for 200 epochs, since the authors' 30 are too few for a small cohort.",
+            "The default depth is the paper's ten layers, and tuning also tries fewer. The quick profile starts from "
+            "two, and the ablation cantrip-deep always has ten.",
         ),
         history=True,
         weighted=True,
         ablations={
             "cantrip-dense": {"layers": 0},
+            "cantrip-deep": {"layers": 10},
             "cantrip-gru": {"cell": "gru"},
             "cantrip-lstm": {"cell": "lstm"},
             "cantrip-no-time": {"elapsed_time": False},
+            "cantrip-time-discrete": {"time_encoding": "discrete"},
+            "cantrip-time-logsig": {"time_encoding": "logsig"},
+            "cantrip-time-logtanh": {"time_encoding": "logtanh"},
+            "cantrip-time-raw": {"time_encoding": "raw"},
             "cantrip-last": {"history": False},
         },
     )
     space = training_space(
-        epochs=Setting(30, quick=12),
+        epochs=Setting(200, quick=30),
+        patience=Setting(8),
         batch_size=Setting(40),
-        learning_rate=Setting(1e-4, quick=5e-3, between=(5e-5, 5e-3), log=True, quick_among=(3e-3, 5e-3, 8e-3)),
+        learning_rate=Setting(
+            1e-4, quick=5e-3, between=(5e-5, 1e-2), log=True, quick_among=(5e-3, 1e-2), early=(1e-2, 5e-3)
+        ),
         weight_decay=Setting(0.1),
         width=Setting(200, quick=32, among=(100, 200, 400), quick_among=(32,)),
         hidden=Setting(100, quick=32, among=(100, 200, 300), quick_among=(32,)),
-        dropout=Setting(0.3, between=(0.1, 0.5)),
-        observation_dropout=Setting(0.3, between=(0.1, 0.5)),
-        l1=Setting(1e-6, quick=1e-4, between=(1e-7, 1e-4), log=True, quick_among=(1e-5, 3e-5, 1e-4)),
-        layers=Setting(10),
+        dropout=Setting(0.3, between=(0.0, 0.5), early=(0.1, 0.1)),
+        observation_dropout=Setting(0.3, between=(0.0, 0.5), early=(0.1, 0.1)),
+        l1=Setting(
+            1e-6, quick=1e-4, between=(1e-7, 1e-3), log=True, quick_among=(3e-5, 1e-4, 3e-4), early=(3e-4, 1e-4)
+        ),
+        layers=Setting(10, quick=2, among=(0, 1, 2, 10), early=(1, 10)),
         cell=Setting("ran"),
         elapsed_time=Setting(True),
+        time_encoding=Setting("sinusoid"),
         history=Setting(True),
     )
 
@@ -108,3 +122,20 @@ class Cantrip(NeuralModel[Network]):
 
     def reads_history(self) -> bool:
         return bool(self.settings["history"])
+
+
+class CantripMentions(Cantrip):
+    card = ModelCard(
+        name="cantrip-mentions",
+        summary="CANTRIP on every concept that is not negated, past history included.",
+        inputs=("unnegated",),
+        paper="CANTRIP",
+        reference="Goodwin and Demner-Fushman, JAMIA 27(4):567-576, 2020",
+        departures=(
+            "The paper keeps only what is affirmed, certain, current, the patient's own and outside history sections. "
+            "That drops most mentions of chronic disease, so this variant drops only negated mentions.",
+            "Otherwise as `cantrip`.",
+        ),
+        history=True,
+        weighted=True,
+    )

@@ -5,7 +5,9 @@ and an example's risk is read from its nearest centre alone.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import torch
 from torch import Tensor, nn
 
 from bench.core.examples import Examples
@@ -26,6 +28,11 @@ class Network(nn.Module):
 
     def embed(self, batch: Batch) -> Tensor:
         return batch.last_step(self.steps(batch.tokens))
+
+    def directions(self) -> Tensor:
+        """[H, labels] on the CPU: an orthonormal basis of the directions that the output layer reads."""
+        basis: Tensor = torch.linalg.qr(self.risk.weight.detach().cpu().T).Q
+        return basis
 
     def unclustered(self, batch: Batch) -> Tensor:
         logits: Tensor = self.risk(self.embed(batch))
@@ -48,7 +55,9 @@ class DeepKMeans(NeuralModel[Network]):
         reference="Niu et al., Annals of Operations Research 341(1):647-672, 2024, section 4.2",
         departures=(
             "The paper does not say how the embedding is trained. The pooling of `dspcr` and the output layer first "
-            "learn the labels; k-means then sees only the embeddings, and the output layer reads the centres.",
+            "learn the labels; the output layer then reads the centres.",
+            "k-means sees only the directions of the embedding that the output layer reads. The others outnumber "
+            "them, so they would decide the clusters, and nothing trains them.",
             "k-means reads training notes only, where the paper says all notes.",
             "K is that of `dspcr`: 2^labels, within 4 to 32.",
         ),
@@ -66,10 +75,13 @@ class DeepKMeans(NeuralModel[Network]):
 
     def phases(self, network: Network) -> Sequence[Phase]:
         def k_means(collect: Collect) -> None:
-            network.centres.start_from(collect(network.embed))
+            # The centres agree in all other directions, so those play no part in which is nearest.
+            z, basis = collect(network.embed).float().cpu(), network.directions()
+            network.centres.start_from(z @ basis @ basis.T)
 
         learn = Update(network.parameters(), lambda batch: batch.cross_entropy(network.unclustered(batch)))
         return [Phase([learn], logits=network.unclustered), Phase(set_up=k_means)]
 
     def clusters(self, examples: Examples) -> Clusters:
-        return self.network.centres.nearest(self.collect(self.network.embed, examples))
+        z = self.collect(self.network.embed, examples)
+        return replace(self.network.centres.nearest(z), embedding=(z @ self.network.directions()).numpy())

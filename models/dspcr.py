@@ -51,7 +51,7 @@ class Posterior(nn.Module):
 
 
 class Prior(nn.Module):
-    """p(z_t | z_{t-1}), from the states z [B, T, H]. The first visit's is N(0, I)."""
+    """p(z_t | z_{t-1}), from the posterior means [B, T, H]. The first visit's is N(0, I)."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
@@ -123,7 +123,8 @@ class Network(nn.Module):
         z, q = self.states(batch)
         loss = batch.cross_entropy(self.risk(batch.latest(z), clustered))  # (16)
         if q:
-            loss = loss + self.settings["kl_weight"] * batch.mean(batch.step_mean(divergence(q, self.prior(z))))  # (17)
+            kl = batch.step_mean(divergence(q, self.prior(q[0])))
+            loss = loss + self.settings["kl_weight"] * batch.mean(kl)  # (17)
         if clustered:
             loss = loss + self.settings["cluster_weight"] * cluster_loss(self.assignments(z), batch)
         return loss
@@ -146,6 +147,10 @@ class Dspcr(NeuralModel[Network]):
             "The KL and cluster terms average over its visits.",
             "f6 and f8 give log-variances, since a linear layer can give a negative deviation. "
             "Predictions use the posterior mean.",
+            "The BiGRU of equation 4 and the prior of equations 7 and 8 read earlier states' means, as in the "
+            "authors' code. The paper writes the states themselves.",
+            "K is 2^labels, as in the paper, but kept within 4 to 32: one label would give only two clusters, and 25 "
+            "labels millions. The paper's tasks keep their 8 and 16.",
             "It first trains without clusters, and the centres start from k-means of those states, "
             "much as the authors train in stages.",
             "The pooled vectors are batch-normalised, because an encoder's mean vectors differ little between notes.",
@@ -162,7 +167,7 @@ class Dspcr(NeuralModel[Network]):
         },
     )
     space = training_space(
-        epochs=Setting(50, quick=8),
+        epochs=Setting(200, quick=24),
         batch_size=Setting(32, quick=48),
         learning_rate=Setting(3e-4, quick=7e-3, between=(3e-5, 3e-3), log=True, quick_among=(5e-3, 7e-3)),
         latent=Setting(384, quick=32),

@@ -78,13 +78,18 @@ class FeaturiserCard:
     needs: str = "text"
     """What the data must have: one of the kinds that `data_kinds` gives."""
     reads: Literal["notes", "structured"] = "notes"
+    concepts: bool = False
+    """Whether its terms are concept ids when there is a terminology."""
     pretrained: Literal["", "encoder", "llm"] = ""
     """The option that names the pretrained model that it runs. With one, it learns no terms from the data."""
 
 
 FEATURISERS = {
-    "observations": FeaturiserCard("bench.learn.features.concepts:ObservationFeaturiser", needs="observations"),
-    "mentions": FeaturiserCard("bench.learn.features.concepts:MentionFeaturiser"),
+    "observations": FeaturiserCard(
+        "bench.learn.features.concepts:ObservationFeaturiser", needs="observations", concepts=True
+    ),
+    "unnegated": FeaturiserCard("bench.learn.features.concepts:UnnegatedFeaturiser", concepts=True),
+    "mentions": FeaturiserCard("bench.learn.features.concepts:MentionFeaturiser", concepts=True),
     "words": FeaturiserCard("bench.learn.features.words:WordFeaturiser"),
     "affixes": FeaturiserCard("bench.learn.features.affixes:AffixFeaturiser"),
     "ngrams": FeaturiserCard("bench.learn.features.ngrams:NgramFeaturiser"),

@@ -92,6 +92,8 @@ class Setting:
         log: Whether `between` is searched on a logarithmic scale.
         among: The values to try, in place of `between`.
         quick_among: The values to try in the quick profile, in place of `between` or `among`.
+        early: Its values in the trials that come right after the first, before any is drawn at random. In those
+            trials, a setting that gives no value keeps its default.
     """
 
     default: Value
@@ -100,6 +102,7 @@ class Setting:
     log: bool = False
     among: tuple[Value, ...] = ()
     quick_among: tuple[Value, ...] = ()
+    early: tuple[Value, ...] = ()
 
     def start(self, profile: Profile) -> Value:
         return self.quick if profile == "quick" and self.quick is not None else self.default

@@ -18,6 +18,10 @@ def _search(setting: Setting) -> str:
     return ", ".join(map(str, setting.among)) + quick
 
 
+def _early(setting: Setting) -> str:
+    return f"; from trial 1: {', '.join(map(str, setting.early))}" if setting.early else ""
+
+
 def _describe(entry: Entry[ModelCard]) -> str:
     card = entry.card
     facts = {
@@ -33,7 +37,7 @@ def _describe(entry: Entry[ModelCard]) -> str:
     table = ["| Setting | Default | Quick | Searched |", "|---|---|---|---|"]
     for name, setting in entry.load().space.items():
         quick = "" if setting.quick is None else setting.quick
-        table.append(f"| `{name}` | {setting.default} | {quick} | {_search(setting)} |")
+        table.append(f"| `{name}` | {setting.default} | {quick} | {_search(setting)}{_early(setting)} |")
     parts = f"## {card.name}", card.summary, "\n".join(lines), "\n".join(table) if len(table) > 2 else ""
     return "\n\n".join(filter(None, parts))
 

@@ -9,6 +9,9 @@ from bench.learn.neural import Batch, Shape, Tokens
 from .basic import small_embedding
 
 TIME_WIDTH = 32
+DAY_LIMITS = (1, 2, 3, 4, 8, 12, 20, 30)
+TIME_WIDTHS = {"sinusoid": TIME_WIDTH, "discrete": len(DAY_LIMITS), "logsig": 1, "logtanh": 1, "raw": 1}
+"""The paper's encoding of elapsed time, and the others in the authors' code."""
 
 
 class Snapshots(nn.Module):
@@ -35,3 +38,18 @@ def sinusoid(hours: Tensor) -> Tensor:
     """[...] -> [..., 32]: entry 2j is sin(hours / 10000^(2j / 32)), and entry 2j + 1 its cosine."""
     angles = hours[..., None] / 10000 ** (torch.arange(0, TIME_WIDTH, 2, device=hours.device) / TIME_WIDTH)
     return torch.stack([angles.sin(), angles.cos()], -1).flatten(-2)
+
+
+def encode_time(hours: Tensor, encoding: str) -> Tensor:
+    """[...] -> [..., TIME_WIDTHS[encoding]]. All but the sinusoid read days, as in the authors' code."""
+    days = hours[..., None] / 24
+    match encoding:
+        case "discrete":
+            return torch.cat([days <= limit for limit in DAY_LIMITS], -1).float()
+        case "logsig":
+            return days / (days.abs() + 1)
+        case "logtanh":
+            return days.log1p().tanh()
+        case "raw":
+            return days
+    return sinusoid(hours)

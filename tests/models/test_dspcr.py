@@ -54,7 +54,7 @@ def visits(network, row, noise):
         mu, sigma = affine(q.f5, v), np.exp(affine(q.f6, v) / 2)
         prior_mu, prior_sigma = 0, 1
         if states:
-            h = recur(p.gru, states[-1:])
+            h = recur(p.gru, means[-1:])
             prior_mu, prior_sigma = affine(p.f7, h), np.exp(affine(p.f8, h) / 2)  # 6, 7, 8
         means.append(mu)
         states.append(mu + noise * sigma)  # 5

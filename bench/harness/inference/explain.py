@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from bench.core.examples import Examples, Ints, ranges
+from bench.core.features import FEATURISERS
 from bench.harness.inference.scored_data import ScoredData
 from bench.report.explanation import Patient, Step, write_explanations
 from bench.text import find_mentions, load_terminology
@@ -57,7 +58,11 @@ def _concepts(scored: ScoredData, texts: list[str]) -> list[list[tuple[int, int,
     """Where each concept is mentioned, for a model whose terms are a terminology's concepts and not words."""
     run = scored.fitted.run
     inputs = run.manifest.rows[run.members(0, 0)[0]].folds[0].featurisers
-    if scored.terminology is None or scored.cohort.notes is None or not {"observations", "mentions"} & set(inputs):
+    if (
+        scored.terminology is None
+        or scored.cohort.notes is None
+        or not any(FEATURISERS[name].concepts for name in inputs)
+    ):
         return None
     found = defaultdict(list)
     for mention in find_mentions(texts, load_terminology(scored.terminology, scored.cache)).to_pylist():

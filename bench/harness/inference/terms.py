@@ -20,7 +20,7 @@ def shareable_terms(run: StoredRun, name: str, learned: Path) -> Iterator[str]:
     weights still line up, with a term that no note has.
     """
     terms = featuriser(name, FeatureOptions(), Cache(learned)).terms(learned)
-    are_codes = FEATURISERS[name].reads != "notes" or (run.by_concepts and name in ("observations", "mentions"))
+    are_codes = FEATURISERS[name].reads != "notes" or (run.by_concepts and FEATURISERS[name].concepts)
     if not are_codes and any(map(is_identifier, terms)):
         kept = [f"<removed {id}>" if is_identifier(term) else term for id, term in enumerate(read_vocabulary(learned))]
         write_vocabulary(learned, kept)

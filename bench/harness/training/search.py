@@ -12,13 +12,13 @@ RANDOM_TRIALS = 8
 
 
 def _distribution(setting: Setting, profile: Profile) -> BaseDistribution | None:
-    """Where a setting is searched, widened to hold its default, which trial 0 uses."""
-    start = setting.start(profile)
+    """Where a setting is searched, widened to hold its default and its early values."""
+    given = setting.start(profile), *setting.early
     if choices := (profile == "quick" and setting.quick_among) or setting.among:
-        return CategoricalDistribution(choices if start in choices else (start, *choices))
+        return CategoricalDistribution((*dict.fromkeys(value for value in given if value not in choices), *choices))
     if setting.between is None:
         return None
-    low, high = min(*setting.between, float(start)), max(*setting.between, float(start))
+    low, high = min(*setting.between, *map(float, given)), max(*setting.between, *map(float, given))
     if all(isinstance(number, int) for number in (setting.default, *setting.between)):
         return IntDistribution(int(low), int(high), log=setting.log)
     return FloatDistribution(low, high, log=setting.log)
@@ -26,6 +26,9 @@ def _distribution(setting: Setting, profile: Profile) -> BaseDistribution | None
 
 def propose(space: Mapping[str, Setting], profile: Profile, finished: Sequence[tuple[Settings, float]]) -> Settings:
     """The searched settings of the next trial, given each finished trial's settings and score."""
+    turn = len(finished) - 1
+    if early := {name: setting.early[turn] for name, setting in space.items() if 0 <= turn < len(setting.early)}:
+        return early
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     searched = {name: found for name, setting in space.items() if (found := _distribution(setting, profile))}
     sampler = optuna.samplers.TPESampler(seed=len(finished), n_startup_trials=RANDOM_TRIALS)

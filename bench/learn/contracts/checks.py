@@ -18,8 +18,6 @@ from bench.learn.contracts.subject import BF16_TOLERANCE, Subject, checked_logit
 LAST_NOTE_AUROC = 0.85
 FIRST_NOTE_AUROC = 0.9
 LAST_VALUE_AUROC = 0.9
-LOWER_AUROC = {"deep-kmeans": 0.6}
-"""Less is asked of `deep-kmeans`, because its clusters are found without the labels."""
 CHANCE_WITHIN = 0.08
 
 INDEPENDENT = [2, 3]
@@ -42,8 +40,7 @@ def _learns(subject: Subject, design: Planted, least: float) -> str:
 
 
 def learns_a_word_in_the_last_note(subject: Subject) -> str | None:
-    least = LOWER_AUROC.get(subject.model_class.card.name, LAST_NOTE_AUROC)
-    return _learns(subject, Planted(("last",)), least) if subject.learns_from("notes") else None
+    return _learns(subject, Planted(("last",)), LAST_NOTE_AUROC) if subject.learns_from("notes") else None
 
 
 def learns_a_word_in_the_first_note(subject: Subject) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.core.cohort import Cohort
 from bench.core.examples import Ints, Mentions
@@ -65,6 +66,12 @@ class _ConceptFeaturiser(TermFeaturiser):
 
 
 class ObservationFeaturiser(_ConceptFeaturiser):
+    def keeps(self, flags: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        """Which mentions count as observations."""
+        from bench.text import Flag
+
+        return flags & np.uint8(Flag.KEPT) > 0
+
     def _observed(self, cohort: Cohort, wanted: Ints) -> Iterator[tuple[Ints, pa.Array]]:
         """Each note's kept concepts or, for a source without text, the names that it gives."""
         import pyarrow as pa
@@ -75,11 +82,9 @@ class ObservationFeaturiser(_ConceptFeaturiser):
                 yield batch["note_id"].to_numpy(), batch["names"]
             return
 
-        from bench.text import Flag
-
         for batch in chosen(self.annotations(cohort).batches(), wanted):
             concepts = RaggedArray.like(batch["concept"], batch["concept"].flatten().to_numpy())
-            kept = concepts.keep(batch["flags"].flatten().to_numpy() & np.uint8(Flag.KEPT) > 0)
+            kept = concepts.keep(self.keeps(batch["flags"].flatten().to_numpy()))
             yield batch["note_id"].to_numpy(), pa.LargeListArray.from_arrays(kept.offsets, kept.values)
 
     def learn(self, cohort: Cohort, folder: Path) -> None:
@@ -102,6 +107,15 @@ class ObservationFeaturiser(_ConceptFeaturiser):
         notes = ((ids, known_terms(terms, vocabulary)) for ids, terms in self._observed(cohort, steps.values))
         write_ragged(folder, (cut(part.distinct()) for part in by_step(steps, notes, np.int32, folder)))
         return cut.remarks(cut.limit, "observations") + empty_vocabulary_remarks(learned, "observations")
+
+
+class UnnegatedFeaturiser(ObservationFeaturiser):
+    """Also what is past, uncertain, hypothetical, another person's, or in a section such as the history."""
+
+    def keeps(self, flags: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        from bench.text import Flag
+
+        return np.equal(flags & np.uint8(Flag.NEGATED), 0)
 
 
 def _known_mentions(batch: pa.RecordBatch, vocabulary: pa.Array) -> RaggedArray:

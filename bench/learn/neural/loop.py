@@ -22,6 +22,8 @@ from .validation import validate
 
 CHECK_EVERY = 200
 """Batches between checks that the loss is finite. Each check waits for the device."""
+STILL_IMPROVING = "It was still improving on validation data when it reached its limit of epochs."
+"""Said if the best epoch is in the last tenth of a phase that did not stop early."""
 
 
 @dataclass
@@ -73,6 +75,8 @@ class Loop:
                     best, best_weights, waited = merit, [weight.detach().clone() for weight in weights], 0
                 if 0 < self.settings["patience"] <= waited:
                     break
+        if best_weights and waited < min(self.settings["patience"], epochs / 10) and not phase.stop_on:
+            self._remark(STILL_IMPROVING)
         if best_weights is not None:
             for weight, value in zip(weights, best_weights, strict=True):
                 weight.detach().copy_(value)

@@ -21,6 +21,7 @@ from bench.utils.cache import read_json
 from .batch import ENCODER
 from .device import Device
 from .explain import explain
+from .limits import affordable_epochs, history_limit, longest
 from .loader import BatchLoader, TokenInput
 from .loop import Loop
 from .precision import recurrences_in_fp32
@@ -39,6 +40,8 @@ class NeuralModel(Model, Generic[Network]):
     shape: Shape
     encoder: nn.Module | None = None
     """The text encoder, if it is trained with the network."""
+    most_steps: int | None = None
+    """How many of an example's latest steps it reads. A fit from release 0.2.0 has None, and reads all."""
 
     _declared_card: ClassVar[ModelCard | None] = None
 
@@ -52,7 +55,8 @@ class NeuralModel(Model, Generic[Network]):
 
     def __init__(self, settings: Settings, context: FitContext) -> None:
         loop_defaults = {name: setting.default for name, setting in training_space().items()}
-        super().__init__({**loop_defaults, **settings}, context)
+        # A stored fit lacks any setting that was added since.
+        super().__init__({**loop_defaults, **self.defaults("full"), **settings}, context)
         if not self.card.inputs:
             raise UserError(
                 f"The neural model '{self.card.name}' declares no input.",
@@ -83,6 +87,8 @@ class NeuralModel(Model, Generic[Network]):
         return [Phase([Update(network.parameters(), lambda batch: batch.cross_entropy(network(batch)))])]
 
     def fit(self, train: Examples, valid: Examples) -> None:
+        self.settings = {**self.settings, "epochs": affordable_epochs(self.settings, len(train))}
+        self.most_steps = history_limit(self.settings, train, valid)
         with self.device.working(), torch.random.fork_rng([self.device.place] if self.device.cuda else []):
             torch.manual_seed(self.context.seed)
             self._build_for(train, train.log_odds().tolist())
@@ -94,6 +100,8 @@ class NeuralModel(Model, Generic[Network]):
                 for number, phase in enumerate(self.phases(self.network), 1):
                     loop.run(phase, number)
         self.curve, self.remarks = loop.curve, loop.remarks + self.device.remarks
+        if self.reads_history() and longest(train, valid) > self.most_steps:
+            self.remarks.append(f"It reads only the last {self.most_steps} steps of an example, and some have more.")
 
     def collect(self, function: BatchFunction, examples: Examples) -> Tensor:
         """A function's [B, ...] values for these examples, on the CPU, without dropout or gradients."""
@@ -120,10 +128,12 @@ class NeuralModel(Model, Generic[Network]):
         weights = {name: value.cpu().contiguous().clone() for name, value in self._modules().state_dict().items()}
         (folder / "weights.safetensors").write_bytes(save(weights))
         staged = {"encoder": self._staged} if self._staged else {}
-        (folder / "labels.json").write_text(json.dumps({"log_odds": self.shape.log_odds} | staged))
+        facts = {"log_odds": self.shape.log_odds, "most_steps": self.most_steps}
+        (folder / "labels.json").write_text(json.dumps(facts | staged))
 
     def load(self, folder: Path, examples: Examples) -> None:
         stored = read_json(folder / "labels.json")
+        self.most_steps = stored.get("most_steps")
         with self.device.working(), torch.random.fork_rng([]):
             self._build_for(examples, stored["log_odds"])
             self._modules().load_state_dict(load_file(folder / "weights.safetensors"))
@@ -155,7 +165,8 @@ class NeuralModel(Model, Generic[Network]):
         return terms
 
     def _steps_read(self, examples: Examples) -> Examples:
-        return examples if self.reads_history() else replace(examples, start=examples.last)
+        most = self.most_steps if self.reads_history() else 1
+        return replace(examples, start=np.maximum(examples.start, examples.stop - most)) if most else examples
 
     def _loader(self, examples: Examples, often: bool = False) -> BatchLoader:
         examples = self._steps_read(examples)

@@ -75,17 +75,19 @@ def training_space(**changes: Setting) -> dict[str, Setting]:
     """The `space` of a neural model.
 
     Args:
-        **changes: The model's own settings, and replacements for those of the loop: `epochs`, `patience`,
-            `batch_size`, `learning_rate`, `encoder_learning_rate` and `weight_decay`.
+        **changes: The model's own settings, and replacements for those of the loop: `epochs`, `budget`,
+            `patience`, `batch_size`, `learning_rate`, `encoder_learning_rate`, `weight_decay` and `history_limit`.
 
     Returns:
         The loop's settings with those changes.
     """
     return {
         "epochs": Setting(50, quick=12),
+        "budget": Setting(0, quick=20_000),
         "patience": Setting(8, quick=4),
         "batch_size": Setting(32),
         "learning_rate": Setting(1e-3, quick=5e-3, between=(3e-4, 1e-2), log=True),
         "encoder_learning_rate": Setting(1e-5, quick=2e-4),
         "weight_decay": Setting(0.0),
+        "history_limit": Setting(256),
     } | changes

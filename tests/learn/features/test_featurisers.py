@@ -52,6 +52,12 @@ def test_observations_are_distinct_and_affirmed(cache):
     assert spelled(observations, 0) == ["rash", "fever"]
 
 
+def test_unnegated_observations_keep_the_past_and_the_uncertain(cache):
+    own = Timeline([["History of rash. No cough.", "Possible fever. Rash. Her mother has edema."]], "test")
+    observations, _, _ = featurise("unnegated", cohort_of(cache, [own, *shared("fever, cough, rash, edema")]), cache)
+    assert spelled(observations, 0) == ["rash", "fever", "edema"]
+
+
 def test_the_paper_protocol_takes_terms_from_positives_and_keeps_the_first(cache):
     timelines = [
         Timeline(["edema, rash, rash, cough, fever"]),

@@ -67,7 +67,9 @@ def made(patients=12, seed=0, steps=5, tokens=9, vocabulary=VOCABULARY, width=WI
     table = np.random.default_rng(0).normal(size=(vocabulary, width)).astype(np.float16)
     gaps = random.uniform(1, 72, total).astype(np.float32)
     hours = np.cumsum(gaps) - (np.cumsum(gaps) - gaps)[first]
-    inputs = {"observations": terms, "words": terms, "encoder": Encoded(marked, table, end_to_end)}
+    inputs = dict.fromkeys(("observations", "unnegated", "words"), terms) | {
+        "encoder": Encoded(marked, table, end_to_end)
+    }
     labels = np.stack([told, random.random(total) < 0.5], 1).astype(np.int8)
     window = random.uniform(24, 96, total).astype(np.float32)
     return Examples(Steps(hours, gaps, sizes, inputs), first, np.arange(total) + 1, window, first, labels)
