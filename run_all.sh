@@ -13,11 +13,11 @@ fi
 
 # Prints a Python's version, if NoteRisk supports it.
 supported() {
-    "$1" -c 'import sys; v = sys.version_info[:2]; print(*v) if (3, 11) <= v < (3, 14) else sys.exit(1)' 2>/dev/null
+    "$1" -c 'import sys; v = sys.version_info[:2]; print(*v) if v >= (3, 14) else sys.exit(1)' 2>/dev/null
 }
 
 find_python() {
-    local candidates=("$python" python3 python3.13 python3.12 python3.11 python)
+    local candidates=("$python" python3.14 python3 python3.15 python)
     [[ -n ${PYTHON:-} ]] && candidates=("$PYTHON")
     for candidate in "${candidates[@]}"; do
         if supported "$candidate" >/dev/null; then
@@ -25,9 +25,18 @@ find_python() {
             return
         fi
     done
-    echo "NoteRisk needs Python 3.11, 3.12 or 3.13: gensim does not build on 3.14." \
-        "Install one, or name it with PYTHON=/path/to/python." >&2
+    echo "NoteRisk needs Python 3.14 or later. Install it, or name it with PYTHON=/path/to/python." >&2
     return 2
+}
+
+# Only the two word2vec models need gensim, so the rest works without it.
+install_gensim() {
+    local wheels=$here/wheels
+    if [[ ! -d $wheels ]]; then
+        wheels=$here/.venv/wheels
+        "$here/build_gensim.sh" "$python" "$wheels" || return
+    fi
+    "$python" -m pip install --quiet --constraint "$here/constraints.txt" "$wheels"/gensim-*.whl
 }
 
 base=$(find_python)
@@ -40,6 +49,8 @@ if [[ $(cat "$here/.venv/installed" 2>/dev/null) != "$wanted" ]]; then
     echo "Setting up $here/.venv" >&2
     "$base" -m venv "$here/.venv"
     "$python" -m pip install --quiet --constraint "$here/constraints.txt" --editable "${here}[test]" >&2
+    "$python" -c 'import gensim' 2>/dev/null || install_gensim >&2 ||
+        echo "gensim could not be built, so the word2vec models will be skipped. See docs/install.md." >&2
     echo "$wanted" >"$here/.venv/installed"
 fi
 

@@ -64,6 +64,7 @@ class Word2VecSvm(SvmModel):
         name="w2v-svm",
         summary="A support vector machine on the last step's mean word2vec vector",
         inputs=("words",),
+        libraries=("gensim",),
         paper="DSPCR",
         reference="Mikolov and others, 2013; Cortes and Vapnik, 1995",
         departures=(
@@ -91,6 +92,7 @@ class Word2VecXgboost(TreeModel):
         name="w2v-xgboost",
         summary="Boosted trees on the last step's mean word2vec vector",
         inputs=("words",),
+        libraries=("gensim",),
         paper="DSPCR",
         reference="Mikolov and others, 2013; Chen and Guestrin, 2016",
         departures=(

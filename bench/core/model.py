@@ -42,6 +42,7 @@ class ModelCard:
         main: Whether `--model all` includes it.
         cross_fits: Whether `fit` needs no validation examples, and fills `cross_fitted`. It then learns from
             training and validation examples together, wherever they are alike.
+        libraries: Modules that `fit` imports and that may not be installed. Without one, the model is skipped.
         ablations: Further rows, by name, each with its overrides of the tuned settings.
     """
 
@@ -58,6 +59,7 @@ class ModelCard:
     weighted: bool = False
     main: bool = True
     cross_fits: bool = False
+    libraries: tuple[str, ...] = ()
     ablations: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
 
     @property

@@ -25,6 +25,8 @@ PROJECT = (
     "examples",
     "leaderboards",
     "run_all.sh",
+    "build_gensim.sh",
+    ".python-version",
     "pyproject.toml",
     "constraints.txt",
     "README.md",
@@ -72,11 +74,15 @@ def _gather_models(encoders: Sequence[str], llms: Sequence[str], folder: Path) -
 def _gather_wheels(folder: Path) -> None:
     build = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["build-system"]["requires"]
     pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--wheel-dir", str(folder / "wheels")]
+    pinned = "--constraint", str(folder / "constraints.txt")
     with tempfile.TemporaryDirectory() as project:  # pip writes into what it builds, so it is given a copy
         _copy_project(Path(project))
-        done = subprocess.run([*pip, "--constraint", str(folder / "constraints.txt"), f"{project}[test]", *build])
+        done = subprocess.run([*pip, *pinned, f"{project}[test]", *build])
     if done.returncode:
         raise UserError("pip could not gather the wheels.", "Run `bundle` where pip reaches your package index.")
+    gensim = subprocess.run([folder / "build_gensim.sh", sys.executable, folder / "wheels"]).returncode == 0
+    if not gensim or subprocess.run([*pip, *(folder / "wheels").glob("gensim-*.whl"), *pinned]).returncode:
+        log.warning("gensim could not be built, so the bundle goes without the word2vec models.")
 
 
 def write_bundle(folder: Path, encoders: Sequence[str], llms: Sequence[str] = ()) -> None:

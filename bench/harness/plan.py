@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from itertools import product
 
 from bench.core.errors import UserError
@@ -66,6 +67,8 @@ def _check_ablations(models: Sequence[Entry[ModelCard]]) -> None:
 def _why_skipped(card: ModelCard, info: CohortInfo) -> str:
     if missing := missing_data(card.inputs, info.layout):
         return missing
+    if absent := [name for name in card.libraries if not find_spec(name)]:
+        return f"It needs {' and '.join(absent)}, which is not installed. docs/install.md says how to get it."
     if info.weighted and not card.weighted:
         return "Some labels are unknown or censored, and its card does not say that it reads their weights."
     return ""

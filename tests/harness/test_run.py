@@ -178,3 +178,9 @@ def test_a_board_names_the_rows_whose_thresholds_an_earlier_release_chose(run, o
     run("tfidf-lr")
     (board,) = (out / "boards").rglob("custom.md")
     assert "An earlier release chose the thresholds of lr." in board.read_text()
+
+
+def test_a_model_whose_library_is_absent_is_skipped_with_the_reason(run, monkeypatch):
+    monkeypatch.setattr("bench.harness.plan.find_spec", lambda name: None)
+    rows = run(["w2v-svm", "prevalence"])
+    assert rows.status.to_dict() == {"prevalence": "ok", "w2v-svm": "skipped"} and "gensim" in rows.reason["w2v-svm"]
