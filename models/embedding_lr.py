@@ -27,7 +27,7 @@ def _best_on_path(x: Floats, train: Examples, held_out: Floats, valid: Examples,
     tried = []
     for c in PATH if label in learnable(valid) else [USUAL]:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            solver.set_params(C=c).fit(x, train.y[:, label], weights)
+            solver.set_params(alpha=1 / c).fit(x, train.y[:, label], weights)
         weight, bias = solver.coef_[0].copy(), float(solver.intercept_[0])
         tried.append((valid_weights @ np.logaddexp(0, signs * (held_out @ weight + bias)), weight, bias))
         if len(tried) > 2 and tried[-3][0] < tried[-2][0] < tried[-1][0]:

@@ -52,7 +52,7 @@ def test_slope_intercept_and_ratio_of_risks_that_are_too_extreme_and_too_high():
     true = random.normal(-1, 1, 3000)
     labels, weights, logits = random.random(3000) < sigmoid(true), random.choice([0, 1, 3], 3000), 2 * true + 2
     (found,) = json_rows(scored(labels, sigmoid(logits), weights))
-    fitted = LogisticRegression(C=np.inf, tol=1e-10).fit(logits[:, None], labels, weights)
+    fitted = LogisticRegression(alpha=0, tol=1e-10).fit(logits[:, None], labels, weights)
     assert found["calibration_slope"] == pytest.approx(fitted.coef_[0, 0], rel=1e-5)
     assert found["calibration_slope_low"] < 0.5 < found["calibration_slope_high"] < 0.65
     assert weights @ sigmoid(logits + found["calibration_intercept"]) == pytest.approx(weights @ labels)

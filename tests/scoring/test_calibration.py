@@ -26,7 +26,7 @@ def test_strict_recovers_temperature_and_intercept(temperature, intercept):
 
 def test_paper_is_temperature_scaling_at_one_half():
     logits, labels = sample(3, 0.5, 2000)
-    slope = LogisticRegression(C=np.inf, fit_intercept=False, tol=1e-8).fit(logits.astype(float), labels[:, 0]).coef_
+    slope = LogisticRegression(alpha=0, fit_intercept=False, tol=1e-8).fit(logits.astype(float), labels[:, 0]).coef_
     found = calibrate(logits, labels, "paper")
     assert (found.intercept, found.threshold) == ([0.0], [0.5])
     assert found.temperature == pytest.approx(1 / slope[0], rel=1e-4)

@@ -225,5 +225,5 @@ def test_the_planted_word_shows_through_the_tiny_encoder(tiny, cache):
         return [examples.steps.encoded.vectors(step).astype(float).mean(0) for step in examples.last[:, None]]
 
     data = planted(["encoder"], cache, Planted(steps=1), tiny)
-    probe = LogisticRegression(C=100, max_iter=500).fit(means(data.train), data.train.y[:, 0])
+    probe = LogisticRegression(alpha=0.01, max_iter=500).fit(means(data.train), data.train.y[:, 0])
     assert probe.score(means(data.test), data.test.y[:, 0]) > 0.95

@@ -23,7 +23,7 @@ def test_the_elastic_net_is_as_good_an_optimum_as_scikit_learns(seed, c, l1_rati
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(logistic, "FIRST_FEATURES", 2)
         ours = logistic.elastic_net(sparse.csc_array(x), y, weights, c, l1_ratio)
-    peer = LogisticRegression(C=c, l1_ratio=l1_ratio, solver="saga", tol=1e-6, max_iter=5000, random_state=0)
+    peer = LogisticRegression(alpha=1 / c, l1_ratio=l1_ratio, solver="saga", tol=1e-6, max_iter=5000, random_state=0)
     peer.fit(x, y, weights)
     assert objective(*ours) <= objective(peer.coef_[0], peer.intercept_[0]) * (1 + 1e-4)
 

@@ -71,7 +71,7 @@ def test_the_ridge_path_reaches_scikit_learn_s_weights_in_every_fold(seed):
     weights, scores = [*ridge.ridge_path(x, scale, target, [2.0, 0.5])][-1]
     assert scores == pytest.approx(weights @ x.whole().T, abs=1e-4)
     for own, sample_weights in zip(weights / scale, target.training_weights, strict=True):
-        exact = LogisticRegression(C=2, tol=1e-7).fit(x.whole() * scale, y, sample_weights).coef_[0]
+        exact = LogisticRegression(alpha=0.5, tol=1e-7).fit(x.whole() * scale, y, sample_weights).coef_[0]
         assert np.linalg.norm(own - exact) <= 1.2 * ridge.TOLERANCE * np.linalg.norm(exact)
 
 
