@@ -16,8 +16,7 @@ import pandas as pd
 def scikit_learn(train, test, labels):
     """Word and character TF-IDF under logistic regression. Five-fold cross-validation chooses C for each label."""
     from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import GridSearchCV
+    from sklearn.linear_model import LogisticRegressionCV
     from sklearn.pipeline import make_union
 
     vectoriser = make_union(
@@ -27,9 +26,7 @@ def scikit_learn(train, test, labels):
     x, test_x = vectoriser.fit_transform(train.text), vectoriser.transform(test.text)
     for label in labels:
         known = train[label].notna().to_numpy()
-        search = GridSearchCV(
-            LogisticRegression(max_iter=1000), {"C": [0.1, 0.3, 1, 3, 10, 30, 100]}, scoring="roc_auc"
-        )
+        search = LogisticRegressionCV(Cs=[0.1, 0.3, 1, 3, 10, 30, 100], scoring="roc_auc", max_iter=1000)
         yield search.fit(x[known], train[label][known]).decision_function(test_x)
 
 
