@@ -4,12 +4,12 @@ from bench.core.examples import Examples
 from bench.core.model import ModelCard
 
 from .classic.members import Association, Member, linear_member
-from .classic.stacked import StackedModel
 from .classic.targets import Target
 from .classic.tfidf import Tfidf
+from .classic.tfidf_model import TfidfModel
 
 
-class TfidfLogisticRegression(StackedModel):
+class TfidfLogisticRegression(TfidfModel):
     """logits = x W + b. x has TF-IDF of the last step and, where the task has timelines, of all steps together.
 
     W weighs together two regressions: one with a plain L2 penalty, and one whose penalty spares the terms with a large

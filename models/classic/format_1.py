@@ -13,6 +13,7 @@ from bench.learn.features.ragged import RaggedArray
 from bench.learn.features.vocabulary import known
 
 from ..tfidf_lr import TfidfLogisticRegression
+from .arrays import load_arrays
 from .bags import lists_of
 from .columns import Counts, Span, StepTerms, TermCounts
 
@@ -51,5 +52,5 @@ class StoredTfidf(TfidfLogisticRegression):
         return [_Terms(examples.steps, self.state["pairs"], self.spans())]
 
     def load(self, folder: Path, examples: Examples) -> None:
-        super().load(folder, examples)
+        self.state = load_arrays(folder, "linear")
         self.state |= {"columns": np.arange(self.state["idf"].size), "idf": self.state["idf"].ravel()}

@@ -13,7 +13,7 @@ def timing(examples: Examples) -> Floats:
     read, start, stop = step_positions(examples)
     totals, order, longest = offsets_of(steps.characters[read]), np.argsort(stop), np.zeros(len(examples))
     characters, bounds = totals[stop] - totals[start], np.stack([start, stop], 1)[order].ravel()
-    longest[order] = np.maximum.reduceat(np.append(steps.gaps[read], 0), bounds)[::2]
+    longest[order] = np.maximum.reduceat(np.pad(steps.gaps[read], (0, 1)), bounds)[::2]
     columns = [
         count,
         examples.window,

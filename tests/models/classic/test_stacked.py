@@ -19,7 +19,7 @@ from bench.core.examples import Examples
 from bench.core.model import FitContext
 from bench.core.registry import MODELS
 from bench.learn.features import examples_of
-from bench.models.classic import ridge, stacked, tfidf
+from bench.models.classic import ridge, tfidf, tfidf_model
 from bench.models.classic.running import RunningMatrix
 from bench.models.classic.stack import even_weights
 from bench.models.classic.targets import Target, log_loss
@@ -142,7 +142,7 @@ def test_combined_learns_an_interaction_that_no_sum_of_words_shows(cache):
 
 
 def test_the_commonest_columns_go_when_memory_is_short(cache, monkeypatch):
-    monkeypatch.setattr(stacked, "MAX_VALUES", 1000)
+    monkeypatch.setattr(tfidf_model, "MAX_VALUES", 1000)
     monkeypatch.setattr(tfidf, "SAMPLED_CHARACTERS", 1500)
     notes = ("The patient was seen today on the ward.", "The patient was seen today on the ward with sepsis.")
     train = examples(cache, [Timeline([notes[row % 3 == 0]], label=int(row % 3 == 0)) for row in range(90)])

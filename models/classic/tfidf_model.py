@@ -1,0 +1,72 @@
+"""A stack whose members read the notes, as TF-IDF of counts."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from bench.core.examples import Examples, Floats
+from bench.core.model import Explanation
+
+from .arrays import Arrays
+from .bags import in_parts
+from .columns import Columns, Counts, NgramCounts, Span, has_history
+from .members import Member
+from .running import Reals
+from .stacked import FitMembers, StackedModel
+from .tfidf import MAX_VALUES, Tfidf, affordable
+
+MAX_WORK = 300_000_000
+"""The matrix's values times the labels, since each label passes over it some hundred times."""
+
+
+class TfidfModel(StackedModel):
+    """Its `state` also has the chosen `columns` and their `idf`."""
+
+    def prepare(self, train: Examples) -> Arrays:
+        """Learn what `kinds` needs."""
+        return {"timelines": np.array(has_history(train))}
+
+    def spans(self) -> tuple[Span, ...]:
+        return ("now", "ever") if self.state["timelines"] else ("now",)
+
+    def kinds(self, examples: Examples) -> list[Counts]:
+        """What is counted."""
+        return [NgramCounts(examples.steps.ngrams, self.spans())]
+
+    @abstractmethod
+    def members(self, x: Tfidf, train: Examples, label: int) -> Sequence[Member]:
+        """The fitted members of one label's stack."""
+
+    def begin(self, train: Examples) -> FitMembers:
+        self.state, labels = self.prepare(train), train.y.shape[1]
+        every = Columns.all(self.kinds(train))
+        columns = affordable(every, train, min(MAX_VALUES, MAX_WORK // labels))
+        if left_out := len(every.chosen) - len(columns.chosen):
+            self.remarks = [f"To save time and memory it left out the {left_out:,} commonest of its columns."]
+        columns, x = Tfidf.learn(columns, train)
+        weight = np.zeros((x.width, labels), np.float32)
+        self.state |= {"columns": columns.chosen.astype(np.int32), "idf": x.idf, "weight": weight}
+        return partial(self.members, x, train)
+
+    def _columns(self, examples: Examples) -> Columns:
+        return Columns(self.kinds(examples), self.state["columns"])
+
+    def tfidf(self, examples: Examples) -> Tfidf:
+        return Tfidf(self._columns(examples).blocks(examples), self.state["idf"])
+
+    def logits(self, x: Tfidf, examples: Examples) -> Reals:
+        return np.asarray(x.times(self.state["weight"].T).T + self.state["bias"])
+
+    def contributions(self, x: Tfidf, examples: Examples, label: int) -> sparse.csr_array:
+        """[examples, columns]: each column's part of a label's logit."""
+        return x.whole() * self.state["weight"][:, label]
+
+    def predict(self, examples: Examples) -> Floats:
+        return in_parts(examples, lambda part: self.logits(self.tfidf(part), part))
+
+    def explain(self, examples: Examples, label: int) -> list[Explanation]:
+        """Each word's part of the logit. A term of the whole timeline is divided among the steps by their counts."""
+        return self._columns(examples).explain(examples, self.contributions(self.tfidf(examples), examples, label))
