@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
-DROPPED, REMARKS, UNUSED_TIMES = ".dropped.json", ".remarks.json", ".unused-times.json"
+DROPPED, REMARKS, UNUSED_TIMES, COLUMNS = ".dropped.json", ".remarks.json", ".unused-times.json", ".columns.json"
 """The suffixes of the files, beside a table's Parquet file, that hold what its reader found."""
 _IDS = "patient_id VARCHAR, visit_id VARCHAR"
 _EVENT = f"{_IDS}, time TIMESTAMP, store_time TIMESTAMP, date_only BOOLEAN, code VARCHAR, number DOUBLE"
@@ -48,6 +48,7 @@ SCHEMA = {
     "charts": f"{_IDS}, stay_id VARCHAR, item INTEGER, time TIMESTAMP, number DOUBLE, text VARCHAR",
     "outputs": f"{_IDS}, stay_id VARCHAR, item INTEGER, time TIMESTAMP, number DOUBLE",
     # Anything coded, as in MEDS. `store_time` is when it became known, if later than `time`. No time is baseline.
+    # A row with no code says only that the table lists the patient.
     "events": _EVENT,
     # The same for values that are only inputs, and define no outcome. A row with a `visit_id` and no time holds for
     # that visit alone.
@@ -172,6 +173,10 @@ class Records:
     def unused_times(self, table: str) -> list[str]:
         """The columns that seem to hold times, in a user's table that was read without any."""
         return list(self._beside(table, UNUSED_TIMES))
+
+    def columns(self, table: str) -> dict[str, bool]:
+        """The code of each column of a user's `features`, and whether models may learn from it."""
+        return dict(self._beside(table, COLUMNS)) if table in self.origins else {}
 
     def _beside(self, table: str, name: str, items: Selection | None = None) -> Any:
         """A JSON file that the reader wrote beside a table's Parquet file."""

@@ -58,7 +58,7 @@ class TaskCard:
 
 @dataclass(frozen=True)
 class TaskOptions:
-    """What the user asks of a task. All but the last two are options of `run` and `cohort`.
+    """What the user asks of a task. All but the last three are options of `run` and `cohort`.
 
     Args:
         protocol: `paper` follows a paper's own rules, to compare with its tables.
@@ -75,6 +75,7 @@ class TaskOptions:
         split_date: Train on what was known before this date, as `2024-01-01`, and test from it on.
         fold: Which fold to build, from 0. The harness sets it.
         trained_on: Set by `predict`. Labels are then optional, and every example is a test example.
+        as_of: Set by `predict --as-of`, in ISO 8601. Without labels, each patient then has an example at this time.
     """
 
     protocol: Literal["strict", "paper"] = "strict"
@@ -91,6 +92,7 @@ class TaskOptions:
     split_date: str | None = None
     fold: int = 0
     trained_on: TrainingLayout | None = None
+    as_of: str | None = None
 
     def __post_init__(self) -> None:
         check_choices(self)

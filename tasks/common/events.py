@@ -41,7 +41,7 @@ FROM ({events}) WHERE code NOTNULL ORDER BY 1, 2 NULLS FIRST, 3, 4 NULLS FIRST, 
 _HAS_EVENTS = """
 SELECT row FROM asked a SEMI JOIN ({events}) e ON a.patient_id = e.patient_id
     AND (known <= until OR known ISNULL AND (e.visit_id ISNULL OR e.visit_id = a.visit_id))
-WHERE true
+    AND code NOTNULL
 """
 
 
@@ -50,6 +50,16 @@ def input_tables(records: Records, options: TaskOptions) -> tuple[str, ...]:
     if options.trained_on and not options.trained_on.has_structured:
         return ()
     return tuple(table for table in records.inputs if table in records.tables)
+
+
+def own_tables(records: Records, options: TaskOptions) -> tuple[str, ...]:
+    """Those of the `input_tables` that are the user's own files. They are converted together with the notes."""
+    return tuple(table for table in input_tables(records, options) if table in records.origins)
+
+
+def no_input_reason(records: Records, options: TaskOptions) -> str:
+    """Why a row that can read nothing is left out."""
+    return "no notes or structured data to read" if input_tables(records, options) else "no notes to read"
 
 
 def _visit_ends(all_dates: bool) -> str:
@@ -91,7 +101,10 @@ def events_of(records: Records, options: TaskOptions, all_dates: bool) -> Events
         return None
     query = _SORTED.format(events=" UNION ALL ".join(known_events(table, tables, all_dates) for table in tables))
     key = digest(versions.COHORT, records.source.key(records.cache), query)
-    return Events(tables, query, key, partial(events_file, records, tables, query, key), (), options.exclude_categories)
+    # New data has too few rows to judge a column by, and the model reads only what it was trained on.
+    columns = {name: usable or bool(options.trained_on) for name, usable in records.columns("features").items()}
+    withheld = (*options.exclude_categories, *(name for name in columns if not columns[name]))
+    return Events(tables, query, key, partial(events_file, records, tables, query, key), tuple(columns), withheld)
 
 
 def read_until(records: Records, options: TaskOptions, rows: pa.Table, all_dates: bool) -> pa.ChunkedArray:

@@ -16,19 +16,19 @@ from bench.core.traits import Traits
 from bench.utils.columns import with_column, with_columns
 
 from .assembly import Draft, assemble
-from .events import all_at_midnight, with_nothing_to_read
+from .events import all_at_midnight, no_input_reason, own_tables, with_nothing_to_read
 from .labels import DAYS, at_horizon, check_known, checked_labels, classes_of, weighted
+from .moments import moments
 from .note_versions import with_episodes
 from .people import people_of
 from .reach import Reach, reach_of
 from .rows import completed, eligible, excluding, flow_of, visits_of, with_split
 from .source_labels import labels_for, source_labels
 from .summaries import view_notes
-from .timelines import all_dates, every_step, last_steps, make_steps, without_earlier_steps
+from .timelines import all_dates, last_steps, make_steps, without_earlier_steps
 
 __all__ = ["LABEL", "labelled_cohort", "source_labels"]
 
-NO_NOTES = "no notes to read"
 UNTIMED_NOTES = "notes with no time, which no label with a time reads"
 
 
@@ -68,7 +68,8 @@ def labelled_cohort(
         by_time: The rows' times are exact, and alone decide what they read. A row may then read past its visit.
 
     Returns:
-        The cohort of the fold `options.fold`. If there are no labels at all, it has a test example at every step.
+        The cohort of the fold `options.fold`. If there are no labels at all, it has a test example at every step,
+        and one when the last of a patient's events is known.
     """
     with records.connect() as database:
         notes = view_notes(database, records, notes)
@@ -87,16 +88,17 @@ def labelled_cohort(
         rows = with_columns(rows, {name: last[name] for name in last.column_names})
         dated = not by_time and all_dates(database, rows["time"]) and all_at_midnight(records, options)
         no_notes = pc.and_(rows["place"].is_null(), rows["reason"].is_null())
-        rows = excluding(rows, with_nothing_to_read(records, options, rows, no_notes, dated), NO_NOTES)
-        rows = weighted(rows, options)
+        nothing = with_nothing_to_read(records, options, rows, no_notes, dated)
+        rows = weighted(excluding(rows, nothing, no_input_reason(records, options)), options)
 
         noted = eligible(rows).filter(pc.field("place").is_valid())
-        forecast = bool(options.horizon or pc.all(noted["earlier_day"]).as_py()) and not reach.whole_record
+        forecast = bool(options.horizon or pc.all(noted["earlier_day"], min_count=1).as_py()) and not reach.whole_record
         traits = traits or Traits(options.protocol, forecast=forecast)
+        read = ("notes", "subgroups", *["labels"] * (labels is None), *tables, *own_tables(records, options))
         draft = Draft(
             examples=without_earlier_steps(database, _examples(database, rows, options, reach)),
             split=split,
-            tables=dict.fromkeys(("notes", "subgroups", *(["labels"] if labels is None else []), *tables)),
+            tables=dict.fromkeys(read),
             visits=visits_of(rows),
             notes=notes,
             flow=flow_of(rows, reasons),
@@ -113,17 +115,20 @@ def _unlabelled(database: DuckDBPyConnection, records: Records, options: TaskOpt
     no_times = pa.chunked_array([], pa.timestamp("us"))
     reach = reach_of(database, records, options, no_times, own_visit=False)
     make_steps(database, records, options, no_times)
-    rows = completed(every_step(database))
-    rows, split = with_split(excluding(rows, rows["place"].is_null(), NO_NOTES), AllTest())
+    # A row's time is the last moment that it reads, of notes and events alike.
+    options = replace(options, gap=0, whole_record=options.whole_record and not options.as_of)
+    dated = all_dates(database, no_times) and all_at_midnight(records, options)
+    rows, split = with_split(completed(moments(database, records, options, dated)), AllTest())
     draft = Draft(
         examples=_examples(database, rows, options, reach),
         split=split,
-        tables={"notes": None},
+        tables=dict.fromkeys(("notes", *own_tables(records, options))),
         visits=visits_of(rows),
         notes=notes,
         flow=flow_of(rows, ()),
         traits=Traits(options.protocol),
         missing=[records.missing.get("labels", "labels")],
+        all_dates=dated,
     )
     return assemble(database, records, options, draft)
 

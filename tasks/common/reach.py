@@ -10,9 +10,10 @@ from bench.core.records import Records
 from bench.core.task import TaskOptions
 
 from .availability import known_at
+from .events import own_tables
 
 LONGEST_GAP = 24 * 365 * 100
-_WHOLE_RECORD = "If every example is meant to read all of its patient's notes, however late, add --whole-record."
+_WHOLE_RECORD = "If every example is meant to read its patient's whole record, however late, add --whole-record."
 
 
 @dataclass(frozen=True)
@@ -40,17 +41,25 @@ def _may_read_everything(options: TaskOptions) -> bool:
     return options.whole_record or bool(trained and trained.categories is None and not trained.traits.forecast)
 
 
-def _check_note_times(records: Records, options: TaskOptions) -> None:
-    """Refuse notes that were read without times, although one of their columns seems to hold them."""
-    if not _may_read_everything(options) and (unused := records.unused_times("notes")):
+def _check_unused_times(records: Records, options: TaskOptions, table: str) -> None:
+    """Refuse a table that was read without times, although one of its columns seems to hold them."""
+    if not _may_read_everything(options) and (unused := records.unused_times(table)):
+        remedy = f"Name it with --column {table}.time={unused[0]}."
+        if table == "features" and not options.trained_on:
+            remedy += " If the values were all known at baseline, remove the column."
         raise UserError(
-            f"The notes were read without times, although their column '{unused[0]}' seems to hold them.",
-            _remedy(f"Name it with --column notes.time={unused[0]}.", options, "Otherwise remove the column."),
+            f"The {table} were read without times, although their column '{unused[0]}' seems to hold them.",
+            _remedy(remedy, options, "Otherwise remove the column."),
         )
 
 
-def _check_label_times(records: Records, options: TaskOptions, times: pa.ChunkedArray) -> None:
-    """Refuse labels with no time, for notes that have times."""
+def _has_times(records: Records, table: str) -> bool:
+    with records.connect(table) as database:
+        return bool(database.sql(f"FROM {table} WHERE time NOTNULL LIMIT 1").fetchall())
+
+
+def _check_label_times(records: Records, options: TaskOptions, times: pa.ChunkedArray, table: str) -> None:
+    """Refuse labels with no time, for a table of inputs that has times."""
     untimed, file = times.null_count, records.origins.get("labels", "the labels")
     if not untimed or (untimed == len(times) and _may_read_everything(options)):
         return
@@ -62,8 +71,8 @@ def _check_label_times(records: Records, options: TaskOptions, times: pa.Chunked
     else:
         cause, remedy = f"no row of {file} has one", "Add the column 'time': when each prediction is made."
     raise UserError(
-        f"The notes have times, and {cause}. A label with no time would read notes written after the outcome.",
-        _remedy(remedy, options, "Or give the notes without labels."),
+        f"The {table} have times, and {cause}. A label with no time would read {table} written after the outcome.",
+        _remedy(remedy, options, f"Or give the {table} without labels."),
     )
 
 
@@ -81,14 +90,19 @@ def reach_of(
     database: DuckDBPyConnection, records: Records, options: TaskOptions, times: pa.ChunkedArray, own_visit: bool
 ) -> Reach:
     """Check the view `notes` against the labels' `times`. `own_visit` is that of `labelled_cohort`."""
-    _check_note_times(records, options)
+    structured = own_tables(records, options)
+    for table in ("notes", *structured):
+        _check_unused_times(records, options, table)
     _check_gap(options.gap, times)
     counts = f"SELECT count(*), count({known_at('chart_time')}), count(visit_id) FROM notes"
     [(notes, timed, of_a_visit)] = database.sql(counts).fetchall()
     if own_visit or options.whole_record:
         return Reach(options.whole_record, one_visit=False, unread_notes=0)
     if timed:
-        _check_label_times(records, options, times)
+        _check_label_times(records, options, times, "notes")
+    for table in structured if times.null_count else ():
+        if _has_times(records, table):
+            _check_label_times(records, options, times, table)
     one_visit = of_a_visit and not timed and not ignores_visits(records, options)
     return Reach(bool(timed and times.null_count), bool(one_visit), (notes - timed) * (times.null_count < len(times)))
 

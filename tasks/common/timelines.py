@@ -49,10 +49,6 @@ SELECT least(most, e.place - t.place) AS most
 FROM limited e ASOF LEFT JOIN times t ON e.patient_id = t.patient_id AND e.episode = t.episode AND e.since > t.time
 ORDER BY row
 """
-_EVERY_STEP = """
-SELECT patient_id, visit_id, time, place FROM (SELECT DISTINCT patient_id FROM notes) LEFT JOIN steps USING (patient_id)
-ORDER BY patient_id, place
-"""
 
 
 def all_dates(database: DuckDBPyConnection, label_times: pa.ChunkedArray) -> bool:
@@ -101,8 +97,3 @@ def without_earlier_steps(database: DuckDBPyConnection, examples: pa.Table) -> p
     limited = examples.select(["patient_id", "episode", "place", "most", "since"])
     database.register("limited", limited.append_column("row", pa.arange(0, len(examples))))
     return with_column(examples, "most", database.sql(_STEPS_SINCE).to_arrow_table()["most"])
-
-
-def every_step(database: DuckDBPyConnection) -> pa.Table:
-    """patient_id, visit_id, time and place of each step. A patient with no step has one row, with no place."""
-    return database.sql(_EVERY_STEP).to_arrow_table()

@@ -23,7 +23,7 @@ from bench.utils.cache import Cache, digest
 pytestmark = pytest.mark.xdist_group("stages")
 
 EXPECTED = {
-    "SYNTHETIC": (1, "f6a33a47a5a8e77a2be60b60"),
+    "SYNTHETIC": (2, "f6a33a47a5a8e77a2be60b60"),
     "RECORDS": (3, "650e71b805b2c7eca3568f4c"),
     "TEXT": (2, "03be9d3c266de0c3db6945bf"),
     "COHORT": (2, "5e1ac45e00786462f1c11397"),

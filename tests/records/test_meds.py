@@ -74,7 +74,7 @@ def test_a_code_is_a_category(meds, cache):
 
 def test_without_labels_every_step_is_an_example(meds, cache):
     cohort = build(meds, cache)
-    assert len(cohort.examples) == 9
+    assert len(cohort.examples) == 9 + 1  # one patient has an event after their last note
     assert "MEDS labels" in cohort.missing[0]
 
 
@@ -112,9 +112,10 @@ def test_labels_without_a_dataset(tmp_path, cache):
     assert "no MEDS dataset is given" in refusal(labels(tmp_path / "aki.parquet"), cache)
 
 
-def test_a_dataset_without_text(tmp_path, cache):
+def test_a_dataset_without_text_has_only_structured_data(tmp_path, cache):
     write(tmp_path / "meds/data/0.parquet", {"subject_id": [4], "time": [day(1)], "code": ["LAB"]})
-    assert "no column 'text_value'" in refusal(tmp_path / "meds", cache)
+    layout = build(tmp_path / "meds", cache).layout()
+    assert layout.has_structured and not layout.has_notes
 
 
 def test_a_number_in_text_value_is_an_event_and_no_note(tmp_path, cache):

@@ -20,6 +20,7 @@ SPLIT_WORDS = {
     **dict.fromkeys(("valid", "validation", "val", "dev", "tuning"), "valid"),
     **dict.fromkeys(("test", "testing", "heldout", "holdout"), "test"),
 }
+BASELINE_EVENTS = "Events with no time are baseline: every example reads them."
 UNLABELLED_NOTES = "notes of patients who have no label"
 
 

@@ -64,7 +64,8 @@ class StructuredFeaturiser(Featuriser):
         columns, crowded = learn_columns(cohort, self.options.min_people)
         read = {column.summary.code.partition(VALUE_MARK)[0] for column in columns}
         features = tuple(name for name in cohort.events.columns if name in read)
-        tables = [table for table in cohort.events.tables if (features if table == "features" else read - {*features})]
+        own = {"features": features} if cohort.events.columns else {}
+        tables = [table for table in cohort.events.tables if own.get(table, read - {*features})]
         (folder / FILE).write_text(to_json(_Learned(tuple(columns), tuple(tables), features, crowded)))
 
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:

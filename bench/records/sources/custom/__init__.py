@@ -1,4 +1,4 @@
-"""The user's own tables: notes, labels and patients, as a folder, single files or a workbook's sheets."""
+"""The user's own tables: notes, labels, patients, features and events, as a folder, files or a workbook's sheets."""
 
 import re
 from collections.abc import Mapping
@@ -12,7 +12,9 @@ from bench.records.io.files import format_of, plain_name, sheet_names
 from bench.utils.cache import Cache, digest
 from bench.utils.names import normalise_name
 
-ROLES = ("notes", "labels", "patients")
+STRUCTURED = ("features", "events")
+INPUTS = ("notes", *STRUCTURED)
+ROLES = ("notes", "labels", "patients", *STRUCTURED)
 
 
 def role_named(name: str) -> str | None:
@@ -26,7 +28,7 @@ def _roles_of(file: Path) -> list[str]:
     """What a file is named for, by its sheets or else by its own name."""
     named = role_named(plain_name(file).stem)
     sheets = sheet_names(file) if format_of(file) == "workbook" else []
-    if "notes" in map(normalise_name, sheets) and named in (None, "notes"):
+    if any(role in map(normalise_name, sheets) and named in (None, role) for role in INPUTS):
         return [role for role in ROLES if role in map(normalise_name, sheets)]
     return [named] if named else []
 
@@ -65,12 +67,14 @@ def _records(source: Source, files: Mapping[str, Path], options: ReadOptions, ca
 
         convert(files, options, folder, cache)
 
-    names = {"notes": "notes", "labels": "labels", "patients": "subgroups"}
+    names = {role: "subgroups" if role == "patients" else role for role in files}
+    # With only structured data, the table of notes is there and empty.
+    tables = {*names.values(), *["notes"] * any(role in files for role in STRUCTURED)}
     return Records(
         source,
         cache,
-        converted(source, cache, convert, [names[role] for role in files]),
-        missing={} if "labels" in files else {"labels": "labels.csv"},
+        converted(source, cache, convert, sorted(tables)),
+        missing={role: f"{role}.csv" for role in ("labels", "notes") if role not in files},
         origins={names[role]: file.name for role, file in files.items()},
     )
 
@@ -87,12 +91,13 @@ def read(source: Source, cache: Cache) -> Records:
     """With `--column labels=...`, one table may hold both the notes and their labels."""
     files = dict(source.files)
     options = _with_labels_as_remembered(source.options, files.get("labels") or files.get("notes"))
-    if {"labels", "classes"} & set(options.columns) and (both := files.get("notes") or files.get("labels")):
+    both = files.get("notes") or (None if files.keys() & STRUCTURED else files.get("labels"))
+    if {"labels", "classes"} & set(options.columns) and both:
         files = {"notes": both, "labels": both} | files
-    if "notes" not in files:
+    if not files.keys() & INPUTS:
         raise UserError(
             f"There is no table of notes to go with {next(iter(files.values()))}.",
-            "Give --data a folder that also has notes.csv, or give the notes' file with another --data.",
+            "Give --data a folder that also has notes.csv, features.csv or events.csv, or that file as another --data.",
         )
     return _records(source, files, options, cache)
 

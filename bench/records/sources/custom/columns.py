@@ -16,6 +16,8 @@ COLUMNS = {
     "notes": (("patient_id", "text"), ("visit_id", "time", "category", *PART_COLUMNS)),
     "labels": (("patient_id",), ("visit_id", "time", "split", "fold")),
     "patients": (("patient_id",), ("visit_id",)),
+    "features": (("patient_id",), ("visit_id", "time")),
+    "events": (("patient_id", "time", "code"), ("visit_id", "value")),
 }
 """The required and the optional columns of each table."""
 LABEL_CHOICES = ("labels", "classes")

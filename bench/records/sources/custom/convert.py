@@ -1,13 +1,15 @@
-"""The notes, labels and patients tables as records. The small tables come first, so that their faults show at once."""
+"""The user's own tables as records. The small tables come first, so that their faults show at once."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from bench.core.errors import UserError
-from bench.core.records import ReadOptions
+from bench.core.records import ReadOptions, arrow_schema
 from bench.records.converted import table_file, write_findings
 from bench.records.io import limits
 from bench.records.io.dates import TimeColumn
@@ -15,7 +17,10 @@ from bench.records.io.table import RawTable, RowBatch
 from bench.records.io.times import TimeReader
 from bench.records.io.values import choices
 from bench.records.sources import labels
+from bench.records.sources.custom import INPUTS, STRUCTURED
 from bench.records.sources.custom.columns import label_columns, open_tables
+from bench.records.sources.custom.events import write_events
+from bench.records.sources.custom.features import write_features
 from bench.records.sources.custom.label_columns import LabelColumns
 from bench.records.sources.custom.matching import count_unlabelled, refuse_respelled_ids
 from bench.records.sources.custom.notes import write_notes
@@ -24,11 +29,13 @@ from bench.records.sources.custom.unused_times import unused_times
 from bench.utils.cache import Cache
 from bench.utils.database import connect
 
-_VIEWS = {"notes": "notes", "labels": "examples", "patients": "subgroups"}
+MANY_PATIENTS = 20
+"""If a table has none of so many labelled patients, its ids are of another kind."""
+_VIEWS = {"notes": "notes", "labels": "examples", "patients": "subgroups", "features": "features", "events": "events"}
 
 
 def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache: Cache) -> None:
-    """Write `notes`, and `labels` and `subgroups` if their files are given, each with what was found in it."""
+    """Write the table of each file, with what was found in it. Structured data alone gets an empty table of notes."""
     tables = open_tables(files, options)
     columns = label_columns(tables["labels"], options) if "labels" in tables else None
     if (
@@ -41,7 +48,7 @@ def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache
         columns = LabelColumns.of(tables["labels"].others, [], columns.classes)  # the other columns are the notes'
     names = columns.names if columns else []
     with connect(cache) as database:
-        timed = [role for role in ("labels", "notes") if role in tables]
+        timed = [role for role in ("labels", *INPUTS) if role in tables]
         times = TimeReader(options, [TimeColumn(tables[role], predicts=role == "labels") for role in timed])
 
         def unused(role: str, time: str) -> list[str]:
@@ -62,15 +69,20 @@ def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache
             database.read_parquet(str(file)).create_view("subgroups")
             count = unlabelled("subgroups", "DISTINCT patient_id")
             write_findings(file, {"patients with subgroups and no label": count}, remarks)
-        if "notes" not in tables:
+        if not tables.keys() & INPUTS:
             return
-        file = table_file(folder, "notes")
-        remarks = write_notes(tables["notes"], times, file, cache)
-        database.read_parquet(str(file)).create_view("notes")
-        candidates = unused("notes", "chart_time")
-        write_findings(
-            file, {labels.UNLABELLED_NOTES: unlabelled("notes", "*")}, [*times.remarks(), *remarks], candidates
-        )
+        _write_structured(database, tables, times, folder, names)
+        file, candidates = table_file(folder, "notes"), []
+        if "notes" in tables:
+            remarks = write_notes(tables["notes"], times, file, cache)
+            database.read_parquet(str(file)).create_view("notes")
+            candidates = unused("notes", "chart_time")
+            write_findings(
+                file, {labels.UNLABELLED_NOTES: unlabelled("notes", "*")}, [*times.remarks(), *remarks], candidates
+            )
+        else:
+            pq.write_table(arrow_schema("notes").empty_table(), file)
+            write_findings(file, remarks=times.remarks())
 
         for column in ("patient_id", "visit_id"):
             having = {_VIEWS[role]: table for role, table in tables.items() if column in table}
@@ -78,7 +90,21 @@ def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache
             if places:
                 refuse_respelled_ids(database, column, places)
         if names:
-            _check_labels_have_notes(database, tables["labels"], tables["notes"], candidates)
+            _check_labels_have_inputs(database, tables)
+        if names and "notes" in tables:
+            _check_notes_have_times(database, tables["labels"], tables["notes"], candidates)
+
+
+def _write_structured(
+    database: DuckDBPyConnection, tables: Mapping[str, RawTable], times: TimeReader, folder: Path, names: list[str]
+) -> None:
+    """Examples are the rows of the labels, or else the steps of the notes. If those name no visit, none is read."""
+    by_visit = next(("visit_id" in tables[role] for role in ("labels", "notes") if role in tables), True)
+    writers = {"features": partial(write_features, labels=names), "events": write_events}
+    for role in STRUCTURED:
+        if role in tables:
+            writers[role](database, tables[role], times, table_file(folder, role), by_visit=by_visit)
+            database.read_parquet(str(table_file(folder, role))).create_view(role)
 
 
 def _splits(batch: RowBatch) -> pa.Array:
@@ -103,17 +129,32 @@ def _write_labels(
     labels.write_labels(examples, values, path, columns.follow_up(batch, values))
 
 
-def _check_labels_have_notes(database: DuckDBPyConnection, table: RawTable, notes: RawTable, times: list[str]) -> None:
-    [(row, count)] = database.sql(
-        "SELECT min(row), count(DISTINCT patient_id) FROM examples ANTI JOIN notes USING (patient_id)"
+def _check_labels_have_inputs(database: DuckDBPyConnection, tables: Mapping[str, RawTable]) -> None:
+    """Beside structured data, some patients may well have nothing. The cohort then leaves them out, and counts them."""
+    table, inputs = tables["labels"], [role for role in INPUTS if role in tables]
+    present = " UNION ".join(f"SELECT patient_id FROM {role}" for role in inputs)
+    [(row, count, everyone)] = database.sql(
+        "SELECT min(row), count(DISTINCT patient_id), (SELECT count(DISTINCT patient_id) FROM examples)"
+        f" FROM examples ANTI JOIN ({present}) USING (patient_id)"
     ).fetchall()
-    if count:
+    if count and (inputs == ["notes"] or count == everyone):
         more = f" Nor have {count - 1:,} more." if count > 1 else ""
+        lacking = " and no ".join(f"{role} in {tables[role].name}" for role in inputs)
         place = f"{table.name}, column '{table.title('patient_id')}', row {row}"
         raise UserError(
-            f"{place}: the patient has no notes in {notes.name}.{more}",
-            "Remove such rows or add their notes. Ids are text, so 007 is not 7, and A1 is not a1.",
+            f"{place}: the patient has no {lacking}.{more}",
+            f"Remove such rows or add their {inputs[0]}. Ids are text, so 007 is not 7, and A1 is not a1.",
         )
+    for role in inputs if everyone >= MANY_PATIENTS else ():
+        [(rows,)] = database.sql(f"SELECT count(*) FROM {role}").fetchall()
+        if rows and count_unlabelled(database, role) == rows:
+            raise UserError(
+                f"No patient of {table.name} has {role} in {tables[role].name}.",
+                "Check that both use the same ids, or remove that table.",
+            )
+
+
+def _check_notes_have_times(database: DuckDBPyConnection, table: RawTable, notes: RawTable, times: list[str]) -> None:
     [(timed_labels, timed_notes)] = database.sql(
         "SELECT (SELECT count(time) FROM examples), (SELECT count(chart_time) FROM notes)"
     ).fetchall()

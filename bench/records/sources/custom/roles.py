@@ -52,13 +52,21 @@ def _label_likeness(table: RawTable, options: ReadOptions) -> float:
 
 
 def roles_by_columns(files: Sequence[Path], options: ReadOptions) -> list[str]:
-    """Which table each of these unnamed files is: the one with text is `notes`, and the most like labels `labels`."""
+    """Which table each of these unnamed files is: the one with text is `notes`, and the most like labels `labels`.
+
+    Nothing tells `features` from `patients`, so a table of features must be named.
+    """
     tables, notes = [_open_any(file, options) for file in files], ColumnSpec(*COLUMNS["notes"], options, "notes")
     likeness = [_label_likeness(table, options) if notes.lacking(table.header) else -1 for table in tables]
-    roles = ["notes" if one < 0 else "labels" if 0 < one == max(likeness) else "patients" for one in likeness]
+    events = [not ColumnSpec(*COLUMNS["events"], options, "events").lacking(table.header) for table in tables]
+    likeness = [min(one, 0) if is_events else one for one, is_events in zip(likeness, events, strict=True)]
+    roles = [
+        "notes" if one < 0 else "events" if is_events else "labels" if 0 < one == max(likeness) else "patients"
+        for one, is_events in zip(likeness, events, strict=True)
+    ]
     if len(set(roles)) < len(roles):
         raise UserError(
             "The frames cannot be told apart by their columns.",
-            'Name them, as in {"notes": notes, "labels": labels, "patients": patients}.',
+            'Name them, as in {"notes": notes, "labels": labels, "features": features}.',
         )
     return roles

@@ -30,18 +30,31 @@ def _samples(table: RawTable, names: Sequence[str]) -> dict[str, list[str]]:
     return samples
 
 
+def words_of(title: str) -> str:
+    """A column's title as lower-case words."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", title).lower().strip()
+
+
+def is_birth(title: str) -> bool:
+    return bool(_BIRTH_NAME.search(words_of(title)))
+
+
+def are_times(table: RawTable, texts: pa.Array, dates: DateParser) -> pa.Array:
+    """Which of these texts are dates or times."""
+    readable = dates.skim(RowBatch(table, pa.arange(0, len(texts)), {"texts": texts}), "texts")["time"].is_valid()
+    return pc.or_(readable, pc.match_substring_regex(texts, _BEGINS_AS_A_TIME))
+
+
 def _holds_times(table: RawTable, name: str, sample: list[str], dates: DateParser) -> bool:
     """Written dates count whatever the column's name. Bare numbers may be ids, or days since admission."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", table.title(name)).lower().strip()
-    if not sample or _BIRTH_NAME.search(words):
+    words = words_of(table.title(name))
+    if not sample or is_birth(table.title(name)):
         return False
     numbers = [text for text in sample if re.fullmatch(r"[+-]?[\d.,]+", text)]
     if _TIME_NAME.search(words) and set(numbers) - {"0", "1", "0.0", "1.0"}:
         return True
     texts = pa.array(set(sample) - set(numbers) if _ID_NAME.search(words) else set(sample), pa.string())
-    readable = dates.skim(RowBatch(table, pa.arange(0, len(texts)), {name: texts}), name)["time"].is_valid()
-    times = texts.filter(pc.or_(readable, pc.match_substring_regex(texts, _BEGINS_AS_A_TIME)))
-    return 2 * len(times) >= len(set(sample))
+    return bool(2 * are_times(table, texts, dates).true_count >= len(set(sample)))
 
 
 def unused_times(table: RawTable, names: Sequence[str], dates: DateParser) -> list[str]:

@@ -21,7 +21,7 @@ from bench.records.io.table import RowBatch
 from bench.records.io.times import TimeReader
 from bench.records.io.values import ids, numbers
 from bench.records.io.words import matches
-from bench.records.sources.labels import UNLABELLED_NOTES
+from bench.records.sources.labels import BASELINE_EVENTS, UNLABELLED_NOTES
 from bench.records.sources.meds.files import CODE, NUMBER, SUBJECT, TEXT, TIME, shards
 from bench.records.sources.meds.labels import open_labels, write_labels
 from bench.utils.cache import Cache
@@ -66,15 +66,13 @@ class MedsDataset:
 
     def convert(self, folder: Path) -> None:
         """Write `notes`, `subgroups` and any `labels`. With labels, only the labelled subjects' notes are kept."""
-        if not any(TEXT in shard for shard in self.shards):
-            raise UserError(f"The MEDS dataset has no column '{TEXT}'.", "Export it with the notes in that column.")
         subjects, notes = None, table_file(folder, "notes")
         with connect(self.cache) as database:
             if self.labels:
                 splits = self.source.files.get("splits")
                 subjects = write_labels(database, self.labels, splits, self.times, table_file(folder, "labels"))
-            dropped = self._write_notes(subjects, notes, table_file(folder, "subgroups"))
-            write_findings(notes, dropped, self.times.remarks())
+            dropped, baseline = self._write_notes(subjects, notes, table_file(folder, "subgroups"))
+            write_findings(notes, dropped, [*self.times.remarks(), *[BASELINE_EVENTS] * baseline])
             if pq.read_table(notes, columns=["chart_time"])[0].null_count:  # a static note is always known
                 database.read_parquet(str(draft := notes.rename(folder / "draft.parquet"))).create_view("notes")
                 database.sql(_STATIC_NOTES_FIRST).write_parquet(str(notes), row_group_size=ROW_GROUP)
@@ -102,8 +100,11 @@ class MedsDataset:
             for batch in shard.batches([*_COLUMNS.required, *_COLUMNS.optional], math.inf):
                 yield index, batch
 
-    def _write_notes(self, subjects: pa.Array | None, path: Path, subgroups: Path) -> Mapping[str, int]:
-        """Write the notes and the subgroups in one pass, and return how many texts were left out, by cause."""
+    def _write_notes(self, subjects: pa.Array | None, path: Path, subgroups: Path) -> tuple[Counter[str], bool]:
+        """Write the notes and the subgroups in one pass.
+
+        It returns how many texts were left out, by cause, and whether any row has no time.
+        """
         dropped: Counter[str] = Counter()
         count, groups = 0, [arrow_schema("subgroups").empty_table()]
         with writing(path, "notes") as write:
@@ -125,10 +126,11 @@ class MedsDataset:
                     category=pc.utf8_lower(pc.utf8_trim_whitespace(kept[CODE])),
                     text=kept[TEXT],
                 )
-        if not count:
+        if not count and any(TEXT in shard for shard in self.shards):
             whose = "subject" if subjects is None else "labelled subject"
             raise UserError(
-                f"No {whose} of the MEDS dataset has a '{TEXT}' with words.", "Check that the notes were exported."
+                f"No {whose} of the MEDS dataset has a '{TEXT}' with words.",
+                f"Check that the notes were exported, or leave '{TEXT}' out.",
             )
         pq.write_table(pa.concat_tables(groups), subgroups)
-        return dropped
+        return dropped, len(groups) > 1
