@@ -46,7 +46,7 @@ def _write(notes: Path, rules: Rules, folder: Path) -> None:
         ):
             for batch in file.iter_batches(rows):
                 plain = plain_texts(batch["text"], rules).texts.cast(batch["text"].type)
-                writer.write_table(with_column(pa.table(batch), "text", plain))
+                writer.write_table(with_column(pa.table(batch), "text", plain).cast(file.schema_arrow))
                 advance(len(batch))
     for findings in notes.parent.glob(f"{notes.stem}.*.json"):
         shutil.copy(findings, folder)
