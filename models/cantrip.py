@@ -89,6 +89,13 @@ class Cantrip(NeuralModel[Network]):
             "cantrip-time-raw": {"time_encoding": "raw"},
             "cantrip-last": {"history": False},
         },
+        ablation_summaries={
+            "cantrip-dense": "Removes the highway layers that encode each day's observations.",
+            "cantrip-gru": "Replaces the recurrent additive network with a GRU.",
+            "cantrip-lstm": "Replaces the recurrent additive network with an LSTM.",
+            "cantrip-no-time": "Removes the hours between one day's notes and the next.",
+            "cantrip-last": "Removes the history, and reads only the last day's notes.",
+        },
     )
     space = training_space(
         epochs=Setting(200, quick=30),

@@ -165,6 +165,13 @@ class Dspcr(NeuralModel[Network]):
             "dspcr-double-k": {"cluster_factor": 2.0},
             "dspcr-equation-10": {"equation_10": True},
         },
+        ablation_summaries={
+            "dspcr-b": "Removes the clusters and the transition from one visit's state to the next.",
+            "dspcr-c": "Removes the transition from one visit's state to the next, and keeps the clusters.",
+            "dspcr-half-k": "Has half as many clusters.",
+            "dspcr-double-k": "Has twice as many clusters.",
+            "dspcr-equation-10": "Adds the second softmax of the paper's equation 10, which its code leaves out.",
+        },
     )
     space = training_space(
         epochs=Setting(200, quick=24),

@@ -22,7 +22,7 @@ YEARS_ONLY = "Only the year of diagnosis is known, so each report is dated on th
 class Tcga(Task):
     card = TaskCard(
         name="tcga",
-        summary="Forecast death within 730 days of a cancer diagnosis, from the pathology report",
+        summary="Forecast death after a cancer diagnosis, from the pathology report",
         sources=("tcga",),
         public=True,
     )

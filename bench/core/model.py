@@ -44,6 +44,7 @@ class ModelCard:
             training and validation examples together, wherever they are alike.
         libraries: Modules that `fit` imports and that may not be installed. Without one, the model is skipped.
         ablations: Further rows, by name, each with its overrides of the tuned settings.
+        ablation_summaries: What each of them removes or changes, in words. Without one a board names the settings.
     """
 
     name: str
@@ -61,6 +62,7 @@ class ModelCard:
     cross_fits: bool = False
     libraries: tuple[str, ...] = ()
     ablations: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
+    ablation_summaries: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def all_inputs(self) -> tuple[str, ...]:

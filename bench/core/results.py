@@ -115,6 +115,8 @@ class BoardMetadata:
 
     dataset: str
     task: str
+    task_summary: str = ""
+    """From the task's card. Boards of release 0.2.0 have none."""
     protocol: str
     profile: str
     variant: str = ""

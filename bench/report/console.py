@@ -8,7 +8,7 @@ from tabulate import tabulate
 
 from bench.report import breakdowns, measures, text
 from bench.report.details import Score
-from bench.report.document import Block, Table, one_line
+from bench.report.document import Block, Table, number_and_interval, one_line
 from bench.report.metric_names import COSTS, JOINT, MAIN, METRICS
 from bench.report.ranking_tables import ablation_table, ranking_table
 from bench.report.summary import RowSummary, Summary
@@ -64,6 +64,7 @@ def ranking_text(summary: Summary) -> str:
     notes = [
         *text.reasons(summary.rows),
         text.headline(summary),
+        text.control_line(summary),
         text.gain_line(summary),
         text.undefined_line(summary),
         text.verdict_line(summary),
@@ -97,7 +98,7 @@ def _alerts(summary: Summary) -> list[Block]:
     """Of a board with one label, and without the intervals, which would not fit a terminal's width."""
     blocks = measures.alert_blocks(summary) if len(summary.labels) == 1 and summary.enough else []
     return [
-        replace(block, rows=[[cell.partition(" (")[0] for cell in row] for row in block.rows])
+        replace(block, rows=[[number_and_interval(cell)[0] for cell in row] for row in block.rows])
         if isinstance(block, Table)
         else block
         for block in blocks

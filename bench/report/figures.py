@@ -201,5 +201,5 @@ def _transitions(summary: Summary) -> Figure | None:
         panel.set(title=short(model), xlabel="To cluster", ylabel="From cluster")
         figure.colorbar(image, ax=panel, shrink=0.6, ticks=MaxNLocator(4, integer=True))
     blank = "none, or withheld" if summary.metadata.protected else "none"
-    figure.supxlabel(f"Colour: the number of moves. White: {blank}.", fontsize=9)
+    figure.supxlabel(f"Colour: the number of moves. Blank: {blank}.", fontsize=9)
     return figure

@@ -1,30 +1,77 @@
-"""The index of all boards: for each dataset and setting, a table of the ranked score by model and task."""
+"""The index of all boards: what each one found, real data first, and then every model's score on every task."""
 
 from collections.abc import Mapping
 from itertools import groupby
 
-from bench.report import text
-from bench.report.document import Block, Link, Section, Table, mean_of
+from bench.report import glossary, measures, text
+from bench.report.document import Block, Card, Link, Section, Table, mean_of, with_interval
 from bench.report.metric_names import METRICS
 from bench.report.summary import Summary
 
 TITLE = "Leaderboards"
+MATRICES = "Every model on every task"
+INTRODUCTION = (
+    "Each board compares models that predict a risk from clinical notes, on the same patients. MCC says how well "
+    "alerts agree with outcomes: 0 is chance and 1 is perfect. AUROC says how often a case has a higher risk than a "
+    "non-case: 0.5 is chance. Brackets hold 95% intervals."
+)
 GUIDE = (
-    "Each cell is a model's MCC on a task, unless its column names another score: 0 is chance and 1 is perfect. = "
-    "marks the models that could be the best. The prevalence control gives every patient the same risk, and "
-    "timing-only reads when notes were written and how long they are, but no word."
+    "Each cell is a model's MCC on a task, unless its column names another score. = marks the models that could be the "
+    "best. The prevalence control gives every patient the same risk, and timing-only reads when notes were written and "
+    "how long they are, but no word."
 )
 
 
-def index_sections(boards: Mapping[str, Summary]) -> list[Section]:
+def real_first(boards: Mapping[str, Summary]) -> dict[str, Summary]:
+    return {at: boards[at] for at in sorted(boards, key=lambda at: (boards[at].metadata.synthetic, at.split("/")))}
+
+
+def overview_sections(boards: Mapping[str, Summary]) -> list[Section]:
     """`boards` are public summaries by location."""
-    sections = [Section("", [GUIDE])]
-    for folder, locations in groupby(sorted(boards, key=lambda at: at.split("/")), lambda at: at.rpartition("/")[0]):
+    real, synthetic = (
+        [_card(at, board) for at, board in real_first(boards).items() if board.metadata.synthetic == kind]
+        for kind in (False, True)
+    )
+    return [
+        Section("", [INTRODUCTION]),
+        *([Section("Real data", real)] if real else []),
+        *([Section("Synthetic data", [text.SYNTHETIC, *synthetic])] if synthetic else []),
+    ]
+
+
+def _card(location: str, board: Summary) -> Card:
+    lines = [_best(board), measures.alerts_line(board), text.gain_line(board), text.control_line(board)]
+    if not board.enough:
+        lines.append(text.verdict_line(board))
+    size = f": {board.people:,} patients tested" if board.people else ""
+    link = Link(glossary.question(board.metadata), location)
+    return Card(link, text.title(board.metadata) + size, [line for line in lines if line])
+
+
+def _best(board: Summary) -> str:
+    best = board.row(board.best)
+    if best is None or not best.rank:
+        return "No model is ranked."
+    names = dict.fromkeys([board.metadata.rank_by, "auroc"])
+    scores = " and ".join(f"{METRICS[name].name} {with_interval(best.scores[name])}" for name in names)
+    rivals = sum(bool(row.tied) for row in board.ranked if row is not best)
+    others = f" {rivals} of the other {len(board.ranked) - 1} could be the best." if rivals else ""
+    return f"Best: {best.model}, with {scores}{text.scope(board)}.{others}"
+
+
+def matrix_sections(boards: Mapping[str, Summary]) -> list[Section]:
+    """For each dataset and setting, a table of the ranked score by model and task."""
+    sections = []
+    for folder, locations in groupby(real_first(boards), lambda at: at.rpartition("/")[0]):
         own = {location: boards[location] for location in locations}
         dataset = next(iter(own.values())).metadata.dataset
         blocks: list[Block] = [text.SYNTHETIC] if any(board.metadata.synthetic for board in own.values()) else []
         sections.append(Section(f"{dataset}: {folder.rpartition('/')[2]}", [*blocks, _matrix(own)]))
     return sections
+
+
+def index_sections(boards: Mapping[str, Summary]) -> list[Section]:
+    return [*overview_sections(boards), Section(MATRICES, [GUIDE]), *matrix_sections(boards)]
 
 
 def _matrix(boards: Mapping[str, Summary]) -> Table:

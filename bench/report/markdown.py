@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from tabulate import tabulate
 
-from bench.report.document import Block, Command, Figure, Link, Section, Table, one_line
+from bench.report.document import Block, Card, Command, Figure, Link, Notice, Section, Table, one_line
 from bench.report.metric_names import FIGURES
 
 _MARKUP = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -40,8 +40,12 @@ def _block(block: Block, stem: str) -> str:
             return f"{fence}sh\n{one_line(text)}\n{fence}"
         case Figure(name):
             return f"{FIGURES[name]}:\n\n![{FIGURES[name]}]({quote(stem)}.{name}.svg)"
+        case Notice(words):
+            return f"> {_block(words, stem)}"
+        case Card(link, subtitle, lines):
+            return f"- {_header(link)}: {escape(subtitle)}. {escape(' '.join(lines))}"
         case _:
-            return _LIST_OR_RULE.sub(r"\1\\\2", escape(block))
+            return _LIST_OR_RULE.sub(r"\1\\\2", escape(str(block)))
 
 
 def _header(column: str | Link) -> str:

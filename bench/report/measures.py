@@ -55,6 +55,29 @@ def calibration_line(summary: Summary) -> str:
     return f"The risks of {best.model}{text.scope(summary)}: {', '.join(parts)}."
 
 
+def alerts_line(summary: Summary) -> str:
+    """How many of the best model's alerts are right, at the board's threshold."""
+    best, metadata = summary.row(summary.best), summary.metadata
+    if best is None or best.rank is None:
+        return ""
+    precision, sensitivity = best.mean("precision"), best.mean("sensitivity")
+    if precision is None or sensitivity is None:
+        return f"How many alerts of {best.model} are right is withheld, as it would describe 1 to 10 patients."
+    start = f"At a risk of {metadata.threshold:g} or more" if metadata.threshold else "At its own threshold"
+    if (counts := best.alerts) is None:
+        averaged = text.scope(summary) or " over the labels" * (len(metadata.label_names) > 1)
+        right = f"{precision:.0%} of the alerts of {best.model} are right"
+        return f"{start}, {right}, and they find {sensitivity:.0%} of the cases, on average{averaged}."
+    if not counts.alerts:
+        return f"{start}, {best.model} raises no alert."
+    unit = "patient-days" if metadata.daily else "examples"
+    return (
+        f"{start}, {best.model} raises {count(counts.alerts)} alerts in {count(summary.examples)} {unit}. Of these, "
+        f"{count(counts.true_alerts)} ({counts.true_alerts / counts.alerts:.0%}) are right, and they find "
+        f"{sensitivity:.0%} of the positive {unit}{text.scope(summary)}."
+    )
+
+
 def alert_blocks(summary: Summary) -> list[Block]:
     """The best model's alerts at a few thresholds."""
     blocks: list[Block] = []
@@ -93,9 +116,10 @@ def _alert_cells(alerts: Alerts, daily: bool) -> dict[str, str]:
 
 
 ALERTS_GUIDE = (
-    "Counts are of examples, weighted where labels are censored, and means over seeds. A fit's own threshold was chosen "
-    "on validation data, or is 0.5 where none was chosen. Needed to evaluate is the number of alerts for each right "
-    "one. Net benefit is the right alerts for each example, less the false ones weighted by the odds of the threshold."
+    "Counts are of examples, weighted where labels are censored, and means over seeds. A fit's own threshold was "
+    "chosen on validation data, or is 0.5 where none was chosen. Needed to evaluate is the number of alerts for each "
+    "right one. Net benefit is the right alerts for each example, less the false ones weighted by the odds of the "
+    "threshold."
 )
 
 

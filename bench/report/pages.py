@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
+from math import copysign
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ import msgspec
 
 from bench.core.errors import UserError
 from bench.core.results import BoardMetadata
-from bench.report import markdown, text
+from bench.report import glossary, markdown
 from bench.report.console import json_rows
+from bench.report.document import score
 from bench.report.index import TITLE, index_sections
 from bench.report.metric_names import FIGURES
 from bench.report.sections import board_sections
@@ -54,7 +56,10 @@ def _rounded(value: Any) -> Any:
         return [_rounded(item) for item in value]
     if not isinstance(value, float):
         return value
-    return round(value, DECIMALS) or (float(f"{value:.2g}") if abs(value) > 1e-9 else 0.0)
+    rounded = round(value, DECIMALS)
+    if score(rounded) != score(value):  # rounding twice must not change the digits that a table shows
+        rounded = round(rounded + copysign(10**-DECIMALS, value - rounded), DECIMALS)
+    return rounded or (float(f"{value:.2g}") if abs(value) > 1e-9 else 0.0)
 
 
 def write_board(summary: Summary, root: Path, figures: bool) -> Path:
@@ -71,9 +76,12 @@ def write_board(summary: Summary, root: Path, figures: bool) -> Path:
             write_atomically(_figure(stem, name), drawn[name])
         else:
             _figure(stem, name).unlink(missing_ok=True)
-    write_atomically(Path(f"{stem}.json"), json.dumps(_rounded(msgspec.to_builtins(public)), allow_nan=False) + "\n")
+    stored = json.dumps(_rounded(msgspec.to_builtins(public)), allow_nan=False, separators=(",", ":"))
+    write_atomically(Path(f"{stem}.json"), stored + "\n")
     page = Path(f"{stem}.md")
-    write_atomically(page, markdown.render(text.title(public.metadata), board_sections(public, drawn), stem.name))
+    write_atomically(
+        page, markdown.render(glossary.question(public.metadata), board_sections(public, drawn), stem.name)
+    )
     return page
 
 
@@ -104,7 +112,6 @@ def publish(summaries: Sequence[Summary], to: Path, upgrade: Upgrade = dict) -> 
             write_csv(pa.Table.from_pylist(_rounded(json_rows(public))), page.with_suffix(".csv"))
             page.with_suffix(".csv").chmod(page.stat().st_mode)
             advance(1)
-    boards = dict(sorted(boards.items()))
     figures = {
         at: {name: file.read_text("utf-8") for name in FIGURES if (file := _figure(to / at, name)).is_file()}
         for at in boards

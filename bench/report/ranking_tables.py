@@ -17,6 +17,7 @@ def ranking_table(
     intervals = [name for name in dict.fromkeys([*intervals, *extra]) if name != first]
     means = [name for name in means if name not in (first, *intervals)]
     columns = [METRICS[first].title + text.scope(summary), "From the leader", *titles([*intervals, *means]), "Fit (s)"]
+    columns += ["Reads"] * (several_inputs := any(row.row.reads_structured for row in rows))
 
     def cells(row: RowSummary) -> list[str]:
         if not row.scores:
@@ -28,10 +29,16 @@ def ranking_table(
             *(with_interval(row.scores.get(name)) for name in intervals),
             *(mean_of(row.scores.get(name)) for name in means),
             amount(row.cost.fit_seconds if row.cost and row.row.trained_here else None),
+            *[row.row.reads or ""] * several_inputs,
         ]
 
     lines = [[f"{row.rank or ''} {text.mark(summary, row)}".strip(), text.model_name(row), *cells(row)] for row in rows]
     return Table(["Rank", "Model", *columns], lines, words=2).without_empty_columns()
+
+
+def other_scores_table(summary: Summary, names: Sequence[str]) -> Table:
+    rows = [[text.model_name(row), *(mean_of(row.scores.get(name)) for name in names)] for row in summary.ranked]
+    return Table(["Model", *titles(list(names))], rows)
 
 
 def ablation_table(summary: Summary, rows: Sequence[RowSummary]) -> Table:

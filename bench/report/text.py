@@ -16,6 +16,7 @@ CONTROLS = {
     "the label, and a model's score here is no evidence that it learned from the text.",
 }
 """What it means when each control ranks first."""
+OTHER_CONTROL = "It reads no word, so no score here is evidence that a model learned from the text."
 
 
 def title(metadata: BoardMetadata) -> str:
@@ -83,13 +84,19 @@ def headline(summary: Summary) -> str:
     metric = METRICS[name].name
     article = "an" if metric.isupper() else "a"
     start = f"The best {'control' if best.row.control else 'model'}, {best.model}, has {article} {metric}"
-    sentences = [f"{start} of {score(best.mean(name))}{scope(summary)}.", f"That is {'; '.join(gaps)}." * bool(gaps)]
-    leader = summary.ranked[0]
-    if leader in controls:
-        sentences.append(f"The control {leader.model} ranks first. {CONTROLS.get(leader.model, '')}".strip())
-    elif tied := [row.model for row in controls if row.tied]:
-        sentences.append(f"No model is shown to beat {' or '.join(tied)}.")
-    return " ".join(filter(None, sentences))
+    own = f"{start} of {score(best.mean(name))}{scope(summary)}."
+    return f"{own} That is {'; '.join(gaps)}." if gaps else own
+
+
+def control_line(summary: Summary) -> str:
+    """What it means that a control ranks first, or could be the best."""
+    controls = [row for row in summary.ranked if row.row.control]
+    if len(controls) == len(summary.ranked) or not summary.enough:
+        return ""
+    if (leader := summary.ranked[0]).row.control:
+        return f"The control {leader.model} ranks first. {CONTROLS.get(leader.model, OTHER_CONTROL)}"
+    tied = [row.model for row in controls if row.tied]
+    return f"No model is shown to beat {' or '.join(tied)}, which read{'s' * (len(tied) == 1)} no word." if tied else ""
 
 
 def _gap(difference: Score, other: str) -> str:

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from bench.report import text
-from bench.report.index import TITLE, index_sections
+from bench.report import glossary, index
+from bench.report.document import Section, number_and_interval
 from bench.report.metric_names import FIGURES
 from bench.report.sections import board_sections
 from bench.report.summary import Summary
+from bench.report.tools import tool_data
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -39,21 +40,27 @@ def _signature(name: str) -> str:
 
 
 def render(boards: Mapping[str, Summary], figures: Mapping[str, Mapping[str, str]]) -> str:
-    """`boards` are withheld summaries and `figures` their SVG, by location. Figures travel compressed."""
-    pictures = [svg for name in FIGURES for drawn in figures.values() if (svg := drawn.get(name))]
+    """`boards` are withheld summaries and `figures` their SVG, by location."""
     return fill(
         "boards.html.jinja",
-        title=TITLE,
-        index=index_sections(boards),
-        boards=[
-            {
-                "location": location,
-                "title": text.title(board.metadata),
-                "sections": board_sections(board, figures[location]),
-                "pictures": {name: pictures.index(svg) for name, svg in figures[location].items()},
-            }
-            for location, board in boards.items()
-        ],
+        title=index.TITLE,
+        overview=index.overview_sections(boards),
+        matrices=[Section("", [index.GUIDE]), *index.matrix_sections(boards)],
+        matrices_title=index.MATRICES,
+        boards=[_board(at, board, figures[at]) for at, board in index.real_first(boards).items()],
         captions=FIGURES,
-        pictures=base64.b64encode(zlib.compress(json.dumps(pictures).encode(), 9)).decode(),
+        kind=lambda block: type(block).__name__,
+        number_and_interval=number_and_interval,
     )
+
+
+def _board(location: str, board: Summary, figures: Mapping[str, str]) -> dict[str, object]:
+    """Its figures and its tools' numbers travel compressed, and are unpacked when it is opened."""
+    tools = tool_data(board)
+    packed = zlib.compress(json.dumps({"figures": figures, "tools": tools}, separators=(",", ":")).encode(), 9)
+    return {
+        "location": location,
+        "title": glossary.question(board.metadata),
+        "sections": board_sections(board, figures, tools),
+        "packed": base64.b64encode(packed).decode(),
+    }

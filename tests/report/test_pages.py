@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from playwright.sync_api import expect
 
 from bench.core.errors import UserError
 from bench.harness.store import migrate
@@ -20,7 +21,6 @@ from bench.report.metric_names import FIGURES
 from bench.report.pages import location, publish, write_board
 from bench.report.summarise import summarise
 from tests.report.boards import METADATA, board, ground_truth, row
-from tests.report.browser import run_on
 
 HOSTILE = "<script>|=1+1"
 FORMAT_1_BOARD = Path(__file__).with_name("format-1-board.json.gz")
@@ -75,13 +75,14 @@ def test_a_page_of_the_user_s_is_never_replaced(name, tmp_path):
 
 def test_a_board_has_every_section_and_figure(site):
     text = (site / f"{METADATA.location}.md").read_text()
-    titles = ["Ranking", "Alerts", "Calibration", "Ablations", "Subsets", "Subgroups", "Cohort", "Table 1"]
-    assert re.findall("^## (.*)", text, re.M) == [*titles, "Clustering", "Cost", "Figures"]
+    titles = ["Ranking", "Alerts", "Other scores", "Calibration", "Curves", "Ablations", "Subsets", "Subgroups"]
+    titles += ["Cohort", "Table 1", "Clustering", "Training", "Cost", "Setting", "Models", "Terms"]
+    assert re.findall("^## (.*)", text, re.M) == titles
     assert all(
         words in text
         for words in (METADATA.command, METADATA.encoder, METADATA.remarks[0], "Fit alone", "caml skipped")
     )
-    assert re.findall(r"\(hapi\.(\w+)\.svg\)", text) == [name for name in FIGURES if name != "roc"]
+    assert set(re.findall(r"\(hapi\.(\w+)\.svg\)", text)) == set(FIGURES) - {"roc"}
     assert json.loads((site / f"{METADATA.location}.json").read_text())["format"] == 2
 
 
@@ -168,30 +169,12 @@ def test_the_papers_table_and_the_encoders_flag_need_real_mimic(summaries, chang
     assert ("pre-trained on MIMIC-III" in text) == flag
 
 
-def test_the_page_sorts_shows_figures_and_asks_for_nothing(site, chromium, tmp_path):
-    script = """
-        while ([...page.images].some((image) => !image.naturalWidth)) await new Promise((go) => setTimeout(go, 5));
-        const board = page.getElementById("ward/strict-quick/hapi");
-        const table = [...board.querySelectorAll("table")].find((t) => t.rows[0].cells[0].textContent === "Rank");
-        const click = (column) => {
-            table.rows[0].cells[column].click();
-            return [...table.tBodies[0].rows].map((row) => row.cells[1].textContent.split(" ")[0]);
-        };
-        return {
-            orders: [click(2), click(2), click(1)],
-            images: board.querySelectorAll("img").length,
-            scripts: page.scripts.length,
-            titles: [...page.querySelectorAll("article h1")].map((title) => title.textContent),
-            lost: [...page.links].filter((link) => !page.getElementById(decodeURIComponent(link.hash.slice(1)))),
-        };
-    """
-    found = run_on(site / "index.html", script, chromium, tmp_path)
-    ranked, unscored = ["close", "dspcr", "weak", "timing-only", "prevalence"], {"broken", "caml"}
-    best_first, worst_first, by_name = found["orders"]
-    assert (best_first[:5], worst_first[:5], set(worst_first[5:])) == (ranked, ranked[::-1], unscored)
-    assert by_name == sorted([*ranked, *unscored])
-    assert (found["images"], found["scripts"], found["lost"]) == (len(FIGURES) - 1, 2, [])
-    assert any(HOSTILE in title for title in found["titles"])
+def test_a_hostile_name_is_text_on_the_page(site, visit):
+    page = visit(site / "index.html")
+    page.locator(".card", has_text=HOSTILE).get_by_role("link").click()
+    expect(page.locator("article:visible [name=label] option")).to_have_count(2)
+    assert set(page.locator("article:visible [name=label] option").all_text_contents()) == {HOSTILE, "褥瘡"}
+    assert page.evaluate("document.scripts.length") == 1
 
 
 def small_board(seed, **fields):
@@ -222,7 +205,7 @@ def test_another_datasets_board_of_the_same_name_is_kept_and_an_edited_one_is_re
         "strict-quick-data-away": "edited",
         "strict-quick-data-away1": "third",
     }
-    assert (tmp_path / "README.md").read_text().count("hapi.md") == 3
+    assert len(set(re.findall(r"\S+hapi\.md", (tmp_path / "README.md").read_text().replace("](", " ")))) == 3
 
 
 def test_a_board_that_an_earlier_release_published_stays_in_the_index(without_figures, tmp_path):

@@ -122,6 +122,7 @@ def empty_manifest(folds: Sequence[Experiment], options: RunOptions, encoders: S
         **first.info().metadata(),
         dataset=options.name or source.name,
         task=task.card.name,
+        task_summary=task.card.summary,
         profile=first.profile,
         source_kind=source.kind,
         synthetic=source.synthetic,
