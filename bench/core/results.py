@@ -143,6 +143,8 @@ class BoardMetadata:
     folds: int = 1
     split_by: str | None = None
     """The subgroup column whose groups are held out whole."""
+    trained_on: str = ""
+    """On the board of an external validation, the dataset that its models were trained on."""
     unused_rows: Mapping[str, int | None] = field(default_factory=dict)
     """Rows of the source that were dropped or not understood, by cause. None where the number is withheld."""
     public: bool = False

@@ -111,10 +111,14 @@ class Section:
     blocks: Sequence[Block]
 
 
+def filled(blocks: Sequence[Block]) -> list[Block]:
+    """Without empty paragraphs, and tables that have no rows."""
+    return [block for block in blocks if getattr(block, "rows", block)]
+
+
 def sections_of(contents: Mapping[str, Sequence[Block]]) -> list[Section]:
-    """From blocks by title, without the blocks and sections that have nothing in them."""
-    kept = {title: [block for block in blocks if getattr(block, "rows", block)] for title, blocks in contents.items()}
-    return [Section(title, blocks) for title, blocks in kept.items() if blocks]
+    """From blocks by title, without the sections that have nothing in them."""
+    return [Section(title, kept) for title, blocks in contents.items() if (kept := filled(blocks))]
 
 
 def score(value: float | None, sign: str = "") -> str:

@@ -146,6 +146,11 @@ def sample_size_line(summary: Summary) -> str:
     return f"The {split} set is {verdict}. It has {has}, and {needs} about {', '.join(wanted)}."
 
 
+def split_names(summary: Summary) -> list[str]:
+    """The columns of Table 1."""
+    return ["All folds" if summary.metadata.folds > 1 else text.SPLITS[own.split].title() for own in summary.table_one]
+
+
 def table_one_blocks(summary: Summary) -> list[Block]:
     """By split and, where there is one label, by outcome."""
     splits, by_outcome = summary.table_one, len(summary.labels) == 1
@@ -174,11 +179,10 @@ def table_one_blocks(summary: Summary) -> list[Block]:
         rows.append(
             [f"{column}: {name or '(not recorded)'}", *cells([s.groups.get(column, {}).get(name) for s in splits])]
         )
-    names = ["All folds"] if summary.metadata.folds > 1 else [text.SPLITS[split.split].title() for split in splits]
     empty = "has none there, or is withheld" if summary.metadata.protected else "has none there, or is among the rarest"
     return [
         f"Examples, and their share of the column. A group with an empty cell {empty}.",
-        Table(["", *(name + part for name in names for part in parts)], rows),
+        Table(["", *(name + part for name in split_names(summary) for part in parts)], rows),
     ]
 
 

@@ -64,7 +64,7 @@ def board_sections(summary: Summary, figures: Collection[str], tools: Collection
             "Held-out groups": breakdowns.held_out_blocks(summary),
             "Subsets": breakdowns.subset_blocks(summary),
             "Subgroups": breakdowns.subgroup_blocks(summary),
-            "Cohort": flow_blocks(metadata),
+            "Cohort": [flow_table(metadata), unused_table(metadata)],
             "Table 1": [*measures.table_one_blocks(summary), measures.sample_size_line(summary)],
             "Clustering": [*breakdowns.cluster_blocks(summary), *drawn("transitions")],
             "Training": drawn("epochs"),
@@ -96,7 +96,7 @@ def _findings(summary: Summary) -> list[Block]:
         measures.alerts_line(summary),
         text.gain_line(summary),
         *metadata.remarks,
-        withholding_line(summary),
+        text.withholding_line(summary),
     ]
 
 
@@ -137,30 +137,15 @@ def contamination(metadata: BoardMetadata) -> str:
     return f"Clinical-BERT was pre-trained on MIMIC-III, {overlap}. Models that use it may score too high here."
 
 
-def withholding_line(summary: Summary) -> str:
-    if not summary.metadata.protected:
-        return ""
-    rule = (
-        "Groups and confusion-matrix cells with 1 to 10 patients in a class are withheld, with the figures that would "
-        "reveal them."
-    )
-    if not summary.labels:
-        return f"{rule} The scored split is such a group, so every score is withheld."
-    if names := summary.withheld_labels:
-        return f"{rule} Withheld, and left out of every average and of the ranking: {', '.join(names)}."
-    return rule
-
-
-def flow_blocks(metadata: BoardMetadata) -> list[Block]:
+def flow_table(metadata: BoardMetadata) -> Table:
     steps = {f"Removed: {rule}": size for rule, size in metadata.flow.items()} | {"Included": metadata.included}
-    return [
-        Table(
-            ["Step", "Visits", "Patients"], [[step, count(n.visits), count(n.patients)] for step, n in steps.items()]
-        ),
-        Table(
-            ["Rows of the source that were not used", "Rows"], [[c, count(n)] for c, n in metadata.unused_rows.items()]
-        ),
-    ]
+    rows = [[step, count(size.visits), count(size.patients)] for step, size in steps.items()]
+    return Table(["Step", "Visits", "Patients"], rows)
+
+
+def unused_table(metadata: BoardMetadata) -> Table:
+    rows = [[cause, count(rows)] for cause, rows in metadata.unused_rows.items()]
+    return Table(["Rows of the source that were not used", "Rows"], rows)
 
 
 def ranking_blocks(summary: Summary) -> list[Block]:

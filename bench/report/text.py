@@ -134,6 +134,20 @@ def undefined_line(summary: Summary) -> str:
     return f"{where} has only one class of {', '.join(names)}, so {effect}."
 
 
+def withholding_line(summary: Summary) -> str:
+    if not summary.metadata.protected:
+        return ""
+    rule = (
+        "Groups and confusion-matrix cells with 1 to 10 patients in a class are withheld, with the figures that would "
+        "reveal them."
+    )
+    if not summary.labels:
+        return f"{rule} The scored split is such a group, so every score is withheld."
+    if names := summary.withheld_labels:
+        return f"{rule} Withheld, and left out of every average and of the ranking: {', '.join(names)}."
+    return rule
+
+
 def size_line(summary: Summary) -> str:
     metadata = summary.metadata
     if summary.examples is None:

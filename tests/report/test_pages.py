@@ -87,7 +87,7 @@ def test_a_board_has_every_section_and_figure(site):
 
 
 def test_every_link_leads_to_a_file(site):
-    for page in site.rglob("*.md"):
+    for page in set(site.rglob("*.md")) - set(site.rglob("*.tripod.md")):
         links = [t.attrs.get("href") or t.attrs["src"] for t in inline(page.read_text()) if t.attrs]
         assert links
         assert all((page.parent / unquote(link)).is_file() for link in links)
@@ -100,8 +100,8 @@ def test_the_index_has_the_mcc_of_models_and_not_of_ablations(summaries, site):
 
 
 def test_a_hostile_name_is_text_in_markdown_csv_and_figures(site):
-    (page,) = site.glob("script*/*/*.md")
-    for file in page, site / "README.md":
+    (page,) = site.glob("script*/*/hapi.md")
+    for file in page, page.with_suffix(".tripod.md"), site / "README.md":
         tokens = inline(file.read_text())
         assert not [token for token in tokens if token.type.startswith(("html", "em", "strong"))]
         assert any(HOSTILE in token.content for token in tokens)

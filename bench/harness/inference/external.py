@@ -94,6 +94,7 @@ def _empty_board(store: Store, scored: ScoredData, data: Sequence[Path], name: s
         public=False,
         split="test",
         split_by=None,
+        trained_on=home.metadata.dataset,
         remarks=(remark, *info.remarks),
     )
     board = replace(board, ground_truth=(key,), verb="predict", flags="--data DATA --csv FILE", rows={}, superseded=0)

@@ -1,0 +1,1 @@
+"""A board as a TRIPOD+AI report."""
