@@ -110,7 +110,8 @@ def cohort(
     visits = pooled_visits(folds)
     made_up = " (invented patients)" if source.synthetic else ""
     heading = f"{entry.card.name} on {source.name}{made_up}, {first.traits.protocol} protocol"
-    print(heading, *_describe(folds, visits), sep="\n", file=sys.stderr)
+    recognised = _counts("Recognised", records.recognised())
+    print(heading, *recognised, *_describe(folds, visits), sep="\n", file=sys.stderr)
     if csv:
         write_csv(visits, csv)
     if examples:

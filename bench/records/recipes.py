@@ -42,11 +42,19 @@ class Recipe:
 
     layouts: Mapping[str, FileLayout]
     sql: str = ""
-    """Makes the table from views that are named after the roles. Without it, the files' rows are appended."""
+    """Makes the table from views that are named after the roles, and are empty where there is no file. Without it,
+    the files' rows are appended."""
     partial: bool = False
     """Whether one of the files is enough."""
     dropped: Mapping[str, str] = field(default_factory=dict)
     """A cause, and the query that counts its rows, for each kind of row that `sql` leaves out."""
+    lookups: Mapping[str, Recipe] = field(default_factory=dict)
+    """Small tables that the layouts' SQL may read, so that a large file is converted in one pass."""
+
+
+def parts_of(source: Source, role: str) -> list[str]:
+    """The keys of a role's files. A table that is split over several files has the key `ROLE:PART` for each."""
+    return [key for key in source.files if key.partition(":")[0] == role]
 
 
 @dataclass

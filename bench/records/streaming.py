@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Generator, Mapping
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,7 +23,7 @@ from bench.records.io.reader import open_table, time_columns, typed_column
 from bench.records.io.table import RawTable, RowBatch
 from bench.records.io.times import TimeReader, find_clock
 from bench.records.io.values import whole_numbers
-from bench.records.recipes import FileLayout, Recipe
+from bench.records.recipes import FileLayout, Recipe, parts_of
 from bench.utils.cache import Cache, digest, read_json
 from bench.utils.database import connect
 
@@ -38,54 +39,75 @@ class Converter:
     layouts: Mapping[str, FileLayout]
     """A layout for each role that the source may have."""
 
-    def table(self, recipe: Recipe, items: Collection[int] | None) -> Path:
+    def table(self, recipe: Recipe, items: Collection[int] | None = None) -> Path:
         """The Parquet file of a table, with only these items if any are given."""
-        present = {role: layout for role, layout in recipe.layouts.items() if role in self.source.files}
-        parts = {role: self._file(role, layout, items) for role, layout in present.items()}
+        lookups = {name: self.table(lookup) for name, lookup in recipe.lookups.items()}
+        layouts = {role: one for role, one in recipe.layouts.items() if recipe.sql or parts_of(self.source, role)}
+        parts = {role: self._file(role, layout, items, lookups) for role, layout in layouts.items()}
         if len(parts) == 1 and not recipe.sql:
             return next(iter(parts.values()))
         key = digest([part.parent.name for part in parts.values()], recipe.sql)
         return self.cache.build("records", key, partial(self._combine, recipe, parts)) / PARQUET
 
-    def _open(self, role: str, layout: FileLayout) -> RawTable:
+    def _open(self, part: str, layout: FileLayout) -> RawTable:
+        """A part that the source lacks has no rows."""
+        if part not in self.source.files:
+            return RawTable(part, (), {}, (), lambda _: iter(()))
         required = tuple(name for name in layout.columns if name not in layout.optional)
         options = replace(self.source.options, columns={}, remembered=None)
         spec = ColumnSpec(required, layout.optional, options, full_rows=True, by_position=layout.by_position)
-        return open_table(self.source.files[role], spec)
+        return open_table(self.source.files[part], spec)
 
     @cached_property
-    def _clock(self) -> Clock:
-        """It is judged by the first rows of every file. A fault in one is left until its table is needed."""
+    def clock(self) -> Clock:
+        """It is judged by the first rows of every table. A fault in one is left until the table is needed."""
         columns = []
-        for role in sorted(self.layouts.keys() & self.source.files.keys()):
+        for role, layout in sorted(self.layouts.items()):
             with suppress(UserError):
-                table, layout = self._open(role, self.layouts[role]), self.layouts[role]
-                sample = next(table.batches(list(layout.columns), math.inf), None)
-                columns += time_columns(table.holding(sample), layout.columns) if sample else []
+                tables = (self._open(part, layout) for part in parts_of(self.source, role))
+                batches = (table.batches(list(layout.columns), math.inf) for table in tables)
+                sample = next(filter(len, chain.from_iterable(batches)), None)
+                columns += time_columns(sample.table.holding(sample), layout.columns) if sample else []
         return find_clock(columns, DateParser(self.source.options, columns))
 
-    def _file(self, role: str, layout: FileLayout, items: Collection[int] | None) -> Path:
+    def _file(self, role: str, layout: FileLayout, items: Collection[int] | None, lookups: Mapping[str, Path]) -> Path:
         kept = sorted(set(items)) if layout.item and items is not None else None
-        key = digest(self.source.key(self.cache, role), layout, kept, self._clock)
-        return self.cache.build("records", key, partial(self._convert, role, layout, kept)) / PARQUET
+        content = self.source.key(self.cache, *parts) if (parts := parts_of(self.source, role)) else None
+        key = digest(content, layout, kept, self.clock, *(file.parent.name for file in lookups.values()))
+        return self.cache.build("records", key, partial(self._convert, role, layout, kept, lookups)) / PARQUET
 
-    def _convert(self, role: str, layout: FileLayout, items: list[int] | None, folder: Path) -> None:
-        table, keys = self._open(role, layout), []
-        times = TimeReader(self.source.options, time_columns(table, layout.columns), self._clock, full_years=True)
+    def _typed(self, role: str, layout: FileLayout, items: list[int] | None) -> Generator[RowBatch]:
+        """At least one batch, with typed columns. `row` counts the rows of data through all the role's files."""
+        places = _Places()
+        for part in parts_of(self.source, role) or [role]:
+            with _named_in_full(part):
+                table = self._open(part, layout)
+                times = TimeReader(
+                    self.source.options, time_columns(table, layout.columns), self.clock, full_years=True
+                )
+                for batch in _wanted_rows(table, layout, items, places):
+                    typed = {name: typed_column(batch, name, kind, times) for name, kind in layout.columns.items()}
+                    yield replace(batch, columns={"row": batch.columns["row"], **typed})
+
+    def _convert(
+        self, role: str, layout: FileLayout, items: list[int] | None, lookups: Mapping[str, Path], folder: Path
+    ) -> None:
+        keys: list[RowBatch] = []
         dropped: Counter[str] = Counter()
         with connect(self.cache) as database, ExitStack() as stack:
+            for name, file in lookups.items():
+                database.read_parquet(str(file)).create(name)
             writer = None
-            for batch in stack.enter_context(closing(_wanted_rows(table, layout, items))):
-                typed = {name: typed_column(batch, name, kind, times) for name, kind in layout.columns.items()}
-                rows = _shaped(database, pa.table({"row": batch.columns["row"], **typed}), layout, dropped)
+            for batch in stack.enter_context(closing(self._typed(role, layout, items))):
+                rows = _shaped(database, pa.table(batch.columns), layout, dropped)
                 writer = writer or stack.enter_context(parquet_writer(folder / PARQUET, rows.schema))
                 writer.write_table(rows)
                 if layout.unique:
-                    keys.append(RowBatch(table, batch.rows, {layout.unique: typed[layout.unique]}))
+                    keys.append(replace(batch, columns={layout.unique: batch.columns[layout.unique]}))
         if layout.unique:
-            _refuse_repeats(RowBatch.joined(keys), layout.unique)
+            _refuse_repeats(keys, layout.unique)
         counts = {f"{role}: {cause}": dropped[cause] for cause in sorted(dropped)}
-        write_findings(folder / PARQUET, counts, times.remarks())
+        write_findings(folder / PARQUET, counts, self.clock.remarks())
 
     def _combine(self, recipe: Recipe, parts: Mapping[str, Path], folder: Path) -> None:
         dropped: dict[str, int] = {}
@@ -96,16 +118,35 @@ class Converter:
             query = recipe.sql or " UNION ALL ".join(f'FROM "{role}"' for role in parts)
             database.sql(query).write_parquet(str(folder / PARQUET), row_group_size=ROW_GROUP)
             dropped |= {cause: database.sql(count).fetchall()[0][0] for cause, count in recipe.dropped.items()}
-        write_findings(folder / PARQUET, dropped, self._clock.remarks())
+        write_findings(folder / PARQUET, dropped, self.clock.remarks())
 
 
-def _wanted_rows(table: RawTable, layout: FileLayout, items: list[int] | None) -> Generator[RowBatch]:
+@contextmanager
+def _named_in_full(part: str) -> Iterator[None]:
+    """An error names a part with its folder or zip, since part-0.csv alone could be any table's."""
+    try:
+        yield
+    except UserError as error:
+        path = part.partition(":")[2]
+        raise UserError(error.cause.replace(Path(path).name, path, 1), error.remedy) from None
+
+
+@dataclass
+class _Places:
+    """Numbers rows from 1, batch after batch."""
+
+    count: int = 0
+
+    def of(self, batch: RowBatch) -> pa.Array:
+        self.count += len(batch)
+        return pa.arange(self.count - len(batch) + 1, self.count + 1)
+
+
+def _wanted_rows(table: RawTable, layout: FileLayout, items: list[int] | None, places: _Places) -> Generator[RowBatch]:
     """At least one batch of the rows with these items or with none. Each has its place in the data as `row`."""
     held: list[RowBatch] = []
-    count = 0
     for batch in table.batches(list(layout.columns), math.inf):
-        batch = replace(batch, columns={**batch.columns, "row": pa.arange(count + 1, count + len(batch) + 1)})
-        count += len(batch)
+        batch = replace(batch, columns={**batch.columns, "row": places.of(batch)})
         if layout.item and items is not None:
             batch = batch.filter(pc.is_in(whole_numbers(batch, layout.item), pa.array([*items, None], pa.int64())))
         if len(batch):
@@ -128,7 +169,9 @@ def _shaped(database: DuckDBPyConnection, typed: pa.Table, layout: FileLayout, d
     return database.sql(f"SELECT {layout.select} FROM typed WHERE {cause} IS NULL").to_arrow_table()
 
 
-def _refuse_repeats(keys: RowBatch, name: str) -> None:
-    values = keys.stored(name)
+def _refuse_repeats(keys: Sequence[RowBatch], name: str) -> None:
+    values = RowBatch.joined(keys).stored(name)
     repeated = pc.not_equal(pc.index_in(values, values, skip_nulls=True), pa.arange(0, len(values)))
-    keys.refuse(name, repeated, "an earlier row has the same id", "Remove one of the two rows.")
+    for batch in keys:
+        batch.refuse(name, repeated[: len(batch)], "an earlier row has the same id", "Remove one of the two rows.")
+        repeated = repeated[len(batch) :]

@@ -8,6 +8,7 @@ Kind = Literal[
     "id",  # text that may not be empty: 007 is not 7
     "optional id",
     "numbered id",  # an id that is usually a number, and so loses the .0 that pandas gives it
+    "key",  # a database's id: text or a number of any length, which loses that .0 but may not be rounded
     "whole id",  # an id that must be a whole number
     "whole",
     "number",

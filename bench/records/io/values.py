@@ -53,6 +53,12 @@ def _numbered_ids(batch: RowBatch, name: str) -> pa.Array:
     return pc.replace_substring_regex(categories(batch, name), r"^(\d+)[.,]0{1,2}$", r"\1")
 
 
+def _keys(batch: RowBatch, name: str) -> pa.Array:
+    if matches(texts := batch[name], r"-?\d{1,20}").false_count == 0:
+        return texts
+    return pc.replace_substring_regex(ids(batch, name, required=False), r"^(-?\d+)[.,]0+$", r"\1")
+
+
 def _cast(batch: RowBatch, name: str, kind: pa.DataType, slowly: ColumnReader) -> pa.Array:
     """Numbers as programs write them take one cast. Other spellings are read `slowly`."""
     if not pa.types.is_temporal(batch.stored(name).type):
@@ -122,6 +128,7 @@ READERS: dict[Kind, ColumnReader] = {
     "id": ids,
     "optional id": partial(ids, required=False),
     "numbered id": _numbered_ids,
+    "key": _keys,
     "whole id": lambda batch, name: whole_numbers(batch, name).cast(pa.string()),
     "whole": whole_numbers,
     "number": numbers,

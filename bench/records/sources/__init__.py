@@ -12,6 +12,8 @@ FORMATS = {
     "mimic4": ("mimic4", "a MIMIC-IV folder"),
     "chronologies": ("chronologies", "CANTRIP's nine CSV files"),
     "meds": ("meds", "a MEDS dataset"),
+    "omop": ("omop", "OMOP CDM tables"),
+    "fhir": ("fhir", "a FHIR bulk export"),
     "tables": ("custom", "a folder with the tables notes.csv and labels.csv"),
     "codiesp": ("codiesp", "CodiEsp"),
     "tcga": ("tcga", "TCGA's reports and outcomes in one folder"),

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bench.core.cohort import Cohort
     from bench.core.records import Source
 
-Format = Literal["mimic3", "mimic4", "n2c2", "tables"]
+Format = Literal["mimic3", "mimic4", "omop", "fhir", "n2c2", "tables"]
 PATIENTS = 700
 MAX_PATIENTS = 100_000
 

@@ -16,7 +16,7 @@ from bench.core import versions
 from bench.core.errors import UserError, unknown_name
 from bench.records import SYNTHETIC_MARK, file_sizes
 from bench.records.synthetic import MAX_PATIENTS, truth
-from bench.records.synthetic.formats import mimic3, mimic4, n2c2, tables
+from bench.records.synthetic.formats import fhir, mimic3, mimic4, n2c2, omop, tables
 from bench.records.synthetic.hospital import simulate
 from bench.utils.atomic import new_folder
 from bench.utils.cache import to_json
@@ -24,11 +24,19 @@ from bench.utils.cores import cores
 from bench.utils.progress import progress
 from bench.utils.threads import in_order
 
-FORMATS = {"mimic3": mimic3.files, "mimic4": mimic4.files, "n2c2": n2c2.files, "tables": tables.files}
+FORMATS = {
+    "mimic3": mimic3.files,
+    "mimic4": mimic4.files,
+    "omop": omop.files,
+    "fhir": fhir.files,
+    "n2c2": n2c2.files,
+    "tables": tables.files,
+}
 BLOCK, REAL_SIZE_BLOCK = 1_000, 50
 """Patients in a block. Each block has its own random stream, so threads do not change the result."""
 MAX_THREADS = 8
-NEWBORNS = 0.01
+NEWBORNS = dict.fromkeys(("mimic3", "omop", "fhir"), 0.01)
+"""Their share of the patients, in the three formats that hold the same records."""
 
 Block = list[tuple[str, pa.Table | bytes]]
 
@@ -49,16 +57,18 @@ class HospitalSpec:
 
 def _encoded(name: str, content: pa.Table | bytes, header: bool) -> pa.Table | bytes:
     """The bytes to append to a file. Rows of a Parquet file stay as they are."""
-    if isinstance(content, bytes) or name.endswith(".parquet"):
+    if name.endswith(".parquet"):
         return content
-    sink = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(content, sink, pyarrow.csv.WriteOptions(include_header=header, batch_size=16_384))
-    return gzip.compress(sink.getvalue(), 1, mtime=0) if name.endswith(".gz") else bytes(sink.getvalue())
+    if isinstance(content, pa.Table):
+        sink = pa.BufferOutputStream()
+        pyarrow.csv.write_csv(content, sink, pyarrow.csv.WriteOptions(include_header=header, batch_size=16_384))
+        content = sink.getvalue()
+    return gzip.compress(content, 1, mtime=0) if name.endswith(".gz") else bytes(content)
 
 
 def _block(spec: HospitalSpec, start: int) -> Block:
     patients = min(spec.starts.step, spec.patients - start)
-    hospital = simulate(spec.seed, start, patients, spec.real_size, NEWBORNS * (spec.format == "mimic3"))
+    hospital = simulate(spec.seed, start, patients, spec.real_size, NEWBORNS.get(spec.format, 0.0))
     files = chain(FORMATS[spec.format](hospital), truth.files(hospital, n2c2=spec.format == "n2c2"))
     return [(name, _encoded(name, content, header=start == 0)) for name, content in files]
 

@@ -11,7 +11,7 @@ from bench.core.errors import UserError
 from bench.records import read, recognise
 from bench.records.synthetic import write, writer
 
-FORMATS = ["mimic3", "mimic4", "n2c2", "tables"]
+FORMATS = ["mimic3", "mimic4", "omop", "fhir", "n2c2", "tables"]
 
 
 def contents(folder):

@@ -1,5 +1,7 @@
 """MIMIC-III 1.4: one folder of gzipped tables, with upper-case names and headers."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -132,19 +134,25 @@ def _columns(rows: pa.Table) -> Columns:
     return dict(zip(rows.column_names, rows.columns, strict=True))
 
 
-def files(hospital: Hospital) -> Files:
+def tables(hospital: Hospital) -> Iterator[tuple[str, pa.Table]]:
+    """Each table in turn. They draw random numbers, so any other format of the same records takes them in order."""
+
+    def laid(name: str, columns: Columns) -> tuple[str, pa.Table]:
+        return name, laid_out(HEADERS[name], columns | {"icustay_id": columns.get("stay_id")})
+
     stays = charting.icu_stays(hospital, carevue=True)
-    for name, columns in {
-        "PATIENTS": _patients(hospital),
-        "ADMISSIONS": _admissions(hospital, stays),
-        "ICUSTAYS": _stays(hospital, stays),
-        "DIAGNOSES_ICD": _diagnoses(hospital),
-        "SERVICES": mimic.services(hospital),
-        "NOTEEVENTS": _notes(hospital),
-        "LABEVENTS": mimic.lab_columns(hospital, charting.labs(hospital)),
-        "CHARTEVENTS": _charts(hospital, stays),
-        "OUTPUTEVENTS": mimic.output_columns(hospital, stays),
-    }.items():
-        rows = laid_out(HEADERS[name], columns | {"icustay_id": columns.get("stay_id")})
+    yield laid("PATIENTS", _patients(hospital))
+    yield laid("ADMISSIONS", _admissions(hospital, stays))
+    yield laid("ICUSTAYS", _stays(hospital, stays))
+    yield laid("DIAGNOSES_ICD", _diagnoses(hospital))
+    yield laid("SERVICES", mimic.services(hospital))
+    yield laid("NOTEEVENTS", _notes(hospital))
+    yield laid("LABEVENTS", mimic.lab_columns(hospital, charting.labs(hospital)))
+    yield laid("CHARTEVENTS", _charts(hospital, stays))
+    yield laid("OUTPUTEVENTS", mimic.output_columns(hospital, stays))
+
+
+def files(hospital: Hospital) -> Files:
+    for name, rows in tables(hospital):
         rows = rows.add_column(0, "row_id", pa.array(mimic.row_ids(hospital, len(rows))))
         yield f"{name}.csv.gz", rows.rename_columns([column.upper() for column in rows.column_names])

@@ -1,0 +1,71 @@
+"""A FHIR R4 bulk export: NDJSON files, gzipped or not, in a folder or a zip. A file may hold any types of resource."""
+
+import gzip
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from bench.core.records import Records, Source
+from bench.records.converted import converted, table_file
+from bench.records.events import Codes
+from bench.records.io.files import format_of, is_gzip, plain_name
+from bench.records.io.limits import ROW_BYTES
+from bench.records.sources.exports.files import DAMAGE, ExportFile, export_source, find_files, unpacked
+from bench.records.sources.exports.rules import count_recognised, is_asked
+from bench.utils.cache import Cache, digest, read_json
+
+_TABLES = ("patients", "visits", "notes", "events", "features", "export_info")
+_COUNTS = "resources.json"
+_RESOURCES = "resources"
+
+
+def _begins_with_a_resource(file: ExportFile) -> bool:
+    with suppress(OSError, *DAMAGE), file.open() as raw:
+        text = gzip.GzipFile(fileobj=raw) if is_gzip(Path(file.name)) else raw
+        lines = iter(lambda: text.readline(ROW_BYTES), b"")
+        return b'"resourceType"' in next((line for line in lines if line.strip()), b"").replace(b"\0", b"")
+    return False
+
+
+def _role_of(file: ExportFile) -> str | None:
+    """Every .ndjson file is read, so that a broken one is reported. A .json file may well be something else."""
+    name = Path(file.name)
+    if format_of(name) == "json" and (plain_name(name).suffix == ".ndjson" or _begins_with_a_resource(file)):
+        return _RESOURCES
+    return None
+
+
+def recognise(path: Path) -> Source | None:
+    files = find_files(path, _role_of)
+    return export_source("fhir", path, files) if any(_begins_with_a_resource(file) for _, file in files) else None
+
+
+def read(source: Source, cache: Cache) -> Records:
+    """The files are read once, for all tables."""
+
+    def convert(folder: Path) -> None:
+        from bench.records.sources.fhir.convert import convert
+
+        files = {key.partition(":")[2]: file for key, file in unpacked(source, cache, _role_of).files.items()}
+        convert(files, source.options, cache, folder, _COUNTS)
+
+    tables = converted(source, cache, convert, _TABLES)
+
+    def events(codes: Codes) -> Path:
+        whole = tables["events"](None)
+
+        def select(folder: Path) -> None:
+            with records.connect("events") as database:
+                database.sql(f"FROM events WHERE {is_asked(codes)}").write_parquet(str(table_file(folder, "events")))
+            for findings in whole.parent.glob("events.*.json"):
+                (folder / findings.name).write_bytes(findings.read_bytes())
+
+        key = digest(whole.parent.name, is_asked(codes))
+        return whole if codes is None else table_file(cache.build("records", key, select), "events")
+
+    def recognised() -> Mapping[str, int]:
+        with records.connect("patients", "visits", "notes") as database:
+            return {**count_recognised(database), **read_json(records.parquet("notes").with_name(_COUNTS))}
+
+    records = Records(source, cache, tables | {"events": events}, recognised=recognised, inputs=("visits", "features"))
+    return records
