@@ -73,7 +73,7 @@ class HistoryXgboost(Boosted):
     )
 
     def _kinds(self, examples: Examples) -> list[Counts]:
-        return findings_of(examples.steps, self.state, tuple(CONTEXTS), examples.steps.affixes)
+        return findings_of(examples.steps, self.state, CONTEXTS, examples.steps.affixes)
 
     def _columns(self, examples: Examples) -> Columns:
         return Columns(self._kinds(examples), self.state["columns"])

@@ -55,6 +55,9 @@ def predict(
     as_of: Annotated[
         str | None, Option(metavar="TIME", help="One row for each patient, from what was known at this time.")
     ] = None,
+    patient: Annotated[
+        list[str] | None, Option(metavar="ID", help="Score and explain only this patient. It may be repeated.")
+    ] = None,
     alerts: Annotated[
         bool, Option("--alerts", help="Add a column that says whose risk reaches the threshold.")
     ] = False,
@@ -82,16 +85,19 @@ def predict(
     csv, meds, explain = (path and path.expanduser() for path in (csv, meds, explain))
     files = [file for source in recognise(data, read) for file in source.files.values()]
     shared.refuse_overwriting([*files, terminology], csv, meds, explain)
-    with redirect_stdout(sys.stderr), predictor.score(data, read, latest, as_of) as scored:
+    one_each = bool(latest or as_of)
+    scoring = predictor.score(data, read, latest, as_of, patient or None, with_earlier=bool(explain))
+    with redirect_stdout(sys.stderr), scoring as scored:
+        rows = scored.latest() if one_each else scored
         if meds:
-            _write_meds(scored, threshold, meds)
+            _write_meds(rows, threshold, meds)
         if csv:
-            _write_risks(scored.table(alerts, threshold), csv)
+            _write_risks(rows.table(alerts, threshold), csv)
         if explain:
-            from bench.harness.inference.explain import explain_page
+            from bench.harness.inference.explain.page import explain_page
 
-            explain_page(scored, explain)
+            explain_page(scored, explain, bool(patient), as_of)
             say(f"Wrote the explanations to {explain}.")
-        summary = None if latest or as_of else external_board(scored, out, data, name)
+        summary = None if one_each or patient else external_board(scored, out, data, name)
     if summary:
         print(ranking_text(summary))

@@ -45,6 +45,9 @@ class Featuriser(ABC):
     Each fold calls both. Work that does not depend on the split belongs in `cache`, under a key made from its content.
     """
 
+    reading = "any"
+    """Which mentions of a term it keeps, so that an explanation marks only those: see `bench.text.readings`."""
+
     def __init__(self, options: FeatureOptions, cache: Cache) -> None:
         self.options, self.cache = options, cache
 

@@ -1,6 +1,6 @@
 """What the text pipeline finds in a timeline, as counts: terms in context, the levels of numbers, and their trends."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,21 +12,15 @@ from bench.core.examples import Examples, Floats, Ints, Mentions, Steps, Terms
 from bench.core.privacy import MIN_PATIENTS
 from bench.learn.features.matrices import named_rows
 from bench.learn.features.ragged import RaggedArray
-from bench.text.flags import Flag
+from bench.text.readings import READINGS, term_as_read
 
 from .arrays import Arrays
 from .bags import lists_of
 from .columns import Counts, Span, StepTerms, TermCounts, has_history, in_last_steps, step_positions
 from .running import RunningMatrix
 
-DOUBTS = ~np.uint8(Flag.KEPT)
-CONTEXTS: dict[str, Callable[[NDArray[np.uint8]], NDArray[np.bool_]]] = {
-    "any": lambda flags: flags >= 0,
-    "affirmed": lambda flags: flags & DOUBTS == 0,
-    "negated": lambda flags: flags & Flag.NEGATED > 0,
-    "historical": lambda flags: flags & DOUBTS == Flag.HISTORICAL,
-}
-"""Which mentions count in each context, by their flags."""
+CONTEXTS = ("any", "affirmed", "negated", "historical")
+"""The `READINGS` of a mention that are counted."""
 SPANS: tuple[Span, ...] = ("now", "lately", "ever")
 QUANTILES = (0.05, 0.15, 0.3, 0.5, 0.5, 0.7, 0.85, 0.95)
 BELOW = np.arange(len(QUANTILES)) < len(QUANTILES) // 2
@@ -142,7 +136,7 @@ class Findings(TermCounts):
     def of_steps(self, steps: Ints) -> sparse.csr_array:
         mentions, levels = self.measures.mentions, self.measures.levels
         terms, flags = lists_of(mentions, steps), mentions.flags[mentions.positions(steps)]
-        blocks = [terms.keep(CONTEXTS[name](flags)).counts(len(mentions.vocabulary)) for name in self.contexts]
+        blocks = [terms.keep(READINGS[name](flags)).counts(len(mentions.vocabulary)) for name in self.contexts]
         if self.affixes:
             blocks.append(lists_of(self.affixes, steps).counts(len(self.affixes.vocabulary)))
         step, term, number = self.measures.of_steps(steps)
@@ -151,7 +145,7 @@ class Findings(TermCounts):
         return sparse.hstack([*blocks, passed.counts(levels.size)], "csr")
 
     def named(self, steps: Ints, counts: sparse.csr_array, shares: sparse.csr_array) -> StepTerms:
-        terms = self.measures.mentions.vocabulary * len(self.contexts)
+        terms = [term_as_read(term, name) for name in self.contexts for term in self.measures.mentions.vocabulary]
         affixes = self.affixes.vocabulary if self.affixes else ()
         return named_rows(counts * shares, (*terms, *affixes, *self.measures.names(len(QUANTILES))))
 

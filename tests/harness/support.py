@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -79,6 +80,12 @@ def write_rows(path, rows):
 def read_rows(path):
     with path.open(newline="") as file:
         return list(csv.DictReader(file))
+
+
+def read_page(path):
+    """The contents of a page of explanations, and its records by patient id."""
+    page, *records = map(json.loads, re.findall('<script type="application/json".*?>(.*)</script>', path.read_text()))
+    return page, {id: records[record] for id, *_, record in page["patients"] if record is not None}
 
 
 def write_ward(folder, patients=240, seed=0, prefix="p", extra=lambda patient: ""):

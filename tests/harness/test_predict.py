@@ -15,7 +15,16 @@ from bench.harness import plan
 from bench.harness.inference.risk_table import risk_table
 from bench.learn.contracts import tiny_encoder, tiny_llm
 from bench.utils.cache import Cache
-from tests.harness.support import ROOT, bench, read_rows, write_chronologies, write_counter, write_rows, write_ward
+from tests.harness.support import (
+    ROOT,
+    bench,
+    read_page,
+    read_rows,
+    write_chronologies,
+    write_counter,
+    write_rows,
+    write_ward,
+)
 
 NAME = "zebulonia"
 LABELS = ["falls", "sepsis"]
@@ -65,8 +74,9 @@ def test_the_explanation_marks_the_sign_and_keeps_markup_as_text(place, model, t
     arguments = "--task", "custom", "--model", model, "--out", place / "runs", "--data", tmp_path / "notes.csv"
     bench("predict", *arguments, "--csv", tmp_path / "risks.csv", "--explain", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert "<script>alert" not in page and "<b>1" not in page and "&lt;" in page
-    assert model == "dspcr" or 'up3">unsteady<' in page
+    assert "<script>alert" not in page and "<b>1" not in page
+    record = read_page(tmp_path / "page.html")[1]["<b>1"]
+    assert record["clusters"] if model == "dspcr" else record["labels"][0]["peak"]["words"][0][0] == "unsteady"
     assert list(read_rows(tmp_path / "risks.csv")[0]) == ["patient_id", "time", *LABELS]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
@@ -19,7 +19,7 @@ from bench.core.cohort import Cohort
 from bench.core.features import FeatureOptions
 from bench.core.predictions import Cost
 from bench.core.records import ReadOptions
-from bench.harness.inference import latest as one_each
+from bench.harness.inference import selection
 from bench.harness.inference.drift import risk_drift, text_drift
 from bench.harness.inference.fitted_row import FittedRow
 from bench.harness.inference.new_data import new_cohort
@@ -27,7 +27,6 @@ from bench.harness.inference.scored_data import ScoredData
 from bench.harness.inference.stored_run import StoredRun
 from bench.harness.options import RunOptions, check_threshold, local_device
 from bench.harness.store.text_profile import profile_of
-from bench.harness.store.text_rules import rules_of
 from bench.harness.training.resources import ResourceMonitor
 from bench.learn.features.readability import TextProfile
 from bench.records.frames import Data, as_paths
@@ -80,6 +79,7 @@ class Predictor:
         *,
         latest: bool = False,
         as_of: str | date | None = None,
+        patients: Sequence[str] | None = None,
         alerts: bool = False,
         threshold: float | None = None,
         read: ReadOptions | None = None,
@@ -90,6 +90,7 @@ class Predictor:
             data: The notes, with or without labels: a path, a DataFrame, or a mapping such as `{"notes": frame}`.
             latest: Give one row for each patient, from all of their notes.
             as_of: Give one row for each patient, from what was known at this time.
+            patients: Score only the patients with these ids. An id that the data lacks is refused.
             alerts: Add a column `LABEL_alert`, which says whether the risk reaches the run's threshold.
             threshold: The same, with this threshold.
             read: How to read the tables. What the run was told is remembered.
@@ -98,24 +99,36 @@ class Predictor:
             patient_id, time and each label's risk. A row that can have no risk has a `reason`.
         """
         check_threshold(threshold)
-        with self.score(data, read or ReadOptions(), latest, as_of) as scored:
+        with self.score(data, read or ReadOptions(), latest, as_of, patients) as scored:
             return scored.table(alerts, threshold).to_pandas()
 
     @contextmanager
     def score(
-        self, data: Data, read: ReadOptions, latest: bool = False, as_of: str | date | None = None
+        self,
+        data: Data,
+        read: ReadOptions,
+        latest: bool = False,
+        as_of: str | date | None = None,
+        patients: Sequence[str] | None = None,
+        with_earlier: bool = False,
     ) -> Iterator[ScoredData]:
-        """All that is made of the data lies in a private temporary folder, which goes when the context ends."""
+        """All that is made of the data lies in a private temporary folder, which goes when the context ends.
+
+        `with_earlier` keeps the examples before each patient's latest, which `latest` and `as_of` would drop.
+        """
         fitted, run = self.fitted, self.fitted.run
         read = replace(read, remembered=run.manifest.read_options)
-        moment = None if as_of is None else one_each.parse_time(as_of)
-        with TemporaryDirectory(prefix="noterisk-") as scratch, rules_in_force(rules_of(run.results, run.row)):
+        moment = None if as_of is None else selection.parse_time(as_of)
+        with TemporaryDirectory(prefix="noterisk-") as scratch, rules_in_force(fitted.rules[run.row.rules]):
             cache = Cache(Path(scratch), also_read=run.cache)
             terminology = run.terminology(self.terminology, cache)
             paths = as_paths(data, cache.root / "frames", read)
             source, cohort = new_cohort(run, self.task, paths, read, terminology, cache, not (latest or moment))
+            if patients is not None:
+                cohort = selection.of_patients(cohort, [patients] if isinstance(patients, str) else patients)
             if latest or moment:
-                cohort = one_each.latest(cohort, moment)
+                cohort = selection.known_by(cohort, moment)
+                cohort = cohort if with_earlier else selection.latest_only(cohort)
             examples = fitted.examples(cohort, FeatureOptions(terminology=terminology, device=fitted.device), cache)
             monitor = ResourceMonitor(fitted.device)
             risks = fitted.seed_risks(examples)
@@ -134,7 +147,7 @@ class Predictor:
         """Why each example gets no risk, and how the notes differ from the training notes."""
         if self.fitted.run.row.reads != "notes" or not len(cohort.examples):
             return np.full(len(cohort.examples), ""), []
-        found = self._profile.check(cohort, cache, self.fitted.reads_history())
+        found = self._profile.check(cohort, cache, self.fitted.reads_history)
         return found.reasons, text_drift(self._profile, found)
 
 
@@ -145,6 +158,6 @@ def _report(scored: ScoredData, drift: list[str]) -> None:
         log.warning("Not used: %s %s.", f"{count:,}", cause)
     # Without labels there is a risk at every step, and the early ones are not like the training examples.
     alike = cohort.label_names or layout.traits.daily
-    risks = scored.risks if alike else scored.risks[one_each.last_of_each_patient(cohort.examples)]
+    risks = scored.risks if alike else scored.risks[selection.last_of_each_patient(cohort.examples)]
     for sentence in drift + risk_drift(layout, risks[~np.isnan(risks[:, 0])]):
         log.warning("The data differs from the training data. %s", sentence)

@@ -13,6 +13,7 @@ from bench.core.predictions import Cost, Risks
 from bench.core.records import Source
 from bench.harness.inference.fitted_row import FittedRow
 from bench.harness.inference.risk_table import left_out, risk_table, with_reasons
+from bench.harness.inference.selection import last_of_each_patient
 from bench.utils.cache import Cache
 
 
@@ -46,6 +47,10 @@ class ScoredData:
             seed_risks=self.seed_risks[:, rows],
             reasons=self.reasons[rows],
         )
+
+    def latest(self) -> "ScoredData":
+        """Only each patient's latest example."""
+        return self.take(last_of_each_patient(self.cohort.examples))
 
     def thresholds(self, given: float | None = None) -> Risks:
         """[labels]: the risk from which to alert."""

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bench.core.cohort import Cohort
 from bench.core.examples import Ints, Mentions
@@ -24,6 +23,7 @@ from bench.learn.features.vocabulary import (
     vocabulary_array,
     write_vocabulary,
 )
+from bench.text.readings import READINGS
 from bench.utils.cache import read_json, to_json
 
 if TYPE_CHECKING:
@@ -66,11 +66,7 @@ class _ConceptFeaturiser(TermFeaturiser):
 
 
 class ObservationFeaturiser(_ConceptFeaturiser):
-    def keeps(self, flags: NDArray[np.uint8]) -> NDArray[np.bool_]:
-        """Which mentions count as observations."""
-        from bench.text import Flag
-
-        return flags & np.uint8(Flag.KEPT) > 0
+    reading = "kept"
 
     def _observed(self, cohort: Cohort, wanted: Ints) -> Iterator[tuple[Ints, pa.Array]]:
         """Each note's kept concepts or, for a source without text, the names that it gives."""
@@ -84,7 +80,7 @@ class ObservationFeaturiser(_ConceptFeaturiser):
 
         for batch in chosen(self.annotations(cohort).batches(), wanted):
             concepts = RaggedArray.like(batch["concept"], batch["concept"].flatten().to_numpy())
-            kept = concepts.keep(self.keeps(batch["flags"].flatten().to_numpy()))
+            kept = concepts.keep(READINGS[self.reading](batch["flags"].flatten().to_numpy()))
             yield batch["note_id"].to_numpy(), pa.LargeListArray.from_arrays(kept.offsets, kept.values)
 
     def learn(self, cohort: Cohort, folder: Path) -> None:
@@ -112,10 +108,7 @@ class ObservationFeaturiser(_ConceptFeaturiser):
 class UnnegatedFeaturiser(ObservationFeaturiser):
     """Also what is past, uncertain, hypothetical, another person's, or in a section such as the history."""
 
-    def keeps(self, flags: NDArray[np.uint8]) -> NDArray[np.bool_]:
-        from bench.text import Flag
-
-        return np.equal(flags & np.uint8(Flag.NEGATED), 0)
+    reading = "unnegated"
 
 
 def _known_mentions(batch: pa.RecordBatch, vocabulary: pa.Array) -> RaggedArray:
