@@ -88,9 +88,14 @@ class Cache:
             return folder
         if self.also_read and self.also_read.has(kind, key):
             return self.also_read.path(kind, key)
+        self._make(kind, key, make)
+        return folder
+
+    def _make(self, kind: str, key: str, make: Callable[[Path], object]) -> None:
+        folder = self.path(kind, key)
         with self.lock(kind, key):
             if self.has(kind, key):
-                return folder
+                return
             if folder.exists():
                 log.warning("A stored file of '%s' is damaged, so it is made again.", kind)
                 shutil.rmtree(folder)
@@ -104,7 +109,6 @@ class Cache:
                 draft.rename(folder)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
-        return folder
 
     def lock(self, kind: str, key: str) -> FileLock:
         """A lock across processes, which the system releases when its holder dies."""
@@ -120,3 +124,19 @@ class Cache:
         key = digest(path.resolve(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
         folder = self.build("hashes", key, lambda draft: (draft / "sha256").write_text(_sha256(path)))
         return (folder / "sha256").read_text()
+
+
+class Scratch(Cache):
+    """A cache in a temporary folder that no other process sees, so its entries need no lock, draft or checksum."""
+
+    def has(self, kind: str, key: str) -> bool:
+        return self.path(kind, key).is_dir()
+
+    def _make(self, kind: str, key: str, make: Callable[[Path], object]) -> None:
+        folder = self.path(kind, key)
+        folder.mkdir(parents=True)
+        try:
+            make(folder)
+        except BaseException:
+            shutil.rmtree(folder)
+            raise

@@ -31,7 +31,8 @@ from bench.harness.training.resources import ResourceMonitor
 from bench.learn.features.readability import TextProfile
 from bench.records.frames import Data, as_paths
 from bench.text.rules import rules_in_force
-from bench.utils.cache import Cache
+from bench.utils.cache import Cache, Scratch
+from bench.utils.database import shared_engine
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,8 +120,12 @@ class Predictor:
         fitted, run = self.fitted, self.fitted.run
         read = replace(read, remembered=run.manifest.read_options)
         moment = None if as_of is None else selection.parse_time(as_of)
-        with TemporaryDirectory(prefix="noterisk-") as scratch, rules_in_force(fitted.rules[run.row.rules]):
-            cache = Cache(Path(scratch), also_read=run.cache)
+        with (
+            TemporaryDirectory(prefix="noterisk-") as scratch,
+            shared_engine(Path(scratch, "spill")),
+            rules_in_force(fitted.rules[run.row.rules]),
+        ):
+            cache = Scratch(Path(scratch), also_read=run.cache)
             terminology = run.terminology(self.terminology, cache)
             paths = as_paths(data, cache.root / "frames", read)
             source, cohort = new_cohort(run, self.task, paths, read, terminology, cache, not (latest or moment))

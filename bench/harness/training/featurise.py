@@ -62,7 +62,7 @@ def apply_featuriser(
         (folder / "encoding.json").write_text(to_json({"seconds": time.perf_counter() - start, "remarks": remarks}))
         check()
 
-    folder = Cache(cache.root).build("features", stored.name, apply)
+    folder = replace(cache, also_read=None).build("features", stored.name, apply)
     return Features(applier.open(stored / LEARNED, folder / "applied"), **read_json(folder / "encoding.json"))
 
 

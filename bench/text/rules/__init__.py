@@ -119,5 +119,9 @@ def rules_in_force(rules: Rules) -> Iterator[None]:
 
 def rules_key() -> str:
     """A hash of the rules in force and of the pipeline's version, for the key of anything made from text."""
-    rules = load_rules()
-    return digest(versions.TEXT, rules.lists, rules.numbers)
+    return _key(load_rules(), versions.TEXT)
+
+
+@lru_cache(maxsize=8)
+def _key(rules: Rules, version: int) -> str:
+    return digest(version, rules.lists, rules.numbers)
