@@ -3,7 +3,8 @@
 import ast
 import importlib
 import inspect
-from collections.abc import Iterator, Sequence
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import entry_points
@@ -77,6 +78,11 @@ def names_a_file(name: str) -> bool:
     return ".py:" in name or name.endswith(".toml")
 
 
+def is_outcome(task: str) -> bool:
+    """Whether a task, given by its name or its file, is an outcome's TOML file."""
+    return task.endswith(".toml") or (_folder("bench.tasks") / f"{task}.toml").is_file()
+
+
 def load_class(target: str) -> Any:
     """The class of `module:Class`, or what stands for one of an outcome's TOML file."""
     if target.endswith(".toml"):
@@ -86,6 +92,19 @@ def load_class(target: str) -> Any:
         return getattr(importlib.import_module(module), name)
     except ModuleNotFoundError as error:
         raise UserError(f"{target} needs the module '{error.name}'.", "Install the package that has it.") from None
+
+
+def outcome_card(name: str, settings: Mapping[str, Any]) -> TaskCard:
+    """The card of an outcome's TOML file. Its one description is keyed by the name of its label."""
+    indexed, words = "index" in settings, name.replace("-", " ").replace("_", " ")
+    summary = f"Forecast {words}" if indexed else f"Forecast hospital-acquired {name} 24 to 96 hours ahead"
+    return TaskCard(
+        name=name,
+        summary=str(settings.get("summary", summary)),
+        sources=("mimic3", "mimic4", "omop", "fhir", *(("meds", "tables") if indexed else ())),
+        main=False,
+        descriptions={name.replace("-", "_") if indexed else name: str(settings.get("description", words))},
+    )
 
 
 @cache
@@ -109,11 +128,13 @@ class Registry(Generic[Card]):
 
     def built_in(self) -> dict[str, Entry[Card]]:
         package = f"bench.{self.noun}s"
-        entries = (
+        entries: list[Entry[Any]] = [
             Entry(self.card_type(**card), f"{package}.{file.stem}:{name}", file)
             for file in sorted(_folder(package).glob("*.py"))
             for name, card in _cards(file, file.read_text("utf-8")).items()
-        )
+        ]
+        for file in sorted(_folder(package).glob("*.toml")):
+            entries.append(Entry(outcome_card(file.stem, tomllib.loads(file.read_text("utf-8"))), str(file), file))
         return {entry.card.name: entry for entry in entries}
 
     def all(self) -> dict[str, Entry[Card]]:
@@ -125,8 +146,7 @@ class Registry(Generic[Card]):
         """The entry for a registered name, for `path/to/file.py:Name`, or for an outcome's TOML file."""
         if name.endswith(".toml") and self.noun == "task":
             target = str(Path(name).expanduser().resolve())
-            card = self._checked(target, load_class(target)().card)
-            return Entry(card, target, Path(inspect.getfile(importlib.import_module(OUTCOME))))
+            return Entry(load_class(target)().card, target, Path(inspect.getfile(importlib.import_module(OUTCOME))))
         if ".py:" in name:
             file, _, attribute = name.rpartition(":")
             return self._in_file(Path(file).expanduser().resolve(), attribute)

@@ -15,6 +15,10 @@ Days = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 
+class ShortFollowUpError(UserError):
+    """Too few patients are followed to the horizon for any weights to stand for the others."""
+
+
 def _reaches(days: Days, event: Mask, horizon: float) -> Mask:
     """Who is known to be free of the event at the horizon.
 
@@ -50,7 +54,7 @@ def censoring_weights(days: Days, event: Mask, horizon: float) -> NDArray[np.flo
         days, event, horizon: As for `labels_at_horizon`.
 
     Raises:
-        UserError: If nobody, or almost nobody, is followed to the horizon.
+        ShortFollowUpError: If nobody, or almost nobody, is followed to the horizon.
     """
     case, known = labels_at_horizon(days, event, horizon)
     censored = ~known & ~np.isnan(days)
@@ -59,7 +63,7 @@ def censoring_weights(days: Days, event: Mask, horizon: float) -> NDArray[np.flo
     staying = len(followed) - np.searchsorted(followed, times, "right")
     uncensored = np.append(1.0, np.cumprod(staying / (staying + leaving)))
     if censored.any() and ((known == case).all() or uncensored[-1] * LARGEST_WEIGHT < 1):
-        raise UserError(
+        raise ShortFollowUpError(
             f"Too few patients are followed for the whole horizon of {horizon:g} days to estimate a risk within it.",
             "Give a shorter --horizon. With --split-date, both sides of the date need that much follow-up.",
         )

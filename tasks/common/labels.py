@@ -17,7 +17,7 @@ from bench.core.cohort import LABEL, names_after
 from bench.core.errors import UserError
 from bench.core.records import CLASS_MARK
 from bench.core.task import TaskOptions
-from bench.scoring.censoring import censoring_weights
+from bench.scoring.censoring import ShortFollowUpError, censoring_weights
 from bench.utils.columns import list_column, with_columns
 
 DAYS, EVENT, WEIGHT, COMPETING = "days:", "event:", "weight:", "competing:"
@@ -115,9 +115,9 @@ def _weights(days: NDArray[np.float64], event: NDArray[np.bool_], options: TaskO
     assert options.horizon
     try:
         return censoring_weights(days, event, options.horizon)
-    except UserError as error:
+    except ShortFollowUpError as error:
         if options.trained_on:  # `predict` takes the horizon from the stored run
-            raise UserError(error.cause, "Give the notes without labels.") from None
+            raise ShortFollowUpError(error.cause, "Give the notes without labels.") from None
         raise
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import bench
 from bench.core.records import ReadOptions, Source
-from bench.core.registry import names_a_file
+from bench.core.registry import TASKS, names_a_file
 from bench.core.results import BoardMetadata
 from bench.core.task import TaskOptions
 from bench.harness.options import PROFILES, RunOptions
@@ -117,6 +117,7 @@ def empty_manifest(folds: Sequence[Experiment], options: RunOptions, encoders: S
     """The board of a task whose folds are prepared, without rows."""
     first, budget, terminology = folds[0], options.budget, options.task.terminology
     store, source, task = first.store, first.source, first.task
+    is_own_file = names_a_file(task.target) and task.card.name not in TASKS.built_in()
     differences = _differences(first, options, encoders)
     metadata = BoardMetadata(
         **first.info().metadata(),
@@ -140,7 +141,7 @@ def empty_manifest(folds: Sequence[Experiment], options: RunOptions, encoders: S
     manifest = Manifest(
         metadata=metadata,
         ground_truth=tuple(fold.key for fold in folds),
-        task=Path(task.target).name if names_a_file(task.target) else task.card.name,
+        task=Path(task.target).name if is_own_file else task.card.name,
         flags=_flags(first, options, differences),
         task_options=replace(options.task, terminology=terminology and terminology.resolve(), split_file=None),
         read_options=options.read,

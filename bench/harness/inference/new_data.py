@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Source
-from bench.core.registry import TASKS, Entry, names_a_file
+from bench.core.registry import TASKS, Entry, is_outcome, names_a_file
 from bench.core.task import TaskCard
 from bench.core.trained import as_trained
 from bench.harness.inference.stored_run import StoredRun
@@ -22,11 +22,12 @@ OWN_TABLES = "custom"
 def _task(
     run: StoredRun, given: str | None, sources: Sequence[Source], cache: Cache, labelled: bool
 ) -> Entry[TaskCard]:
-    """The run's own task. Any run can score the user's tables, unless its task made its own use of their labels."""
+    """The run's own task. Any run can score the user's tables, unless its task read their labels or events."""
     home, plain = run.manifest, TASKS.find(OWN_TABLES)
     tables = next((source for source in sources if source.kind in plain.card.sources), None)
     trained_on_tables = home.metadata.source_kind in plain.card.sources
-    if tables and not (labelled and trained_on_tables and "labels" in read(tables, cache).tables):
+    used = "events" if is_outcome(home.task) else "labels" if labelled else None
+    if tables and not (trained_on_tables and used in read(tables, cache).tables):
         return plain
     if names_a_file(home.task) and not names_a_file(given or ""):
         raise UserError(f"This data needs the run's task, which came from {home.task}.", "Give its path to --task.")

@@ -1,0 +1,1 @@
+"""Outcomes that are written as TOML files, and run on any source that has what they need."""
