@@ -9,6 +9,7 @@ from bench.core.cohort import SENSITIVITY, Cohort
 from bench.core.records import Records
 from bench.core.task import TaskCard, TaskOptions
 
+from ..common.events import events_of
 from ..hospital.criteria import LABS_OF_ADMISSIONS
 from ..hospital.definition import Criterion, Outcome, starting_with
 from ..hospital.items import Items
@@ -54,7 +55,7 @@ class AcquiredOutcome(HospitalAcquired):
 
     def build(self, records: Records, options: TaskOptions) -> Cohort:
         """MIMIC has the tables of these rules. Any other source's are made from its visits and events."""
-        is_mimic, remarks = "stays" in {*records.tables, *records.missing}, list[str]()
+        given, is_mimic, remarks = records, "stays" in {*records.tables, *records.missing}, list[str]()
         if not is_mimic:
             records, unlisted = self._with_diagnoses(with_admissions_as_stays(records))
             remarks += ["The source records no ICU stays, so every admission takes part.", *unlisted]
@@ -66,8 +67,10 @@ class AcquiredOutcome(HospitalAcquired):
             items, remarks = [Items([place + 1]) for place in range(len(items))], remarks + matches.remarks
         task = replace(self, outcome=replace(self.outcome, criteria=_criteria(self.labs, items)))
         cohort = HospitalAcquired.build(task, records, options)
-        examples = cohort.examples if is_mimic else cohort.examples.drop_columns(SENSITIVITY + "in the ICU")
-        return replace(cohort, examples=examples, remarks=(*cohort.remarks, *remarks))
+        if not is_mimic:  # the structured inputs come from visits of every kind
+            examples = cohort.examples.drop_columns(SENSITIVITY + "in the ICU")
+            cohort = replace(cohort, examples=examples, events=events_of(given, options, all_dates=False))
+        return replace(cohort, remarks=(*cohort.remarks, *remarks))
 
     def _with_diagnoses(self, records: Records) -> tuple[Records, list[str]]:
         """A file that lists ICD codes cannot keep its meaning where the visits have none, so they count as missing."""

@@ -12,7 +12,7 @@ CREATE TABLE people AS
 WITH contacts AS (
     SELECT patient_id, admit_time AS first, latest(greatest(admit_time, discharge_time)) AS last, death_time FROM visits
     UNION ALL SELECT patient_id, chart_time, {known_at("chart_time")}, NULL FROM notes
-    UNION ALL SELECT patient_id, time, {known_at("time")}, NULL FROM found WHERE role = 'index'
+    UNION ALL SELECT patient_id, time, {known_at("time")}, NULL FROM matches WHERE role = 'index'
 ), seen AS (
     SELECT patient_id, min(first) AS first_contact, max(last) AS last_contact, min(death_time) AS in_hospital
     FROM contacts GROUP BY patient_id
@@ -60,7 +60,7 @@ SELECT *, later(known, {{after}}) AS time, own_sex AS sex, own_race AS race,
     date_sub('month', birth_time, known) / 12 AS age, NULL::TIMESTAMP AS still_there
 FROM (
     SELECT patient_id, {known_at("time")} AS known, min(greatest(time, store_time)) AS index_time
-    FROM found WHERE role = 'index' GROUP BY ALL
+    FROM matches WHERE role = 'index' GROUP BY patient_id, known
     QUALIFY {{each}} OR known = min(known) OVER (PARTITION BY patient_id)
 ) JOIN people USING (patient_id)
 UNION ALL BY NAME (FROM visits LIMIT 0)"""
@@ -116,7 +116,7 @@ def eligibility(question: Question, recorded: bool) -> dict[str, str]:
         ),
         "an excluding code": question.exclude
         and f"""row IN (
-            SELECT row FROM candidates c JOIN found f USING (patient_id)
+            SELECT row FROM candidates c JOIN matches f USING (patient_id)
             WHERE role = 'exclusion' AND {known_at("f.time")} <= c.time)""",
     }
     return {reason: condition for reason, condition in rules.items() if isinstance(condition, str)}

@@ -67,7 +67,7 @@ def find_labels(question: Question, records: Records, options: TaskOptions, chec
             raise _no_visits(records)
         recorded = bool(_count(database, "follow_up"))
         add_macros(database)
-        database.execute(f"CREATE TABLE found AS {matches.query}")
+        database.execute(f"CREATE TABLE matches AS {matches.query}")
         if question.reads_notes:
             database.execute("CREATE VIEW note_metadata AS SELECT note_id FROM notes")
             strict = replace(options, protocol="strict")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bench.core import versions
 from bench.core.records import DISCHARGE_SUMMARY, ROW_GROUP, SCHEMA, Records, Selection
+from bench.records.converted import write_findings
 from bench.utils.cache import digest
 
 ADMISSION, DISCHARGE, BIRTH, DEATH = "HOSPITAL_ADMISSION", "HOSPITAL_DISCHARGE", "MEDS_BIRTH", "MEDS_DEATH"
@@ -60,21 +61,27 @@ def with_table(records: Records, name: str, query: str, *tables: str, **selected
         typed = ", ".join(f"{column}::{kind} AS {column}" for column, kind in map(str.split, SCHEMA[name].split(",")))
         with records.connect(*tables, **selected) as database:
             database.execute(f"CREATE TABLE blank ({SCHEMA[name]})")
-            rows = database.sql(f"SELECT {typed} FROM (FROM blank UNION ALL BY NAME ({query}))")
+            rows = database.sql(f"SELECT * REPLACE ({typed}) FROM (FROM blank UNION ALL BY NAME ({query}))")
             rows.write_parquet(str(folder / "table.parquet"), row_group_size=ROW_GROUP)
+        write_findings(folder / "table.parquet", records.dropped(name), records.remarks(name))
 
     def load(_: object) -> Path:
-        key = digest(versions.COHORT, records.source.key(records.cache), name, query, selected)
+        files = [records.parquet(t, selected.get(t)) for t in (*tables, *selected) if t in records.tables]
+        key = digest(versions.COHORT, [records.cache.content(file) for file in files], name, query)
         return records.cache.build("records", key, write) / "table.parquet"
 
     return replace(records, tables={**records.tables, name: load})
 
 
 def with_visits_from_events(records: Records) -> Records:
-    """MEDS, and a user's own table of events, give births, deaths, admissions and discharges as codes."""
+    """MEDS, and a user's own table of events, give births, deaths, admissions and discharges as codes.
+
+    The models already read those codes, so the visits are no input.
+    """
     if "events" not in records.tables or {"visits", "patients"} & {*records.tables, *records.missing}:
         return records
     codes = [*_OF_PATIENTS, f"{ADMISSION}*", f"{DISCHARGE}*"]
+    records = replace(records, inputs=tuple(table for table in records.inputs if table != "visits"))
     return with_table(with_table(records, "patients", _PATIENTS, events=codes), "visits", _VISITS, events=codes)
 
 

@@ -10,6 +10,7 @@ from bench.core.cohort import LABEL, SENSITIVITY, SUBGROUP, Cohort
 from bench.core.errors import UserError
 from bench.core.records import Records
 from bench.core.task import Task, TaskCard, TaskOptions
+from bench.core.trained import as_trained
 from bench.core.traits import Traits
 from bench.scoring.censoring import ShortFollowUpError
 from bench.utils.columns import with_columns
@@ -62,12 +63,12 @@ class IndexedOutcome(Task):
         options.refuse("the index of this outcome says when its examples are taken", "train_on")
         question = self._question(options)
         options = replace(options, horizon=question.horizon and question.horizon / timedelta(1))
-        records, missing, remarks = with_visits_from_events(records), [], []
+        records, missing, remarks = with_visits_from_events(records), list[str](), list[str]()
         if "notes" not in records.tables:
-            missing.append(records.missing.get("notes", "notes"))
+            remarks.append(f"The data has no notes, for want of {records.missing.get('notes', 'their table')}.")
             records = with_table(records, "notes", "FROM notes", "notes")
         if options.protocol == "paper" and question.index == "discharge":
-            records, remarks = with_summaries_at_discharge(records), [SUMMARIES_AT_DISCHARGE]
+            records, remarks = with_summaries_at_discharge(records), [*remarks, SUMMARIES_AT_DISCHARGE]
         labels = find_labels(question, records, options, self.check_codes)
         censored = bool(options.horizon and eligible(labels.rows)["label"].null_count)
         try:
@@ -75,13 +76,14 @@ class IndexedOutcome(Task):
         except ShortFollowUpError:  # `cohort` still shows who is in it, and `predict` needs no labels
             cohort = self._cohort(records, options, labels, weighted=False)
             missing.append(SHORT_FOLLOW_UP)
-        return replace(
+        cohort = replace(
             cohort,
             visits=_visits(cohort.visits, labels.rows),
             remarks=(*cohort.remarks, *remarks),
             row_counts={**cohort.row_counts, **labels.row_counts},
             missing=(*cohort.missing, *missing),
         )
+        return as_trained(cohort, options.trained_on) if options.trained_on else cohort
 
     def _question(self, options: TaskOptions) -> Question:
         """`--horizon` replaces the file's."""

@@ -15,9 +15,8 @@ class Mine:
 @pytest.mark.parametrize("registry", [MODELS, TASKS])
 def test_a_card_read_from_the_source_is_the_class_s_card(registry):
     entries = registry.built_in().values()
-    assert entries and all(
-        getattr(loaded := one.load(), "card", None) == one.card or loaded().card == one.card for one in entries
-    )
+    loaded = [entry.load()() if entry.file.suffix == ".toml" else entry.load() for entry in entries]
+    assert loaded and [one.card for one in loaded] == [entry.card for entry in entries]
 
 
 def test_the_hash_follows_imported_neighbours(tmp_path):
