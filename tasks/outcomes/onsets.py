@@ -6,7 +6,9 @@ from .question import Question
 from .times import interval
 
 # A diagnosis is made when it is recorded, whatever onset it states. A lab's value held when its sample was drawn.
-_CODES = "SELECT patient_id, visit_id, greatest(time, store_time) AS stamp, 'code' AS kind FROM matches WHERE role = 'outcome'"
+_CODES = """
+SELECT patient_id, visit_id, greatest(time, store_time) AS stamp, 'code' AS kind FROM matches WHERE role = 'outcome'
+"""
 _LAB = "SELECT patient_id, visit_id, time, 'finding' FROM matches WHERE role = '{role}' AND ({past})"
 _NOTES = """
 SELECT patient_id, visit_id, chart_time, 'finding' FROM notes SEMI JOIN (FROM mentions WHERE affirmed) USING (note_id)
