@@ -73,9 +73,7 @@ def predict(
     time_zone: shared.TimeZone = None,
 ) -> None:
     """Score new notes with a stored run or an export."""
-    from bench.harness.inference.external import external_board
     from bench.harness.inference.predictor import Predictor
-    from bench.report.console import ranking_text
 
     if not (csv or meds or explain):
         raise UserError("No file is named for the risks.", "Give --csv FILE.")
@@ -98,6 +96,11 @@ def predict(
 
             explain_page(scored, explain, bool(patient), as_of)
             say(f"Wrote the explanations to {explain}.")
-        summary = None if one_each or patient else external_board(scored, out, data, name)
+        if not scored.cohort.label_names or one_each or patient:
+            return
+        from bench.harness.inference.external import external_board
+        from bench.report.console import ranking_text
+
+        summary = external_board(scored, out, data, name)
     if summary:
         print(ranking_text(summary))

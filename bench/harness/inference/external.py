@@ -104,8 +104,6 @@ def _empty_board(store: Store, scored: ScoredData, data: Sequence[Path], name: s
 
 def external_board(given: ScoredData, out: Path, data: Sequence[Path], name: str | None) -> Summary | None:
     """Score labelled data from another site, with the stored calibration and thresholds."""
-    if not given.cohort.label_names:
-        return None
     if (scored := _unseen(given, Store(out.expanduser()).results)) is None:
         log.info("These are the patients that the model was trained on, so they make no external-validation board.")
         return None
