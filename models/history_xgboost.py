@@ -1,9 +1,9 @@
 """Boosted trees and two linear models on all that the text pipeline finds in a timeline."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.special import logit, softmax
 
 from bench.core.examples import Examples, Floats
 from bench.core.model import Explanation, ModelCard, Setting
@@ -34,7 +34,9 @@ def _loss(logits: Vector, valid: Examples, label: int) -> float:
 
 def _averaged(candidates: ArrayLike, losses: list[float]) -> Vector:
     return np.asarray(
-        np.average(np.asarray(candidates), axis=0, weights=softmax(-np.array(losses) / SOFTMAX_TEMPERATURE))
+        np.average(
+            np.asarray(candidates), axis=0, weights=scipy.special.softmax(-np.array(losses) / SOFTMAX_TEMPERATURE)
+        )
     )
 
 
@@ -121,7 +123,7 @@ class HistoryXgboost(Boosted):
     ) -> tuple[Vector, float]:
         y, weights = train.y[:, label].astype(float), train.weights()[:, label].astype(float)
         overall, rates, _ = label_rates(x, train, label)
-        scale = np.abs(logit(rates) - logit(overall)) ** self.settings["odds_power"]
+        scale = np.abs(scipy.special.logit(rates) - scipy.special.logit(overall)) ** self.settings["odds_power"]
         scaled = (x * scale).tocsc()
         fits, losses = [], []
         for c in C_VALUES:

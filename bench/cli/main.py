@@ -1,5 +1,7 @@
 """The entry point: the commands, and how errors end."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -33,6 +35,9 @@ for command in (run, score, status, publish, cohort, concepts, predict, export, 
 
 
 def main() -> None:
+    # Searching the libraries' objects for cycles, on import and at exit, would take a sixth of a short command.
+    gc.set_threshold(30_000)
+    atexit.register(gc.freeze)
     listen()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop workers and Slurm jobs as Ctrl-C does
     try:

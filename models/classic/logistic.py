@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit
 
 from bench.core.examples import Examples
 from bench.scoring.metrics import two_classes
@@ -32,7 +32,7 @@ def _solve(
         point = scaled * scale
         w = point[:width] - point[width:-1]
         logits = x @ w + (point[-1] - mean @ w)
-        error = weights * (expit(logits) - y)
+        error = weights * (scipy.special.expit(logits) - y)
         slope = transposed @ error - mean * error.sum() + l2 * w
         loss = weights @ (np.logaddexp(0, logits) - y * logits) + l1 * point[:-1].sum() + l2 / 2 * w @ w
         return loss, np.concatenate([l1 + slope, l1 - slope, [error.sum()]]) * scale
@@ -54,7 +54,7 @@ def elastic_net(x: sparse.csc_array, y: Vector, weights: Vector, c: float, l1_ra
     w, working = np.zeros(x.shape[1]), np.zeros(x.shape[1], bool)
     bias = float(np.log((weights @ y) / (weights @ (1 - y))))
     while True:
-        slope = np.abs(x.T @ (weights * (expit(x @ w + bias) - y)))
+        slope = np.abs(x.T @ (weights * (scipy.special.expit(x @ w + bias) - y)))
         waiting = np.flatnonzero((slope > l1) & ~working)
         if not len(waiting):
             return w, bias

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
 from .ridge import Design, ridge_path
 from .running import Reals
@@ -50,7 +50,7 @@ class Association:
         return [np.clip((cases + PRIOR * self.overall) / self.number, 1e-6, 1 - 1e-6) for cases in self._sums[1:]]
 
     def log_odds_ratios(self) -> Reals:
-        return np.asarray(np.abs(logit(self.rates[0]) - logit(self.rates[1])))
+        return np.asarray(np.abs(scipy.special.logit(self.rates[0]) - scipy.special.logit(self.rates[1])))
 
     def z_scores(self) -> Reals:
         number, everyone = self._sums[0], self.target.training_weights.sum(1, keepdims=True) + 1e-9

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from .running import Reals
 from .targets import Target
@@ -51,7 +51,7 @@ def ridge_path(x: Design, scale: Reals, target: Target, penalties: Iterable[floa
     for penalty in penalties:
         direction = last = np.zeros_like(point)
         for _ in range(MAX_ITERATIONS):
-            risks = expit(base + scores)
+            risks = scipy.special.expit(base + scores)
             errors, curvature = weights * (risks - y), weights * risks * (1 - risks)
             curvature /= (total := curvature.sum(1, keepdims=True) + 1e-6)
             excess = errors.sum(1, keepdims=True)
@@ -77,7 +77,7 @@ def _line_search(logits: Reals, moves: Reals, target: Target, along: Reals, leng
     step, reach = np.zeros_like(along), np.abs(moves).max(1, keepdims=True) + 1e-12
     weighted = target.training_weights * moves
     for _ in range(LINE_STEPS):
-        risks = expit(logits + step * moves)
+        risks = scipy.special.expit(logits + step * moves)
         slope = _dot(weighted, risks - target.y) + along + step * length
         step -= _damped(slope / (_dot(weighted * moves, risks * (1 - risks)) + length + 1e-12), reach)
     return step

@@ -1,8 +1,8 @@
 """Weighs several models' cross-fitted scores into one logit: a stack (Wolpert, 1992) with no weight below 0."""
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from .running import Reals
 from .targets import FOLDS, Target, log_loss
@@ -23,7 +23,7 @@ def _fit(scores: Reals, target: Target, prior: Vector, penalty: Vector) -> tuple
     def objective(point: Vector) -> tuple[float, Vector]:
         weights, intercept = point[:-1] / root, point[-1] / root
         logits = target.offset + weights @ scores + intercept
-        errors, pull = target.weights * (expit(logits) - target.y), penalty @ (weights - prior)
+        errors, pull = target.weights * (scipy.special.expit(logits) - target.y), penalty @ (weights - prior)
         loss = log_loss(logits, target) + pull @ (weights - prior) / 2
         return loss, np.append(scores @ errors + pull, errors.sum()) / root
 

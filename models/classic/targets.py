@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from bench.core.examples import Examples, Floats, Ints, patient_folds
 
@@ -31,7 +31,9 @@ class Target:
     def of_label(train: Examples, label: int, weights: Floats) -> Target:
         y, weights = (train.y[:, label] * (weights[:, label] > 0)).astype(np.float32), weights[:, label]
         rate = (weights @ y + 0.5) / (weights.sum() + 1)
-        return Target(y, weights, np.full(len(y), logit(rate), np.float32), patient_folds(train.patient, FOLDS))
+        return Target(
+            y, weights, np.full(len(y), scipy.special.logit(rate), np.float32), patient_folds(train.patient, FOLDS)
+        )
 
     @staticmethod
     def of_survival(train: Examples, label: int) -> Target | None:
@@ -50,7 +52,10 @@ class Target:
         after = np.cumprod(1 - np.bincount(day, event) / (np.cumsum(leaving[::-1])[::-1] + 1))
         risk = np.maximum(1 - (after + np.append(1, after[:-1])) / 2, 1e-4)
         return Target(
-            event / 2, known + event, logit(risk[day]).astype(np.float32), patient_folds(train.patient, FOLDS)
+            event / 2,
+            known + event,
+            scipy.special.logit(risk[day]).astype(np.float32),
+            patient_folds(train.patient, FOLDS),
         )
 
     @cached_property
@@ -60,7 +65,7 @@ class Target:
 
     @cached_property
     def base_risks(self) -> Floats:
-        return np.asarray(expit(self.offset))
+        return np.asarray(scipy.special.expit(self.offset))
 
     def mean(self, values: Reals) -> Reals:
         """[folds, 1]: the mean of values [..., examples] over what each fold learns from."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from bench.core.examples import Examples, Floats
 from bench.core.model import Model, Setting
@@ -37,7 +37,7 @@ def boost(model: Model, label: int, x: Floats, train: Examples, valid_x: Floats,
     settings, threads = model.settings, safe_threads(model.context.threads)
     parameters = {name: settings[name] for name in tree_space() if name not in _STOPPING} | {
         "objective": "binary:logistic",
-        "base_score": float(expit(train.log_odds()[label])),
+        "base_score": float(scipy.special.expit(train.log_odds()[label])),
         "max_bin": 64,
         "seed": model.context.seed,
         "nthread": threads,

@@ -14,7 +14,7 @@ MOST_PATIENTS = 200
 MOST_PATIENT_LABELS = 600
 """Patients times labels, so that a task of many labels explains fewer patients."""
 MOST_CHARACTERS = 20_000_000
-"""Of the explained patients' notes. It bounds the size of the page."""
+"""Of the explained patients' notes, times the labels. It bounds the work and the size of the page."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,9 @@ class Patients:
         best_rank = np.argsort(np.argsort(-risks, 0, kind="stable"), 0).astype(float)
         best_rank = np.where(np.isnan(risks), np.inf, best_rank).min(1)
         order = np.argsort(best_rank, kind="stable")[: np.isfinite(best_rank).sum()]
-        order = order[: min(MOST_PATIENTS, -(-MOST_PATIENT_LABELS // self.peak.shape[1]))]
+        labels = self.peak.shape[1]
+        order = order[: min(MOST_PATIENTS, -(-MOST_PATIENT_LABELS // labels))]
         before = offsets_of(scored.examples.steps.characters)
         ends = np.column_stack([self.latest, self.peak])[order]
         start, stop = scored.examples.start[ends].min(1), scored.examples.stop[ends].max(1)
-        return order[offsets_of(before[stop] - before[start])[:-1] < MOST_CHARACTERS]
+        return order[offsets_of(before[stop] - before[start])[:-1] * labels < MOST_CHARACTERS]

@@ -17,8 +17,8 @@ from bench.harness.inference.scored_data import ScoredData
 from bench.learn.features import featuriser
 from bench.text.readings import term_as_read
 
-MOST_EXPLANATIONS = 1000
-"""Predictions times fits. It keeps a page of many patients quick, and lets a page of a few use every fit."""
+MOST_PREDICTIONS, MOST_STEPS = 1000, 30_000
+"""Summed over the fits that are asked. A page of many patients then stays quick, and one of a few uses every fit."""
 _TERMS = pa.schema({"row": pa.int64(), "term": pa.string(), "weight": pa.float64()})
 
 
@@ -69,8 +69,9 @@ def _reading(scored: ScoredData, fit: StoredFit) -> str:
 
 def mean_weights(scored: ScoredData, examples: Ints, labels: Ints) -> Weights:
     """Prediction i is that of the label `labels[i]` for the example `examples[i]`."""
-    fits = distinct_fits(scored.fitted)[: max(MOST_EXPLANATIONS // max(len(examples), 1), 1)]
     offsets = offsets_of((scored.examples.stop - scored.examples.start)[examples])
+    affordable = min(MOST_PREDICTIONS // (len(examples) + 1), MOST_STEPS // (offsets[-1] + 1))
+    fits = distinct_fits(scored.fitted)[: max(affordable, 1)]
     steps, terms, structured = np.zeros(offsets[-1]), [], [Counter[str]() for _ in examples]
     for fit, factors in chain(*map(_models, fits)):
         model, inputs = scored.fitted.model(fit, scored.examples)
