@@ -14,6 +14,8 @@ _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 """In order of preference. Only one kind is downloaded."""
 _SUBFOLDERS = "[!0-9]*/*"
 """These are left out. The modules of a sentence-transformers model lie in numbered folders, such as `1_Pooling`."""
+LONGEST_WAIT = 3600
+"""In seconds, for the hub's first answer."""
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +76,10 @@ def _lacks(folder: Path) -> str | None:
 
 
 def _fetch(name: str, role: Role) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
 
+    # A site may set this variable to years, to mean no limit. That overflows the socket's timeout.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     log.info("Downloading the %s %s.", role.noun, name)
     for weights in _WEIGHTS:
         wanted = [*_SETTINGS, weights, *(f"*/{any_kind}" for any_kind in _WEIGHTS)]
