@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
-DROPPED, REMARKS, UNUSED_TIMES, COLUMNS = ".dropped.json", ".remarks.json", ".unused-times.json", ".columns.json"
+DROPPED, REMARKS, UNUSED_TIMES = ".dropped.json", ".remarks.json", ".unused-times.json"
 """The suffixes of the files, beside a table's Parquet file, that hold what its reader found."""
 _IDS = "patient_id VARCHAR, visit_id VARCHAR"
 _EVENT = f"{_IDS}, time TIMESTAMP, store_time TIMESTAMP, date_only BOOLEAN, code VARCHAR, number DOUBLE"
@@ -158,6 +158,8 @@ class Records:
     """Counts what the reader recognised in a hospital's own export, by kind. `cohort` prints them."""
     inputs: tuple[str, ...] = ("visits", "features", "events")
     """The tables that structured models read, if the source has them, with the quickest to convert first."""
+    features: Callable[[], Mapping[str, bool]] = dict
+    """Gives the columns of `features`, each a code or the first part of codes, and whether models may learn from it."""
 
     def parquet(self, table: str, items: Selection | None = None) -> Path:
         return self.tables[table](items)
@@ -173,10 +175,6 @@ class Records:
     def unused_times(self, table: str) -> list[str]:
         """The columns that seem to hold times, in a user's table that was read without any."""
         return list(self._beside(table, UNUSED_TIMES))
-
-    def columns(self, table: str) -> dict[str, bool]:
-        """The code of each column of a user's `features`, and whether models may learn from it."""
-        return dict(self._beside(table, COLUMNS)) if table in self.origins else {}
 
     def _beside(self, table: str, name: str, items: Selection | None = None) -> Any:
         """A JSON file that the reader wrote beside a table's Parquet file."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bench.core.records import COLUMNS, DROPPED, REMARKS, UNUSED_TIMES, Source, TableLoader, arrow_schema
+from bench.core.records import DROPPED, REMARKS, UNUSED_TIMES, Source, TableLoader, arrow_schema
 from bench.utils.cache import Cache, to_json
 
 if TYPE_CHECKING:
@@ -47,12 +47,11 @@ def write_findings(
     file: Path,
     dropped: Mapping[str, int] = {},
     remarks: Sequence[str] = (),
-    unused_times: Sequence[str] = (),
-    columns: Mapping[str, bool] = {},
+    unused_times: Sequence[str] = ()
 ) -> None:
-    """Store, beside a table's file, what `Records.dropped`, `remarks`, `unused_times` and `columns` will return."""
+    """Store, beside a table's file, what `Records.dropped`, `remarks` and `unused_times` will return for it."""
     counts = {cause: count for cause, count in dropped.items() if count}
-    for name, findings in ((DROPPED, counts), (REMARKS, remarks), (UNUSED_TIMES, unused_times), (COLUMNS, columns)):
+    for name, findings in ((DROPPED, counts), (REMARKS, remarks), (UNUSED_TIMES, unused_times)):
         if findings:
             file.with_suffix(name).write_text(to_json(findings))
 

@@ -102,7 +102,7 @@ def events_of(records: Records, options: TaskOptions, all_dates: bool) -> Events
     query = _SORTED.format(events=" UNION ALL ".join(known_events(table, tables, all_dates) for table in tables))
     key = digest(versions.COHORT, records.source.key(records.cache), query)
     # New data has too few rows to judge a column by, and the model reads only what it was trained on.
-    columns = {name: usable or bool(options.trained_on) for name, usable in records.columns("features").items()}
+    columns = {name: usable or bool(options.trained_on) for name, usable in records.features().items()}
     withheld = (*options.exclude_categories, *(name for name in columns if not columns[name]))
     return Events(tables, query, key, partial(events_file, records, tables, query, key), tuple(columns), withheld)
 

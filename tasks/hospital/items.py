@@ -1,5 +1,7 @@
 """MIMIC's item ids. Those under 220000 are CareVue's, and the others MetaVision's and MIMIC-IV's."""
 
+from bench.records.sources import mimic_items
+
 
 class Items(tuple[int, ...]):
     """A list of items that is written into SQL as `(1, 2, 3)`."""
@@ -8,8 +10,8 @@ class Items(tuple[int, ...]):
         return f"({', '.join(map(str, self))})"
 
 
-CREATININE = Items([50912])
-HEMOGLOBIN = Items([51222, 50811])
+CREATININE = Items(mimic_items.LABS["creatinine"])
+HEMOGLOBIN = Items(mimic_items.LABS["hemoglobin"])
 
 IRRIGANT_IN = 227488
 URINE = Items([
@@ -17,18 +19,18 @@ URINE = Items([
     226559, 226560, 226561, 226584, 226563, 226564, 226565, 226567, 226557, 226558, 227489, IRRIGANT_IN,
 ])  # fmt: skip
 
-WEIGHT = Items([762, 763, 224639, 226512])
+WEIGHT = Items(mimic_items.VITALS["weight"])
 ULCER_STAGE = Items([551, 552, 553, 224631, *range(224965, 224972), 227618, 227619, *range(228813, 228823)])
 
-GCS_EYES = Items([184, 220739])
-GCS_MOTOR = Items([454, 223901])
-GCS_VERBAL = Items([723, 223900])
+GCS_EYES = Items(mimic_items.VITALS["gcs eyes"])
+GCS_MOTOR = Items(mimic_items.VITALS["gcs motor"])
+GCS_VERBAL = Items(mimic_items.VITALS["gcs verbal"])
 GCS = Items([*GCS_EYES, *GCS_MOTOR, *GCS_VERBAL])
-HEART_RATE = Items([211, 220045])
-MEAN_PRESSURE = Items([52, 443, 456, 6702, 220052, 220181, 225312])
-RESPIRATORY_RATE = Items([615, 618, 220210, 224690])
-CELSIUS = Items([676, 223762])
-FAHRENHEIT = Items([678, 223761])
+HEART_RATE = Items(mimic_items.VITALS["heart rate"])
+MEAN_PRESSURE = Items(mimic_items.VITALS["mean pressure"])
+RESPIRATORY_RATE = Items(mimic_items.VITALS["respiratory rate"])
+CELSIUS = Items(mimic_items.CELSIUS)
+FAHRENHEIT = Items(mimic_items.FAHRENHEIT)
 VITALS = Items([*HEART_RATE, *MEAN_PRESSURE, *RESPIRATORY_RATE, *CELSIUS, *FAHRENHEIT])
 
 VENTILATOR_MODE, VENTILATOR_TYPE, OXYGEN_DEVICE = 720, 223848, 467

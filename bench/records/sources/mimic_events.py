@@ -9,6 +9,7 @@ from bench.core.records import SCHEMA, Records
 from bench.records.events import Codes, code_pattern, endings
 from bench.records.recipes import Recipe, RecipeBook
 from bench.records.sources.mimic import LAB_EVENTS
+from bench.records.sources.mimic_features import feature_kinds, features_file
 
 _NO_EVENTS = ", ".join(f"NULL::{kind} AS {name}" for name, kind in map(str.split, SCHEMA["events"].split(",")))
 # Diagnoses are coded after the stay, so none is known before its discharge.
@@ -44,14 +45,16 @@ def _events(book: RecipeBook, codes: Codes) -> Path:
 
 
 def with_events(book: RecipeBook, file_name: Callable[[str], str]) -> Records:
-    """The book's records, and `events` from whichever of the labs and diagnoses the source has."""
+    """The book's records, and `events` and `features` from whichever of their files the source has."""
     records, present = book.records(file_name), book.source.files.keys()
     absent = " and ".join(map(file_name, sorted((_LAB_ROLES | _DIAGNOSIS_ROLES) - present)))
     events = {"events": partial(_events, book)} if present >= _LAB_ROLES or present >= _DIAGNOSIS_ROLES else {}
     missing = {"events": absent} if absent else {}
+    features = {"features": lambda _: features_file(book)} if feature_kinds(book) else {}
     return replace(
         records,
-        tables={**records.tables, **events},
+        tables={**records.tables, **events, **features},
+        features=partial(feature_kinds, book),
         missing={**records.missing, **missing},
         inputs=("visits", "features"),
     )

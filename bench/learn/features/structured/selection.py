@@ -105,7 +105,8 @@ def _tiers(code: str, profile: _Profile) -> list[list[Summary]]:
     spread = SPREAD if repeats and profile.measured else ()
     least, most = WINDOW_SHARES
     windows = [name for name, share in zip(WINDOWS, profile.in_windows, strict=True) if least <= share <= most]
-    timing = [RECENCY] * bool(profile.timed) + [LATEST] * (VALUE_MARK in code and profile.superseded >= OFTEN)
+    is_category = VALUE_MARK in code and not profile.measured
+    timing = [RECENCY] * bool(profile.timed) + [LATEST] * (is_category and profile.superseded >= OFTEN)
     tiers = [
         [Summary(code, statistic) for statistic in [COUNT] + [LAST] * bool(profile.measured)],
         [Summary(code, statistic) for statistic in (*timing, *spread)],

@@ -9,12 +9,14 @@ from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Records, Source
 from bench.records.converted import converted
 from bench.records.io.files import format_of, plain_name, sheet_names
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache, digest, read_json
 from bench.utils.names import normalise_name
 
 STRUCTURED = ("features", "events")
 INPUTS = ("notes", *STRUCTURED)
 ROLES = ("notes", "labels", "patients", *STRUCTURED)
+FEATURE_COLUMNS = "columns.json"
+"""The file, beside the converted tables, that holds what `Records.features` gives."""
 
 
 def role_named(name: str) -> str | None:
@@ -70,10 +72,12 @@ def _records(source: Source, files: Mapping[str, Path], options: ReadOptions, ca
     names = {role: "subgroups" if role == "patients" else role for role in files}
     # With only structured data, the table of notes is there and empty.
     tables = {*names.values(), *["notes"] * any(role in files for role in STRUCTURED)}
+    loaders = converted(source, cache, convert, sorted(tables))
     return Records(
         source,
         cache,
-        converted(source, cache, convert, sorted(tables)),
+        loaders,
+        features=lambda: read_json(loaders["features"](None).with_name(FEATURE_COLUMNS)) if "features" in files else {},
         missing={role: f"{role}.csv" for role in ("labels", "notes") if role not in files},
         origins={names[role]: file.name for role, file in files.items()},
     )

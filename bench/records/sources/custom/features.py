@@ -13,6 +13,8 @@ from bench.records.converted import write_findings
 from bench.records.io import limits
 from bench.records.io.table import RawTable
 from bench.records.io.times import TimeReader
+from bench.records.sources.custom import FEATURE_COLUMNS
+from bench.utils.cache import to_json
 from bench.records.sources.custom.cells import as_texts, refuse_mixed_units, text_and_number
 from bench.records.sources.custom.no_inputs import TIMES, no_inputs
 from bench.records.sources.custom.staging import row_keys, staged, write_values
@@ -84,4 +86,5 @@ def write_features(
         refuse_mixed_units(database, table, names.__getitem__, list(unread))
         write_values(database, path, "number NOTNULL OR category NOTNULL")
     remarks = [*[BASELINE] * bool(untimed), *_remarks(table, names, unread)]
-    write_findings(path, remarks=remarks, unused_times=dated, columns={name: name not in unread for name in names})
+    write_findings(path, remarks=remarks, unused_times=dated)
+    path.with_name(FEATURE_COLUMNS).write_text(to_json({name: name not in unread for name in names}))
