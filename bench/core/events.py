@@ -36,6 +36,8 @@ class Events:
     """The columns of the source's `features`. Each is a code, or the first part of codes."""
     withheld: tuple[str, ...] = ()
     """Codes, or their first parts, that no example reads."""
+    curated: bool = False
+    """Whether NoteRisk itself chose the codes. The leak check then spares a run the time of converting them."""
 
 
 def events_file(records: Records, tables: tuple[str, ...], query: str, key: str) -> Path:

@@ -44,10 +44,7 @@ def writing(file: Path, table: str) -> Iterator[Callable[..., None]]:
 
 
 def write_findings(
-    file: Path,
-    dropped: Mapping[str, int] = {},
-    remarks: Sequence[str] = (),
-    unused_times: Sequence[str] = ()
+    file: Path, dropped: Mapping[str, int] = {}, remarks: Sequence[str] = (), unused_times: Sequence[str] = ()
 ) -> None:
     """Store, beside a table's file, what `Records.dropped`, `remarks` and `unused_times` will return for it."""
     counts = {cause: count for cause, count in dropped.items() if count}

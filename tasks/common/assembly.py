@@ -16,7 +16,7 @@ from bench.core.traits import Traits
 from bench.utils.columns import with_column
 
 from .categories import categories_of, category_digests
-from .events import events_of, read_until
+from .events import events_of, input_tables, read_until
 from .labels import packed
 
 SHIFTED_DATES = ("mimic3", "mimic4", "chronologies", "n2c2")
@@ -82,6 +82,8 @@ def _remarks(records: Records, options: TaskOptions, draft: Draft) -> tuple[str,
     if draft.split.kind == "date" and records.source.kind in SHIFTED_DATES:
         remarks.append("This dataset shifts each patient's dates at random, so a later date does not mean later care.")
     remarks += [f"Notes of these categories are withheld: {withheld}."] if withheld else []
+    if input_tables(records, options) and (withheld or options.gap):
+        remarks.append("Features and events are withheld by the same rules as notes.")
     remarks += [remark for table, items in draft.tables.items() if items is None for remark in records.remarks(table)]
     return tuple(dict.fromkeys(remarks))
 

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from duckdb import DuckDBPyConnection
 
 from bench.core.errors import UserError
-from bench.core.records import Source
+from bench.core.records import Records, Source
 from bench.core.task import TaskOptions
 from bench.utils.cache import digest
 from bench.utils.names import in_category, normalise_name
+
+from .events import has_code
 
 NOT_WITHHELD = "coalesce(category, '') NOT IN (SELECT unnest($withheld::VARCHAR[]))"
 """SQL, as a join: one name may stand for thousands of MEDS codes."""
@@ -24,11 +26,11 @@ def matching(categories: Iterable[str], names: Iterable[str]) -> list[str]:
     return [category for category in categories if category and any(in_category(category, name) for name in names)]
 
 
-def withheld_categories(database: DuckDBPyConnection, source: Source, options: TaskOptions) -> list[str]:
+def withheld_categories(database: DuckDBPyConnection, records: Records, options: TaskOptions) -> list[str]:
     """The categories that are excluded.
 
-    In training, a name that matches nothing is refused as a misspelling. New data may well lack a withheld category,
-    but it is refused if such notes could be there under another name.
+    In training, a name that matches no note, feature or code is refused as a misspelling. New data may well lack a
+    withheld category, but it is refused if such notes could be there under another name.
     """
     if not options.exclude_categories:
         return []
@@ -38,10 +40,10 @@ def withheld_categories(database: DuckDBPyConnection, source: Source, options: T
         _check_like_training(set(categories) - set(withheld), any(categories), options)
         return withheld
     for name in options.exclude_categories:
-        if not matching(withheld, [name]):
+        if not matching(withheld, [name]) and not has_code(records, options, name):
             raise UserError(
                 f"--exclude-category {name} would withhold nothing: none of the task's notes has that category.",
-                _remedy(source, list(filter(None, categories))),
+                _remedy(records.source, list(filter(None, categories))),
             )
     return withheld
 
@@ -55,12 +57,12 @@ def category_digests(categories: Iterable[str], options: TaskOptions) -> tuple[s
 def _check_like_training(read: set[str], any_category: bool, options: TaskOptions) -> None:
     assert options.trained_on
     withheld = f"The model was trained with these categories withheld: {', '.join(options.exclude_categories)}."
-    if read and not any_category:
+    seen = options.trained_on.categories
+    if read and not any_category and seen != category_digests([""], options):
         raise UserError(
             f"{withheld} These notes have no categories, so they cannot be withheld here.",
             "Add the column 'category', or name yours with --column category=YOURS.",
         )
-    seen = options.trained_on.categories
     if seen is not None and (unseen := set(category_digests(read, options)) - set(seen)):
         raise UserError(
             f"{withheld} These notes have categories that its training notes lacked ({len(unseen):,}, counting an"

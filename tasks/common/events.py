@@ -14,10 +14,12 @@ from bench.core.events import VALUE_MARK, Events, events_file
 from bench.core.records import Records
 from bench.core.task import TaskOptions
 from bench.utils.cache import digest
+from bench.utils.names import in_category
 
 from .availability import at_midnight, known_at
 from .groups import GROUPS
 
+CURATED = ("mimic3", "mimic4")
 _AT_ADMISSION = {"sex": "sex", "race": GROUPS["race"], "insurance": "insurance"} | {
     name: name for name in ("admission_type", "admission_source")
 }
@@ -55,6 +57,16 @@ def input_tables(records: Records, options: TaskOptions) -> tuple[str, ...]:
 def own_tables(records: Records, options: TaskOptions) -> tuple[str, ...]:
     """Those of the `input_tables` that are the user's own files. They are converted together with the notes."""
     return tuple(table for table in input_tables(records, options) if table in records.origins)
+
+
+def has_code(records: Records, options: TaskOptions, name: str) -> bool:
+    """Whether a structured input has this name, or lies below it."""
+    tables = input_tables(records, options)
+    codes = [*records.features(), *(["age", *_AT_ADMISSION] if "visits" in tables else [])]
+    if "events" in tables:
+        with records.connect("events") as database:
+            codes += [code for (code,) in database.sql("SELECT DISTINCT code FROM events").fetchall() if code]
+    return any(in_category(code, name) for code in codes)
 
 
 def no_input_reason(records: Records, options: TaskOptions) -> str:
@@ -104,7 +116,8 @@ def events_of(records: Records, options: TaskOptions, all_dates: bool) -> Events
     # New data has too few rows to judge a column by, and the model reads only what it was trained on.
     columns = {name: usable or bool(options.trained_on) for name, usable in records.features().items()}
     withheld = (*options.exclude_categories, *(name for name in columns if not columns[name]))
-    return Events(tables, query, key, partial(events_file, records, tables, query, key), tuple(columns), withheld)
+    file, curated = partial(events_file, records, tables, query, key), records.source.kind in CURATED
+    return Events(tables, query, key, file, tuple(columns), withheld, curated)
 
 
 def read_until(records: Records, options: TaskOptions, rows: pa.Table, all_dates: bool) -> pa.ChunkedArray:

@@ -67,7 +67,7 @@ def make_steps(
     Notes of one time and visit form a step, and notes with no time come last. For a model that was trained on daily
     snapshots, a step is one day's notes without discharge summaries, as in its training.
     """
-    withheld = withheld_categories(database, records.source, options)
+    withheld = withheld_categories(database, records, options)
     time, visit = known_at("chart_time", times is not None and all_dates(database, times)), "visit_id"
     if ignores_visits(records, options):
         visit = "NULL::VARCHAR"

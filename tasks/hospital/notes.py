@@ -25,7 +25,7 @@ def attach_notes(builder: CohortBuilder) -> None:
 
 def take_snapshots(builder: CohortBuilder) -> None:
     """Make `snapshots`: for each admission and day, the notes that became available on it."""
-    withheld = withheld_categories(builder.database, builder.records.source, builder.options)
+    withheld = withheld_categories(builder.database, builder.records, builder.options)
     if not 0 <= builder.options.gap <= 96:
         raise UserError(f"--gap {builder.options.gap:g} is out of range.", "Give a number of hours from 0 to 96.")
     # Under `paper` a snapshot has the time of its last note, rounded up to the second. A day ends at midnight.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from bench.core.cohort import Cohort
@@ -45,6 +46,7 @@ def new_cohort(
     terminology: Path | None,
     cache: Cache,
     labelled: bool,
+    as_of: datetime | None = None,
 ) -> tuple[Source, Cohort]:
     """Every example is a test example. Where the user's labels are absent or not wanted, there is one at each step."""
     layout, task = run.layout, _task(run, given_task, recognise(data, reading), cache, labelled)
@@ -56,6 +58,11 @@ def new_cohort(
             options = replace(options, horizon=layout.traits.horizon)
         if not labelled:
             records = replace(records, tables={name: t for name, t in records.tables.items() if name != "labels"})
+        if "labels" not in records.tables:  # examples are then made for what this row reads
+            own = replace(layout, has_structured=layout.has_structured and run.row.reads != "notes")
+            options = replace(options, trained_on=own, as_of=as_of.isoformat() if as_of else None)
+    if records.source.kind == "tables" and "notes" in records.missing and run.row.reads in ("notes", "both"):
+        raise UserError("The model reads the table 'notes', which this data lacks.", "Add it.")
     cohort = as_trained(build_cohort(task, records, options), layout)
     if cohort.missing:
         raise UserError(f"'{task.card.name}' needs {', '.join(cohort.missing)}, which --data lacks.", "Add it.")

@@ -1,11 +1,13 @@
-"""Looks for one term, note category or length of text that nearly gives a label away.
+"""Looks for one term, note category, length of text, code or value that nearly gives a label away.
 
 Such a thing is often written after the outcome was known. Only training and validation examples are looked at, and of
 a large cohort only a sample, so the check takes seconds.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +20,7 @@ from scipy.special import betaln, ndtr
 from bench.core.cohort import Cohort
 from bench.core.examples import Ints, ranges
 from bench.harness.store.cohort_info import Leak
+from bench.harness.training.structured_sample import structured_sample
 from bench.learn.features.examples import patient_numbers
 from bench.learn.features.notes import NOTES_AT_ONCE, chosen, step_notes
 from bench.learn.features.ragged import RaggedArray
@@ -125,13 +128,20 @@ def _telling_terms(kind: str, holds: csr_array, names: list[str], sample: _Sampl
         yield Leak(sample.label, what, float(1 + gap[term]) / 2)
 
 
-def _telling_number(name: str, values: Ints, sample: _Sample) -> Iterator[Leak]:
-    cases, others = values[sample.cases], np.sort(values[sample.others])
+def _telling_number(name: str, values: NDArray[Any], sample: _Sample, tried: int = 1) -> Iterator[Leak]:
+    """Among the examples whose value is not NaN. `tried` is how many such numbers there are."""
+    cases, others = (np.sort(own[~np.isnan(own)]) for own in (values[sample.cases], values[sample.others]))
+    if not (len(cases) and len(others)):
+        return
     below = (others.searchsorted(cases, "left") + others.searchsorted(cases, "right")).mean() / 2 / len(others)
     auroc = max(below, 1 - below)
     spread = np.sqrt((len(cases) + len(others) + 1) / (12 * len(cases) * len(others)))  # Mann and Whitney's
-    if auroc >= AUROC and ndtr((0.5 - auroc) / spread) < CHANCE:
+    if auroc >= AUROC and ndtr((0.5 - auroc) / spread) * tried < CHANCE:
         yield Leak(sample.label, name, float(auroc))
+
+
+def _strongest(leaks: Iterable[Leak]) -> list[Leak]:
+    return sorted(leaks, key=lambda leak: -leak.auroc)[:MOST_NAMED]
 
 
 def find_leaks(cohort: Cohort) -> tuple[Leak, ...]:
@@ -140,10 +150,16 @@ def find_leaks(cohort: Cohort) -> tuple[Leak, ...]:
     if not samples:
         return ()
     terms, numbers = _inputs(cohort, rows)
+    measured = {}
+    if cohort.events and not cohort.events.curated:
+        structured = structured_sample(cohort, rows)
+        terms["feature or code"] = structured.holds, structured.codes
+        measured = {f"the value of '{code}'": values for code, values in structured.last_values.items()}
     leaks: list[Leak] = []
     for sample in samples:
         found = [leak for name, values in numbers.items() for leak in _telling_number(name, values, sample)]
         for kind, (holds, names) in terms.items():
-            found += sorted(_telling_terms(kind, holds, names, sample), key=lambda leak: -leak.auroc)[:MOST_NAMED]
-        leaks += found
+            found += _strongest(_telling_terms(kind, holds, names, sample))
+        each = (_telling_number(name, values, sample, len(measured)) for name, values in measured.items())
+        leaks += found + _strongest(chain.from_iterable(each))
     return tuple(leaks)

@@ -53,13 +53,17 @@ def feature_kinds(book: RecipeBook) -> dict[str, bool]:
 
 
 def features_file(book: RecipeBook) -> Path:
-    layouts = {role: _numbers_of(one) for name in ("labs", "charts") for role, one in book.recipes[name].layouts.items()}
+    layouts = {
+        role: _numbers_of(one) for name in ("labs", "charts") for role, one in book.recipes[name].layouts.items()
+    }
     layouts |= {**book.recipes["diagnoses"].layouts, "admissions": book.recipes["visits"].layouts["admissions"]}
     later = f"coalesce(storetime, time + INTERVAL {LAB_HOURS} HOUR)"
     celsius = f"if(item IN {FAHRENHEIT}, round((number - 32) / 1.8, 1), number)"
     queries = {
         "lab": _MEASURED.format(role="labevents", codes=_codes("lab", LABS), stored=later, number="number"),
-        "vital": _MEASURED.format(role="chartevents", codes=_codes("vital", VITALS), stored="storetime", number=celsius),
+        "vital": _MEASURED.format(
+            role="chartevents", codes=_codes("vital", VITALS), stored="storetime", number=celsius
+        ),
         "diagnosis": _DIAGNOSES,
     }
     sql = " UNION ALL ".join(queries[kind] for kind in feature_kinds(book))
