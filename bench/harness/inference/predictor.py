@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.cohort import Cohort
+from bench.core.examples import Examples
 from bench.core.features import FeatureOptions
 from bench.core.predictions import Cost
 from bench.core.records import ReadOptions
@@ -23,6 +24,7 @@ from bench.harness.inference import selection
 from bench.harness.inference.drift import risk_drift, text_drift
 from bench.harness.inference.fitted_row import FittedRow
 from bench.harness.inference.new_data import new_cohort
+from bench.harness.inference.no_risk import reasons_for_no_risk
 from bench.harness.inference.scored_data import ScoredData
 from bench.harness.inference.stored_run import StoredRun
 from bench.harness.options import RunOptions, check_threshold, local_device
@@ -128,7 +130,7 @@ class Predictor:
             cache = Scratch(Path(scratch), also_read=run.cache)
             terminology = run.terminology(self.terminology, cache)
             paths = as_paths(data, cache.root / "frames", read)
-            source, cohort = new_cohort(run, self.task, paths, read, terminology, cache, not (latest or moment))
+            source, cohort = new_cohort(run, self.task, paths, read, terminology, cache, not (latest or moment), moment)
             if patients is not None:
                 cohort = selection.of_patients(cohort, [patients] if isinstance(patients, str) else patients)
             if latest or moment:
@@ -138,7 +140,7 @@ class Predictor:
             monitor = ResourceMonitor(fitted.device)
             risks = fitted.seed_risks(examples)
             cost = Cost(0, monitor.lap() / len(risks), 0, len(examples), monitor.peak_bytes(), monitor.device_name())
-            reasons, drift = self._readability(cohort, cache)
+            reasons, drift = self._readability(cohort, examples, cache)
             scored = ScoredData(fitted, cache, source, terminology, cohort, examples, risks, reasons, cost)
             _report(scored, drift)
             yield scored
@@ -148,12 +150,12 @@ class Predictor:
         run = self.fitted.run
         return profile_of(run.results, run.manifest.ground_truth[0], run.rows(), run.by_concepts)
 
-    def _readability(self, cohort: Cohort, cache: Cache) -> tuple[NDArray[np.str_], list[str]]:
+    def _readability(self, cohort: Cohort, examples: Examples, cache: Cache) -> tuple[NDArray[np.str_], list[str]]:
         """Why each example gets no risk, and how the notes differ from the training notes."""
-        if self.fitted.run.row.reads != "notes" or not len(cohort.examples):
-            return np.full(len(cohort.examples), ""), []
+        if self.fitted.run.row.reads not in ("notes", "both") or not len(cohort.examples):
+            return reasons_for_no_risk(examples, None), []
         found = self._profile.check(cohort, cache, self.fitted.reads_history)
-        return found.reasons, text_drift(self._profile, found)
+        return reasons_for_no_risk(examples, found.reasons), text_drift(self._profile, found)
 
 
 def _report(scored: ScoredData, drift: list[str]) -> None:

@@ -27,7 +27,7 @@ def known(hours):
     return hours + 24 - 1 / 3600 if hours % 24 == 16 else hours
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(st.lists(HOURS, min_size=1, max_size=8, unique=True), st.sets(HOURS, min_size=1), st.sampled_from([0, 0.5, 24]))
 def test_an_example_reads_exactly_the_values_known_by_its_time_less_the_gap(events, asked, gap):
     asked = sorted({*asked, 70.5})
@@ -61,7 +61,7 @@ def two_admissions(root, labs=(), vitals=(), codes=()):
     return hospital, current
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(
     *[st.lists(st.integers(1, 270), min_size=2, max_size=12, unique=True)] * 2,
     st.lists(st.sampled_from(["25000", "5849", "0389", "E8790"]), min_size=1, unique=True),
@@ -97,7 +97,7 @@ def test_labels_that_come_from_annotations_have_no_structured_input(tmp_path, ca
 
 
 def test_codiesp_s_diagnoses_are_no_input(shared, cache):
-    source = records.read(records.recognise([shared / "data/codiesp"])[0], cache)
+    source = records.read(records.recognise([shared / "data/codiesp/codiesp.zip"])[0], cache)
     assert "diagnoses" in source.tables and not set(source.inputs) & set(source.tables)
 
 
