@@ -2,6 +2,8 @@
 
 import base64
 import random
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -50,6 +52,18 @@ def test_latest_and_as_of_give_one_row_for_each_patient(predictor):
     assert predictor.predict(RECORDS, as_of="2020-01-01").sepsis.isna().tolist() == [True, True]
     with pytest.raises(api.UserError, match="not a time"):
         predictor.predict(RECORDS, as_of="01/05/2024")
+
+
+def test_a_loaded_predictor_serves_threads_and_keeps_no_note(predictor, store, tmp_path, monkeypatch):
+    expected, before = predictor.predict(RECORDS), {file: file.stat().st_mtime_ns for file in store.rglob("*")}
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr("bench.harness.store.migrate.model_files", None)  # no model is loaded again
+    with pytest.raises(api.UserError, match="--patient c "):
+        predictor.predict(RECORDS, patients=["c"])
+    with ThreadPoolExecutor(3) as pool:
+        found = list(pool.map(lambda id: predictor.predict(RECORDS, patients=[id]), "abab"))
+    pd.testing.assert_frame_equal(pd.concat(found[2:], ignore_index=True), expected, atol=1e-6)
+    assert not any(tmp_path.iterdir()) and before == {file: file.stat().st_mtime_ns for file in store.rglob("*")}
 
 
 def test_latest_reads_past_the_labels(predictor):

@@ -16,7 +16,7 @@ NOTES = {
 PEAK = Drivers(
     words=[("redness", "", 2.8, 4), ("ARDS", "negated", -0.59, 4)],
     inputs=[(f"creatinine, latest {MARKUP}", 0.4)],
-    steps=[(4, 2.2, [(9, 16, 2.8, 0), (21, 25, -0.59, 1)])],
+    steps=[(4, 2.2, [(9, 16, 0.1, 0), (21, 25, -0.05, 1)])],
     other_steps=1,
     other_weight=0.01,
 )
@@ -66,7 +66,7 @@ def test_the_peak_and_the_latest_risk_are_each_explained(visit, file):
     page.fill("#search", "faded")
     assert texts(page, "h3") == ["Peak risk: 81.0% at Tuesday", "Latest risk: 5.0% at Wednesday"]
     assert texts(page, ".peak .words td:first-child") == ["redness Tuesday", "ARDS (negated) Tuesday"]
-    assert texts(page, ".peak mark") == ["redness", "ARDS"] and texts(page, ".peak mark.qualified") == ["ARDS"]
+    assert texts(page, ".peak .up3") == ["redness"] and texts(page, ".peak .down2.qualified") == ["ARDS"]
     assert texts(page, ".peak .inputs td") == [f"creatinine, latest {MARKUP}", "", "+0.40"]
     assert texts(page, ".peak .note") == [NOTES[4].text] and page.locator("img").count() == 0
     assert texts(page, ".latest [open] mark") == ["Walking"] and page.is_hidden(".latest .note >> nth=0")

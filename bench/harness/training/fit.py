@@ -1,10 +1,12 @@
 """Trains one model once, calibrates it on validation data and keeps its predictions."""
 
+import sys
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from bench.core.errors import TrainingError
 from bench.core.examples import Examples, Floats
@@ -30,8 +32,14 @@ def _checked(logits: Floats | None, examples: Examples, labels: int, source: str
     return checked
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding the libraries' pools takes longer than one patient's prediction. Only an import can add one."""
+    return ThreadpoolController()
+
+
 def checked_logits(model: Model, examples: Examples, labels: int) -> Floats:
-    with threadpool_limits(model.context.threads):
+    with _thread_pools(len(sys.modules)).limit(limits=model.context.threads):
         return _checked(model.predict(examples.unlabelled()), examples, labels, "predict")
 
 

@@ -83,7 +83,7 @@ function markedText(text, marks, words, most) {
   const pieces = [];
   let done = 0;
   for (const [start, end, weight, word] of marks) {
-    const shade = direction(weight) + Math.ceil((3 * Math.abs(weight)) / most);
+    const shade = direction(weight) + Math.ceil(3 * (Math.abs(weight) / most));
     const look = { class: words[word][1] ? `${shade} qualified` : shade, title: `${worded(words[word])} ${signed(weight)}` };
     pieces.push(characters.slice(done, start).join(""), html("mark", look, characters.slice(start, end).join("")));
     done = end;

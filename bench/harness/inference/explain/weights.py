@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from bench.harness.inference.fitted_row import FittedRow, StoredFit
 from bench.harness.inference.scored_data import ScoredData
 from bench.learn.features import featuriser
 from bench.text.readings import term_as_read
+from bench.utils.progress import progress
 
 MOST_PREDICTIONS, MOST_STEPS = 1000, 30_000
 """Summed over the fits that are asked. A page of many patients then stays quick, and one of a few uses every fit."""
@@ -73,16 +74,17 @@ def mean_weights(scored: ScoredData, examples: Ints, labels: Ints) -> Weights:
     affordable = min(MOST_PREDICTIONS // (len(examples) + 1), MOST_STEPS // (offsets[-1] + 1))
     fits = distinct_fits(scored.fitted)[: max(affordable, 1)]
     steps, terms, structured = np.zeros(offsets[-1]), [], [Counter[str]() for _ in examples]
-    for fit, factors in chain(*map(_models, fits)):
-        model, inputs = scored.fitted.model(fit, scored.examples)
-        for label in np.unique(labels).tolist():
+    asked = list(product(chain(*map(_models, fits)), np.unique(labels).tolist()))
+    with progress("Explaining", len(asked)) as advance:
+        for (fit, factors), label in asked:
+            model, inputs = scored.fitted.model(fit, scored.examples)
             own, factor = np.flatnonzero(labels == label), factors[label] / len(fits)
-            if (found := model.explain(inputs.take(examples[own]), label)) is None:
-                break
-            rows = ranges(offsets[own], offsets[own + 1])
-            steps[rows] += factor * np.concatenate([one.steps for one in found])
-            terms.append(_terms(found, rows, factor, _reading(scored, fit)))
-            for prediction, one in zip(own, found, strict=True):
-                structured[prediction].update({name: factor * weight for name, weight in one.structured.items()})
+            if found := model.explain(inputs.take(examples[own]), label):
+                rows = ranges(offsets[own], offsets[own + 1])
+                steps[rows] += factor * np.concatenate([one.steps for one in found])
+                terms.append(_terms(found, rows, factor, _reading(scored, fit)))
+                for prediction, one in zip(own, found, strict=True):
+                    structured[prediction].update({name: factor * weight for name, weight in one.structured.items()})
+            advance(1)
     table = pa.concat_tables([_TERMS.empty_table(), *terms])
     return Weights(offsets, steps, table, structured, len(fits) if terms else 0)
