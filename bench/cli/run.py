@@ -75,6 +75,9 @@ def run(
     timing: Annotated[
         bool, Option("--timing", help="Also time each model alone, at equal batches and epochs.")
     ] = False,
+    learning_curve: Annotated[
+        bool, Option("--learning-curve", help="Also train on an eighth, a quarter and half of the people.")
+    ] = False,
     threshold: shared.Threshold = None,
     rank_by: shared.RankBy = "mcc",
     dry_run: Annotated[bool, Option("--dry-run", help="List the work still to do, with time and disk.")] = False,
@@ -145,6 +148,7 @@ def run(
         slurm=shared.pairs("--slurm", [*(slurm or ()), *(more_slurm or ())]),
         validation_only=validation_only,
         timing=timing,
+        learning_curve=learning_curve,
         predictions=shared.named_files(predictions),
         threshold=threshold,
         rank_by=rank_by,

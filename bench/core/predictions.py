@@ -3,7 +3,7 @@
 Trained models, the ensemble, scores made elsewhere and external validations all reach a board in this form.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -90,6 +90,8 @@ class Predictions:
     tune_seconds: float = 0.0
     timing: Cost | None = None
     """From `--timing`: the model alone, at the same batch size and epochs as the others."""
+    shares: Mapping[float, "Predictions"] = field(default_factory=dict)
+    """From `--learning-curve`: the same row after learning from each share of the people."""
 
     @property
     def seeds(self) -> range:

@@ -29,6 +29,14 @@ class RowFold:
 
 
 @dataclass(frozen=True)
+class RowShare:
+    """A row's fits on a share of the people, for its learning curve."""
+
+    share: float
+    folds: tuple[RowFold, ...]
+
+
+@dataclass(frozen=True)
 class Row:
     """One line of a board. It has this form from the store's manifest to the page."""
 
@@ -49,6 +57,8 @@ class Row:
     """The model's class, as the registry loads it. It may be a local path."""
     timing: str = ""
     """The key of the fit that `--timing` made."""
+    shares: tuple[RowShare, ...] = ()
+    """The fits that `--learning-curve` made."""
     rules: str = ""
     """The key of the text rules that it was trained under."""
     encoder_hash: str = ""
@@ -75,7 +85,7 @@ class Row:
     def public(self) -> "Row":
         """Without its local path and its keys."""
         folds = tuple(RowFold(settings=fold.settings) for fold in self.folds)
-        return replace(self, folds=folds, target="", timing="", rules="", encoder_hash="")
+        return replace(self, folds=folds, target="", timing="", shares=(), rules="", encoder_hash="")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What a run still has to do, and roughly what that will take. Nothing is built or trained."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from bench.harness.execution.jobs import FeaturiseJob, FitJob, Job, PrepareJob, TuneJob
@@ -61,12 +61,12 @@ def _measured_fits(experiment: Experiment) -> dict[str, tuple[float, float]]:
 def _work(experiment: Experiment, jobs: list[Job]) -> list[Work]:
     task, profile, features = experiment.task.card.name, experiment.profile, experiment.features
     (whole, text), gain = _megabytes(experiment), GPU_GAIN if features.device == "cuda" else 1.0
-    work, counts, fits = [], Counter[str](), Counter[str]()
+    work, counts, fits = [], Counter[str](), defaultdict[str, float](float)
     for job in jobs:
         if isinstance(job, TuneJob | FitJob):
             name = job.model_run.model.card.name
             counts[name] += 1
-            fits[name] += max(job.model_run.trials - 1, 0) if isinstance(job, TuneJob) else 1
+            fits[name] += max(job.model_run.trials - 1, 0) if isinstance(job, TuneJob) else job.experiment.share
         elif isinstance(job, FeaturiseJob) and (model := job.experiment.pretrained(job.input)):
             seconds = text * ENCODE_SECONDS_PER_MB_AND_MODEL_MB * size_of(model.folder) / MEGABYTE / gain
             disk = min(text * MEGABYTE * VECTOR_BYTES_PER_BYTE[profile], features.cache_gigabytes * 1e9)

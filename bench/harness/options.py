@@ -76,6 +76,7 @@ class RunOptions:
     llm: str | Sequence[str] | None = None
     descriptions: Mapping[str, str] = field(default_factory=dict)
     """What `--describe` gives."""
+    learning_curve: bool = False
 
     def __post_init__(self) -> None:
         check_choices(self)
@@ -91,6 +92,10 @@ class RunOptions:
             raise UserError(f"--rank-by is '{self.rank_by}'.", f"Give one of {', '.join(get_args(Measure))}.")
         if self.rank_by == "net_benefit" and self.threshold is None:
             raise UserError("Net benefit is that of a threshold.", "Give --threshold too, such as 0.2 for 20%.")
+        if self.learning_curve and self.validation_only:
+            raise UserError(
+                "--learning-curve is scored on the test set, which --validation-only hides.", "Give one of them."
+            )
         if blank := [label for label, text in self.descriptions.items() if not text.strip()]:
             raise UserError(
                 f"--describe gives no text for '{blank[0]}'.", 'Write it as in --describe "mi=a heart attack".'

@@ -12,8 +12,8 @@ from bench.core.model import ModelCard
 from bench.core.registry import ALL, ENSEMBLE, MODELS, TASKS, Entry, Names
 from bench.core.results import Row
 from bench.core.task import TaskCard
-from bench.harness.execution.board_job import RowJobs
-from bench.harness.execution.jobs import FeaturiseJob, FitJob, Job, TimingJob, TuneJob
+from bench.harness.execution.board_job import Fits, RowJobs
+from bench.harness.execution.jobs import FeaturiseJob, FitJob, Job, ShareJob, TimingJob, TuneJob
 from bench.harness.options import RunOptions
 from bench.harness.pretrained import Pretrained, fetch, why_unsuited
 from bench.harness.store.cohort_info import CohortInfo
@@ -26,6 +26,8 @@ from bench.learn.encoders.hub import ENCODER, LLM
 
 RUN_MIN_PEOPLE = 1
 """The fewest training people behind a term in a run. It may be below an export's, since the store is private."""
+SHARES = (0.125, 0.25, 0.5)
+"""Of the people, for a learning curve. Together they cost less than the fits on all."""
 
 
 def _features(options: RunOptions, task: TaskCard) -> FeatureOptions:
@@ -160,13 +162,17 @@ class RunPlan:
         runs = ModelRun.each(folds, model, options.budget.trials)
         seeds = range(options.seeds) if card.seeded else [0] * options.seeds
 
-        def fits(ablation: str | None) -> tuple[tuple[FitJob, ...], ...]:
+        def fits(ablation: str | None) -> Fits:
             return tuple(tuple(FitJob.of(run, seed, ablation) for seed in seeds) for run in runs)
 
+        shares: dict[float, Fits] = {
+            share: tuple(tuple(ShareJob.of(run.on_share(share), seed) for seed in seeds) for run in runs)
+            for share in (SHARES if options.learning_curve and not card.control else ())
+        }
         own_task = task.name in self.named_tasks or not (card.paper and task.paper) or card.paper == task.paper
         ablations = card.ablations if options.ablations and own_task else ()
         return [
-            RowJobs(row, fits(None), TimingJob.of(runs[0]) if options.timing else None),
+            RowJobs(row, fits(None), TimingJob.of(runs[0]) if options.timing else None, shares),
             *(RowJobs(replace(row, model=name + suffix, ablation_of=row.model), fits(name)) for name in ablations),
         ]
 
@@ -183,5 +189,5 @@ def pending_jobs(rows: Sequence[RowJobs]) -> list[Job]:
         # `predict` needs the vocabularies of finished fits too.
         if run.key in unfinished or not run.experiment.store.results.has("featurisers", key)
     }
-    earlier: list[Job] = [*inputs.values(), *map(TuneJob.of, unfinished.values())]
+    earlier: list[Job] = [*inputs.values(), *(TuneJob.of(run) for run in unfinished.values() if not run.tuned_as)]
     return [job for job in earlier if not job.done()] + sorted(fits, key=lambda job: job.alone)

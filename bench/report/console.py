@@ -9,6 +9,7 @@ from tabulate import tabulate
 from bench.report import breakdowns, measures, text
 from bench.report.details import Score
 from bench.report.document import Block, Table, number_and_interval, one_line
+from bench.report.learning_curve import learning_line, learning_table
 from bench.report.metric_names import COSTS, JOINT, MAIN, METRICS
 from bench.report.ranking_tables import ablation_table, ranking_table
 from bench.report.summary import RowSummary, Summary
@@ -70,6 +71,7 @@ def ranking_text(summary: Summary) -> str:
         text.verdict_line(summary),
         measures.calibration_line(summary),
         measures.sample_size_line(summary),
+        learning_line(summary),
         text.SYNTHETIC if summary.metadata.synthetic else "",
     ]
     parts: list[Sequence[Block]] = [
@@ -77,6 +79,7 @@ def ranking_text(summary: Summary) -> str:
         [ranking],
         [ablation_table(summary, [row for row in scored if row.row.ablation_of])],
         measures.gain_blocks(summary),
+        [learning_table(summary, "auroc")],
         _held_out(summary),
         _alerts(summary),
         notes,

@@ -14,6 +14,8 @@ from bench.report.measures import common_labels
 from bench.report.summary import Summary
 from bench.scoring.metrics import net_benefit
 
+WIDTH = 8.0
+"""Of every figure, in inches."""
 REFERENCE: dict[str, Any] = {"color": "#999999", "linewidth": 1, "linestyle": ":"}
 WHOLE = (-0.02, 1.02)
 MAX_PANELS = 30
@@ -60,7 +62,7 @@ def overview(summary: Summary) -> Figure | None:
     by_label = summary.scored_labels > 1
     if not (series := _of_best(summary) if by_label else summary.curves):
         return None
-    figure = Figure((8, 7.2))
+    figure = Figure((WIDTH, 7.2))
     (roc, recall), (calibration, decision) = figure.subplots(2, 2)
     lines, names, rates, highest = [], [], [], 0.01
     for curves in series:
@@ -109,7 +111,7 @@ def overview(summary: Summary) -> Figure | None:
 def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
     columns = min(count, 3 if count <= 9 else 5)
     rows = -(-count // columns)
-    figure = Figure((8, 0.9 + height * rows * min(3 / columns, 1.2)))
+    figure = Figure((WIDTH, 0.9 + height * rows * min(3 / columns, 1.2)))
     return figure, [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
 
 

@@ -146,6 +146,16 @@ class Curves:
 
 
 @dataclass(frozen=True)
+class SharePoint:
+    """One point of a learning curve: a row's scores after learning from a share of the people."""
+
+    share: float
+    scores: Scores
+    differences: Scores
+    """From the scores with all of the people."""
+
+
+@dataclass(frozen=True)
 class Tally:
     examples: int
     positives: list[int]

@@ -10,15 +10,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from bench.report.curve_figures import overview, risks_by_outcome, roc_by_label, short
+from bench.report.curve_figures import WIDTH, overview, risks_by_outcome, roc_by_label, short
 from bench.report.metric_names import MAIN, METRICS
 from bench.report.summary import RowSummary, Summary
 from bench.report.text import model_name, scope
+from bench.report.training_figures import by_epoch, by_share, transitions
 
-WIDTH = 8.0
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333"]
 """Okabe and Ito's, which readers with any colour vision can tell apart."""
 KINDS = {
@@ -53,8 +52,9 @@ def draw(summary: Summary) -> dict[str, str]:
         "roc": roc_by_label,
         "risks": risks_by_outcome,
         "cost": _cost,
-        "epochs": _epochs,
-        "transitions": _transitions,
+        "learning": by_share,
+        "epochs": by_epoch,
+        "transitions": transitions,
     }
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the reader's browser draws the text, in any script
@@ -158,48 +158,4 @@ def _cost(summary: Summary) -> Figure | None:
         panel.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
         panel.minorticks_off()
     _key(figure, rows, line)
-    return figure
-
-
-def _epochs(summary: Summary) -> Figure | None:
-    """Each clustering model and those of its ablations that change K or, without any, the best networks."""
-    counts = {row.model: row.clusters.count for row in summary.rows if row.clusters}
-    trained = [row for row in summary.rows if row.epochs]
-    rows = [row for row in trained if counts.get(row.model) not in (None, counts.get(row.row.ablation_of or ""))]
-    if not (rows := rows or [row for row in trained if row.rank][: len(COLOURS)]):
-        return None
-    name = "micro_f1" if all("micro_f1" in row.epochs for row in rows) else "f1"
-    figure = Figure((WIDTH, 3.4))
-    panel = figure.subplots()
-    curves = [row.epochs.get(name, []) for row in rows]
-    lines = [panel.plot(range(1, len(own) + 1), own, marker="." if len(own) < 30 else "")[0] for own in curves]
-    panel.set(xlabel="Epoch", ylabel=f"Validation {METRICS[name].name}")
-    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
-    names = [
-        f"K = {counts[row.model]}: {short(row.model)}" if row.model in counts else short(row.model) for row in rows
-    ]
-    figure.legend(lines, names, loc="outside right center")
-    return figure
-
-
-def _transitions(summary: Summary) -> Figure | None:
-    rows = [(row.model, row.clusters.transitions) for row in summary.rows if row.clusters and row.clusters.transitions][
-        :3
-    ]
-    if not rows:
-        return None
-    figure = Figure((WIDTH * (len(rows) + 1) / 4, 3.1))
-    for panel, (model, cells) in zip(figure.subplots(1, len(rows), squeeze=False)[0], rows, strict=True):
-        clusters = sorted({end for cell in cells for end in (cell.source, cell.target)})
-        moves = np.full((len(clusters), len(clusters)), np.nan)
-        for cell in cells:
-            moves[clusters.index(cell.source), clusters.index(cell.target)] = cell.moves
-        image = panel.imshow(moves, cmap="viridis_r", interpolation="none", vmin=0)
-        ticks = range(0, len(clusters), -(-len(clusters) // 11))
-        panel.set_xticks(ticks, [str(clusters[at]) for at in ticks], fontsize=8)
-        panel.set_yticks(ticks, [str(clusters[at]) for at in ticks], fontsize=8)
-        panel.set(title=short(model), xlabel="To cluster", ylabel="From cluster")
-        figure.colorbar(image, ax=panel, shrink=0.6, ticks=MaxNLocator(4, integer=True))
-    blank = "none, or withheld" if summary.metadata.protected else "none"
-    figure.supxlabel(f"Colour: the number of moves. Blank: {blank}.", fontsize=9)
     return figure

@@ -73,6 +73,7 @@ FIGURES = {
     "roc": "ROC curves of the best models for each label, as means over seeds",
     "risks": "The best model's risks, by outcome",
     "cost": "The ranked score against the seconds of one fit",
+    "learning": "Test scores by the share of patients learned from, with 95% intervals",
     "epochs": "Validation F1 by epoch, as the mean over seeds",
     "transitions": "Moves between clusters from one example of a timeline to the next, first seed",
 }

@@ -17,6 +17,7 @@ from bench.report.document import (
     score,
     sections_of,
 )
+from bench.report.learning_curve import learning_blocks
 from bench.report.metric_names import BINARY, COSTS, MAIN, METRICS
 from bench.report.published_results import MIMIC_III, beside_cantrip
 from bench.report.ranking_tables import ablation_table, other_scores_table, ranking_table
@@ -66,6 +67,7 @@ def board_sections(summary: Summary, figures: Collection[str], tools: Collection
             "Subgroups": breakdowns.subgroup_blocks(summary),
             "Cohort": [flow_table(metadata), unused_table(metadata)],
             "Table 1": [*measures.table_one_blocks(summary), measures.sample_size_line(summary)],
+            "Learning curve": [*learning_blocks(summary), *drawn("learning")],
             "Clustering": [*breakdowns.cluster_blocks(summary), *drawn("transitions")],
             "Training": drawn("epochs"),
             "Cost": [*_cost(summary), *drawn("cost")],

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from bench.core.predictions import Calibration, FitResult
+from bench.core.predictions import Calibration, FitResult, Predictions
 from bench.core.results import Board, GroundTruth
 from bench.report.aggregate.board import aggregate, unscored
 from bench.report.aggregate.scored import ScoredBoard
@@ -39,7 +39,7 @@ def summarise(board: Board) -> Summary:
 
 
 def _with_labels(board: Board, kept: Mask) -> Board:
-    """The board as if the task had only these labels. Learning curves average over all labels, so they go."""
+    """The board as if the task had only these labels. Scores by epoch average over all labels, so they go."""
 
     def of_fit(fit: FitResult) -> FitResult:
         own = fit.calibration
@@ -48,6 +48,10 @@ def _with_labels(board: Board, kept: Mask) -> Board:
         )
         calibration = Calibration(temperature, intercept, threshold, own.already_risks)
         return FitResult(fit.logits[:, kept], calibration, replace(fit.report, curve=[]), fit.clusters)
+
+    def of_predictions(own: Predictions) -> Predictions:
+        fits = tuple(tuple(map(of_fit, seed)) for seed in own.fits)
+        return replace(own, fits=fits, shares={share: of_predictions(part) for share, part in own.shares.items()})
 
     def of_truth(truth: GroundTruth) -> GroundTruth:
         weights = None if truth.weights is None else truth.weights[:, kept]
@@ -58,10 +62,7 @@ def _with_labels(board: Board, kept: Mask) -> Board:
         replace(board.metadata, label_names=names, classes=classes if set(classes) <= set(names) else ()),
         of_truth(board.truth),
         board.rows,
-        {
-            model: replace(own, fits=tuple(tuple(map(of_fit, seed)) for seed in own.fits))
-            for model, own in board.predictions.items()
-        },
+        {model: of_predictions(own) for model, own in board.predictions.items()},
         board.validation and _with_labels(board.validation, kept),
         board.training and of_truth(board.training),
     )

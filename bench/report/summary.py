@@ -11,6 +11,7 @@ from bench.report.details import (
     Division,
     Score,
     Scores,
+    SharePoint,
     SplitSummary,
 )
 
@@ -41,6 +42,7 @@ class RowSummary:
     clusters: ClusterSummary | None = None
     epochs: dict[str, list[float]] = field(default_factory=dict)
     """Validation `f1` (macro) and `micro_f1` after each epoch."""
+    learning_curve: list[SharePoint] = field(default_factory=list)
 
     @property
     def model(self) -> str:

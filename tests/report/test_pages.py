@@ -82,7 +82,7 @@ def test_a_board_has_every_section_and_figure(site):
         words in text
         for words in (METADATA.command, METADATA.encoder, METADATA.remarks[0], "Fit alone", "caml skipped")
     )
-    assert set(re.findall(r"\(hapi\.(\w+)\.svg\)", text)) == set(FIGURES) - {"roc"}
+    assert set(re.findall(r"\(hapi\.(\w+)\.svg\)", text)) == set(FIGURES) - {"roc", "learning"}
     assert json.loads((site / f"{METADATA.location}.json").read_text())["format"] == 2
 
 

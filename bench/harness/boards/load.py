@@ -33,6 +33,12 @@ def load_predictions(results: Cache, row: Row, split: str) -> Predictions:
     )
 
 
+def _with_shares(results: Cache, row: Row, whole: Predictions) -> Predictions:
+    """With those shares of its learning curve whose fits are still there."""
+    rows = {own.share: _checked(results, replace(row, folds=own.folds)) for own in row.shares}
+    return replace(whole, shares={at: load_predictions(results, own, "test") for at, own in rows.items() if own.folds})
+
+
 def _checked(results: Cache, row: Row) -> Row:
     if all(results.has("fits", key) for key in row.fit_keys):
         return row
@@ -52,6 +58,7 @@ def _command(manifest: Manifest) -> str:
     models = list(dict.fromkeys(_as_asked(row, manifest.verb) for row in rows if row.trained_here))
     words = [word for row in rows if not row.trained_here for word in ("--predictions", f"{row.model}=FILE")]
     words += ["--ablations"] * (len(rows) < len(manifest.rows)) + ["--timing"] * any(row.timing for row in rows)
+    words += ["--learning-curve"] * (manifest.verb == "run" and any(row.shares for row in rows))
     flags = dict.fromkeys(flag for row in rows for flag in row.flags if manifest.verb == "run")
     words += [word for flag in flags for word in flag]
     each = models if manifest.verb == "predict" else [",".join(models)]
@@ -86,7 +93,12 @@ def load_board(store: Store, manifest: Manifest) -> Board:
     board = replace(board, metadata=completed)
     if manifest.verb != "run":
         return board
-    return replace(board, validation=on("valid"), training=read_training(results, manifest.ground_truth))
+    return replace(
+        board,
+        predictions={row.model: _with_shares(results, row, board.predictions[row.model]) for row in finished},
+        validation=on("valid"),
+        training=read_training(results, manifest.ground_truth),
+    )
 
 
 def summary_key(store: Store, manifest: Manifest) -> str:

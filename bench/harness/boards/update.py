@@ -59,8 +59,8 @@ def add_rows(store: Store, board: Manifest, new: Sequence[Row], ensemble: bool =
             old = rows.get(row.model)
             if old and old.fit_keys != row.fit_keys:  # its ablations were of the model as it was
                 rows = {name: kept for name, kept in rows.items() if kept.ablation_of != row.model}
-            elif old and not row.timing:
-                row = replace(row, timing=old.timing)
+            elif old:
+                row = replace(row, timing=row.timing or old.timing, shares=row.shares or old.shares)
             rows[row.model] = row
         if board.verb == "run" and (ensemble or ENSEMBLE in rows):
             rows[ENSEMBLE] = ensemble_row(store.results, replace(board, rows=rows))

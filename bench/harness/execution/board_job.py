@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from bench.core.results import Row, RowFold
+from bench.core.results import Row, RowFold, RowShare
 from bench.harness.boards.update import add_rows
 from bench.harness.execution.jobs import FitJob, Job, TimingJob
 from bench.harness.store.manifest import Manifest
 from bench.utils.cache import digest
+
+Fits = tuple[tuple[FitJob, ...], ...]
+"""For each fold, one for each seed."""
 
 
 @dataclass(frozen=True)
@@ -15,18 +18,24 @@ class RowJobs:
     """A row, and the jobs whose results it will name. A skipped row has none."""
 
     row: Row
-    fits: tuple[tuple[FitJob, ...], ...] = ()
-    """For each fold, one for each seed."""
+    fits: Fits = ()
     timing: TimingJob | None = None
+    shares: Mapping[float, Fits] = field(default_factory=dict)
 
     def jobs(self) -> list[FitJob]:
-        return [*(fit for fold in self.fits for fit in fold), *filter(None, [self.timing])]
+        fits = (fit for fits in (self.fits, *self.shares.values()) for fold in fits for fit in fold)
+        return [*fits, *filter(None, [self.timing])]
 
     def finished(self, failures: Mapping[str, str]) -> Row:
         if reasons := [failures[fit.key] for fold in self.fits for fit in fold if fit.key in failures]:
             return replace(self.row.public(), status="failed", reason=reasons[0])
         timing = self.timing.key if self.timing and self.timing.key not in failures else ""
-        return replace(self.row, folds=tuple(map(_row_fold, self.fits)) or self.row.folds, timing=timing)
+        shares = tuple(
+            RowShare(share, tuple(map(_row_fold, fits)))
+            for share, fits in self.shares.items()
+            if not any(fit.key in failures for fold in fits for fit in fold)
+        )
+        return replace(self.row, folds=tuple(map(_row_fold, self.fits)) or self.row.folds, timing=timing, shares=shares)
 
 
 def _row_fold(seeds: tuple[FitJob, ...]) -> RowFold:

@@ -29,7 +29,8 @@ class Job(ABC):
     @property
     def label(self) -> str:
         fold = self.experiment.options.fold
-        return f"{self.experiment.task.card.name}{f', fold {fold}' if fold else ''}: {self.action}"
+        share = f", {self.experiment.share:.1%} of the people" * (self.experiment.share < 1)
+        return f"{self.experiment.task.card.name}{f', fold {fold}' if fold else ''}{share}: {self.action}"
 
     @property
     def alone(self) -> bool:
@@ -158,6 +159,14 @@ class FitJob(Job):
             train(run.model.load(), run.context(self.seed), split_examples(run), self.settings()).save(folder)
 
         self.experiment.store.results.build("fits", self.result_key(), make)
+
+
+class ShareJob(FitJob):
+    """One seed on a share of the people, with the settings that were tuned on all of them."""
+
+    @property
+    def key(self) -> str:
+        return digest(super().key, self.experiment.share)
 
 
 class TimingJob(FitJob):

@@ -31,6 +31,8 @@ class Experiment:
     """What `cohorts_key` gave when the run began. It is the same for all folds."""
     encoder: Pretrained | None = None
     llm: Pretrained | None = None
+    share: float = 1.0
+    """The part of the training and validation people that is learned from."""
 
     def using(self, encoder: Pretrained | None, llm: Pretrained | None) -> "Experiment":
         """The same fold, for a model that reads these."""
@@ -53,7 +55,10 @@ class Experiment:
     def input_key(self, name: str) -> str:
         features = self.features
         key = digest(versions.FEATURES, self.key, name, features.max_tokens)
-        if not (model := self.pretrained(name)):
+        model = self.pretrained(name)
+        if self.share < 1 and (not model or (name, features.encoder_mode) == ("encoder", "staged")):
+            key = digest(key, self.share)  # any other pretrained model learns nothing here, and serves every share
+        if not model:
             return digest(key, features.min_people)
         key = digest(key, versions.ENCODER, model.hash, features.device)
         if name == "encoder":
@@ -75,6 +80,8 @@ class ModelRun:
     trials: int
     key: str
     """All that decides a fit, but for its settings and seed."""
+    tuned_as: str = ""
+    """On a share of the people, the key of the whole run, whose settings it takes."""
 
     @classmethod
     def each(cls, folds: list[Experiment], model: Entry[ModelCard], trials: int) -> list["ModelRun"]:
@@ -87,13 +94,17 @@ class ModelRun:
 
         return [cls(fold, model, trials, key(fold)) for fold in folds]
 
+    def on_share(self, share: float) -> "ModelRun":
+        experiment = replace(self.experiment, share=share)
+        return replace(self, experiment=experiment, key=digest(self.key, share), tuned_as=self.key)
+
     @property
     def input_keys(self) -> dict[str, str]:
         return {name: self.experiment.input_key(name) for name in self.model.card.inputs}
 
     @property
     def study_key(self) -> str:
-        return digest(self.key, self.experiment.profile, self.trials)
+        return digest(self.tuned_as or self.key, self.experiment.profile, self.trials)
 
     def settings(self, ablation: str | None) -> Settings:
         """What the finished study chose, with an ablation's changes."""

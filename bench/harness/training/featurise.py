@@ -13,6 +13,7 @@ from bench.core.features import FeatureOptions
 from bench.harness.store.folder import Store
 from bench.harness.training.cohorts import check_unchanged, cohort_of
 from bench.harness.training.experiment import Experiment, ModelRun
+from bench.harness.training.shares import with_share
 from bench.learn.features import examples_of, featuriser
 from bench.utils.cache import Cache, read_json, to_json
 from bench.utils.cores import cores
@@ -82,7 +83,7 @@ class Featurisation:
             if experiment.options.terminology:
                 check_unchanged(experiment)
 
-        return cls(experiment.store, cohort_of(experiment), experiment.features, check)
+        return cls(experiment.store, with_share(cohort_of(experiment), experiment.share), experiment.features, check)
 
     def features(self, name: str, key: str) -> Features:
         def learn(folder: Path) -> None:

@@ -11,6 +11,7 @@ from bench.report.aggregate.gain import gains
 from bench.report.aggregate.labels import labels
 from bench.report.aggregate.ranking import rank
 from bench.report.aggregate.scored import ScoredBoard, compare
+from bench.report.aggregate.shares import learning_curve
 from bench.report.details import Score
 from bench.report.metric_names import MAIN
 from bench.report.summary import BestPossible, RowSummary, Summary
@@ -77,6 +78,7 @@ def _with_scores(scored: ScoredBoard, row: RowSummary, gain: Score | None) -> Ro
         gain=gain,
         clusters=fits.clusters(predictions, scored.board.truth, profiled=not row.row.ablation_of),
         epochs=fits.epochs(fits.all_fits(predictions)),
+        learning_curve=learning_curve(scored, row.model),
     )
 
 

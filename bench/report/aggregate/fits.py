@@ -1,4 +1,4 @@
-"""What a row's fits report beside their predictions: cost, learning curves and clusters."""
+"""What a row's fits report beside their predictions: cost, scores by epoch and clusters."""
 
 from collections.abc import Sequence
 

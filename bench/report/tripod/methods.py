@@ -3,6 +3,7 @@
 from bench.core.results import BoardMetadata
 from bench.report import glossary, measures
 from bench.report.document import Block, Command, Table, count
+from bench.report.learning_curve import learning_blocks
 from bench.report.metric_names import METRICS, READS
 from bench.report.sections import unused_table
 from bench.report.summary import RowSummary, Summary
@@ -38,7 +39,7 @@ def _data(summary: Summary) -> Answers:
             f"The task: {glossary.question(metadata)}. Its labels: {', '.join(metadata.label_names)}.",
             glossary.DAILY * metadata.daily,
         ],
-        "10": [measures.sample_size_line(summary)],
+        "10": [measures.sample_size_line(summary), *learning_blocks(summary)],
         "11": [
             "An unknown label has no weight in any score. Where follow-up is censored, known labels are weighted by "
             "the inverse of their probability of being known."
