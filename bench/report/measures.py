@@ -70,12 +70,14 @@ def alerts_line(summary: Summary) -> str:
         return f"{start}, {right}, and they find {sensitivity:.0%} of the cases, on average{averaged}."
     if not counts.alerts:
         return f"{start}, {best.model} raises no alert."
-    unit = "patient-days" if metadata.daily else "examples"
-    return (
-        f"{start}, {best.model} raises {count(counts.alerts)} alerts in {count(summary.examples)} {unit}. Of these, "
-        f"{count(counts.true_alerts)} ({counts.true_alerts / counts.alerts:.0%}) are right, and they find "
-        f"{sensitivity:.0%} of the positive {unit}{text.scope(summary)}."
-    )
+    unit, right = "patient-days" if metadata.daily else "examples", f"{counts.true_alerts / counts.alerts:.0%}"
+    found = f"they find {sensitivity:.0%} of the positive {unit}{text.scope(summary)}"
+    if summary.labels[0].unknown != 0:  # the counts are then weighted, or of part of the examples
+        raised = f"alerts on {best.mean('alert_rate'):.0%} of the {unit}"
+    else:
+        raised = f"{count(counts.alerts)} alerts in {count(summary.examples)} {unit}"
+        right = f"{count(counts.true_alerts)} ({right})"
+    return f"{start}, {best.model} raises {raised}. Of these, {right} are right, and {found}."
 
 
 def alert_blocks(summary: Summary) -> list[Block]:

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from bench.core.predictions import sigmoid
 from bench.report.console import json_rows, ranking_text
+from bench.report.measures import alerts_line
 from bench.report.pages import write_board
 from bench.report.summarise import summarise
 from bench.scoring import sample_size
@@ -73,6 +74,14 @@ def test_a_risk_that_equals_the_threshold_raises_an_alert_and_the_threshold_sets
             pytest.approx([alerts, right, 14 - right, alerts / right, right / alerts])
         )
         assert found["net_benefit"] == pytest.approx((right - (alerts - right) * threshold / (1 - threshold)) / 40)
+
+
+def test_the_sentence_on_alerts_counts_no_example_whose_label_is_unknown():
+    labels, risks = np.arange(100) < 40, np.where(np.arange(100) % 4 == 0, 0.1, 0.9)
+    known, partly = (truth_of(labels, weights) for weights in (None, np.arange(100) < 80))
+    whole, part = (alerts_line(summarise(board(truth, [given("lr", truth, risks)]))) for truth in (known, partly))
+    assert "75 alerts in 100 examples. Of these, 30 (40%) are right" in whole
+    assert "alerts on 75% of the examples. Of these, 50% are right" in part
 
 
 def test_curves_agree_with_the_tables():

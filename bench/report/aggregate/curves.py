@@ -16,6 +16,8 @@ from bench.scoring.outputs import Outputs, Sample
 from bench.scoring.smoothing import round_risks, smooth_calibration
 
 MAX_MODELS = 6
+FEW_LABELS = 10
+"""With more, only the first model's sweeps stop at the round thresholds, which keeps the board's JSON small."""
 ALERT_SCORES = ("alert_rate", "sensitivity", "specificity", "precision", "net_benefit")
 ALERT_THRESHOLDS = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9])
 """The table of alerts takes the five that are nearest to twice the odds of the label."""
@@ -34,7 +36,8 @@ def curves(scored: ScoredBoard, models: Sequence[str]) -> list[Curves]:
         thresholds = sorted(set(ALERT_THRESHOLDS[nearest].tolist()) - {scored.metadata.threshold})
         for model in models[:MAX_MODELS]:
             outputs = scored.rows[model].outputs.of_labels([label])
-            own = Curves(model, scored.metadata.label_names[label], _sweep(sample, outputs))
+            stops = ROUND_THRESHOLDS if model == models[0] or len(labels) <= FEW_LABELS else np.zeros(1)
+            own = Curves(model, scored.metadata.label_names[label], _sweep(sample, outputs, stops))
             if model == models[0] or len(labels) == 1:
                 reached = [at for at in map(outputs.at, thresholds) if at.alerts.any(1).all()]
                 alerts = _alerts(scored, scorer, [outputs, *reached])
@@ -43,9 +46,9 @@ def curves(scored: ScoredBoard, models: Sequence[str]) -> list[Curves]:
     return found
 
 
-def _sweep(sample: Sample, outputs: Outputs) -> Sweep:
+def _sweep(sample: Sample, outputs: Outputs, stops: Reals) -> Sweep:
     risks = outputs.risks[..., 0]
-    thresholds = np.unique([*ROUND_THRESHOLDS, *round_risks(np.quantile(risks, QUANTILES), 3), outputs.threshold or 0])
+    thresholds = np.unique([*stops, *round_risks(np.quantile(risks, QUANTILES), 3), outputs.threshold or 0])
     return Sweep(thresholds.tolist(), *sweep(sample, risks, thresholds).tolist())
 
 
