@@ -1,6 +1,7 @@
 """What `predict --explain` puts on its page, from trained models. tests/report/test_explanation.py reads the page."""
 
 import random
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pandas as pd
@@ -14,6 +15,7 @@ from tests.harness.support import WORDS, read_page, write_chronologies
 
 pytestmark = pytest.mark.xdist_group("explain")
 MODELS = ["lr", "tfidf-lr", "history-xgboost"]
+ONE_FOLD = api.TaskOptions(folds=1)
 
 
 def day(number):
@@ -115,3 +117,38 @@ def test_given_observations_are_explained_in_place_of_words(out, tmp_path):
     api.run("hapi", "lr", api.RunOptions(data=(nine,), out=out, profile="quick", trials=0))
     predict([nine], task="hapi", model="lr", out=out, explain=tmp_path / "page.html", patient=["1"])
     assert read_page(tmp_path / "page.html")[1]["1"]["labels"][0]["peak"]["words"][0][:2] == ["C99", ""]
+
+
+@pytest.mark.parametrize("model", ["structured-lr", "combined"])
+def test_structured_data_is_explained_as_it_was_known_at_each_time(model, out, tmp_path):
+    def tables(values):
+        """A patient's lactate on each day, and a note on the first day of every other patient."""
+        rows = [(f"p{id}", day(at), value) for id, own in enumerate(values) for at, value in enumerate(own)]
+        features = pd.DataFrame(rows, columns=["patient_id", "time", "lactate"])
+        return {"features": features, "notes": features.iloc[::2, :2].assign(text="Alert, eating.")}
+
+    data = tables([[number % 9] for number in range(120)])
+    data["labels"] = data["features"].iloc[:, :2].assign(shock=(data["features"].lactate > 5).astype(int))
+    api.run("custom", model, api.RunOptions(data=data, out=out, profile="quick", seeds=1, trials=0, task=ONE_FOLD))
+    for name, table in tables([[1, 1, 8, 1], [], [8]]).items():
+        table.iloc[: 2 if name == "notes" else None].to_csv(tmp_path / f"{name}.csv", index=False)
+    predict([tmp_path], task="custom", model=model, out=out, explain=tmp_path / "page.html", latest=True)
+    _, records = read_page(tmp_path / "page.html")
+    for id, peak_day in {"p0": 2, "p2": 0}.items():
+        [label] = records[id]["labels"]
+        name, weight = label["peak"]["inputs"][0]
+        assert "lactate" in name and weight > 0 and records[id]["times"][label["peak_at"]] == day(peak_day)
+
+
+def test_a_terminology_s_concept_is_marked_on_its_phrase_in_notes_with_no_time(out, tmp_path):
+    (tmp_path / "terms.csv").write_text("concept,term\nC01,pressure ulcer\nC02,cough\n")
+    notes = pd.DataFrame(
+        {"patient_id": range(60), "text": ["Cough. A pressure ulcer.", "Cough. No pressure ulcer."] * 30}
+    )
+    data = {"notes": notes, "labels": notes[["patient_id"]].assign(injury=[1, 0] * 30)}
+    task = replace(ONE_FOLD, terminology=tmp_path / "terms.csv")
+    api.run("custom", "lr", api.RunOptions(data=data, out=out, profile="quick", trials=0, task=task))
+    notes[:1].to_csv(tmp_path / "notes.csv", index=False)
+    predict([tmp_path / "notes.csv"], task="custom", model="lr", out=out, explain=tmp_path / "page.html")
+    record = read_page(tmp_path / "page.html")[1]["0"]
+    assert record["times"] == [""] and record["labels"][0]["peak"]["words"][0][:2] == ["pressure ulcer", ""]
