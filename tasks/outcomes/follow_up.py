@@ -21,7 +21,7 @@ SELECT patient_id, visit_id, time, reason, start - {lookback} AS since, {label_t
          WHEN died_first THEN least(greatest(days_between(time, end_of_life), 0), {days})
          WHEN followed_until >= deadline THEN {days} + 1
          ELSE greatest(days_between(time, followed_until), 0) END AS days,
-    died_first, if(happened AND reason IS NULL, onset, NULL) AS event_time, site, {subgroups}
+    if(happened AND reason IS NULL, as_stamped(onset), NULL) AS event_time, died_first, site, {subgroups}
 FROM followed
 """
 

@@ -39,9 +39,11 @@ class Labels:
 
 
 def _exclude(database: DuckDBPyConnection, rules: dict[str, str]) -> list[str]:
-    for reason, condition in rules.items():
-        database.execute(f"UPDATE candidates SET reason = ? WHERE reason IS NULL AND ({condition})", [reason])
-    return list(rules)
+    """Apply the rules in order, and return the reasons of those that removed a row."""
+    update = "UPDATE candidates SET reason = ? WHERE reason IS NULL AND ({})"
+    return [
+        reason for reason, rule in rules.items() if database.execute(update.format(rule), [reason]).fetchall()[0][0]
+    ]
 
 
 def _count(database: DuckDBPyConnection, rows: str) -> int:

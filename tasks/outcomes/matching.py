@@ -21,7 +21,8 @@ SELECT DISTINCT events.* EXCLUDE (code), role
 FROM events JOIN (SELECT unnest([{roles}]::VARCHAR[]) AS role, unnest([{codes}]::VARCHAR[]) AS code) USING (code)
 WHERE time IS NOT NULL
 """
-_UNCHECKED = "If it is right, add check_codes = false to the outcome's file."
+_UNCHECKED = "Correct or remove it. If it is right, add check_codes = false to the outcome's file."
+_NARROWER = "Narrower concepts count only with OMOP's table concept_ancestor or a --terminology: otherwise list them."
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def _check(records: Records, role: str, codes: Sequence[Code], absent: Sequence[
     found = {code.key for code in {*codes} - {*absent}}
     used = {key: key in found or _is_used(records, code) for key, code in {code.key: code for code in absent}.items()}
     if mistyped := [code for code in absent if used[code.key]]:
-        raise UserError(f"No event of the data has the code {_named(mistyped)}.", f"Correct or remove it. {_UNCHECKED}")
+        remedy = [_UNCHECKED, *[_NARROWER] * any(code.key in ("snomed", "concepts") for code in mistyped)]
+        raise UserError(f"No event of the data has the code {_named(mistyped)}.", " ".join(remedy))
     if len(absent) == len(codes):
         raise UserError(
             f"The {role} is given by {' and '.join(used)}, and the data has no codes of that kind.",

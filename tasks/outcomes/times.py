@@ -9,6 +9,7 @@ from ..common.availability import END_OF_DAY, at_midnight
 # A time at 00:00:00 is a date. What happened on it came just after that midnight at the earliest.
 _MACROS = f"""
 CREATE TEMP MACRO earliest(time) AS if({at_midnight("time")}, time + INTERVAL 1 SECOND, time);
+CREATE TEMP MACRO as_stamped(time) AS if(time::TIME = TIME '00:00:01', time::DATE, time);
 CREATE TEMP MACRO latest(time) AS if({at_midnight("time")}, time + INTERVAL '{END_OF_DAY}', time);
 CREATE TEMP MACRO is_date(time) AS time::TIME IN (TIME '00:00:00', TIME '{END_OF_DAY}');
 CREATE TEMP MACRO to_utc(time) AS {{to_utc}};
