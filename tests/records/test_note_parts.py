@@ -1,6 +1,7 @@
 """Notes that come as several rows, or in several versions."""
 
 import csv
+import textwrap
 from datetime import datetime, timedelta
 
 import pytest
@@ -33,6 +34,24 @@ def test_rows_are_joined_in_the_numeric_order_of_their_lines(tmp_path, cache):
 def test_rows_that_are_whole_lines_get_their_breaks_back(tmp_path, cache):
     rows = [["a", NOON, 1, 1, line, text] for line, text in enumerate(["Skin:", "No rash", "", "Edema of legs"])]
     assert texts_of(rows, tmp_path, cache) == ["Skin:\nNo rash\n\nEdema of legs"]
+
+
+PROSE = " ".join(f"On day {day} there was {'still ' * (day % 4)}no sign of a pressure ulcer." for day in range(40))
+
+
+@pytest.mark.parametrize(
+    ("pieces", "separator"),
+    [
+        (["Skin:", "No rash ", "Edema of legs", "Walks daily"], "\n"),
+        (textwrap.wrap(PROSE, 40), "\n"),
+        (textwrap.wrap(PROSE, 40, drop_whitespace=False), ""),
+        ([PROSE[at : at + 40] for at in range(0, len(PROSE), 40)], ""),
+        ([PROSE[at : at + 40].upper() for at in range(0, len(PROSE), 40)], ""),
+    ],
+)
+def test_joining_rows_neither_glues_words_nor_cuts_them(pieces, separator, tmp_path, cache):
+    rows = [["a", NOON, 1, 1, line, text] for line, text in enumerate(pieces)]
+    assert texts_of(rows, tmp_path, cache) == [separator.join(pieces)]
 
 
 def test_the_columns_can_have_other_names(tmp_path, cache):

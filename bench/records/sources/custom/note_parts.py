@@ -33,15 +33,22 @@ FROM (
     QUALIFY row_number() OVER (PARTITION BY {_PART}, content ORDER BY note_id) = 1
 )
 """
+# Cuts at a fixed length fall within words, and often beside a space. Cuts that all dropped their space were wraps.
 _ROWS_ARE_LINES = r"""
 WITH edges AS (
-    SELECT note_id, length(text) AS length, hash(text) AS content, regexp_matches(text, '\s$|[\r\n]') AS spaced,
-        regexp_matches(text, '^\s*\p{Ll}') AS continues
+    SELECT note_id, length(text) AS length, hash(text) AS content, regexp_matches(text, '[\r\n]')::INTEGER AS broken,
+        regexp_matches(text, '\s$')::INTEGER AS spaced, regexp_matches(text, '^\s*\p{Ll}')::INTEGER AS continues
     FROM rows
+), cuts AS (
+    SELECT one.* REPLACE (other.continues AS continues), (one.length = max(one.length) OVER ())::INTEGER AS longest
+    FROM parts JOIN edges one USING (note_id) JOIN edges other ON parts.next = other.note_id
 )
-SELECT NOT bool_or(one.spaced) AND avg(other.continues::INTEGER) < 0.5
-    AND (min(one.length) < max(one.length) OR count(DISTINCT one.content) = 1 AND min(one.length) < 200)
-FROM parts JOIN edges one USING (note_id) JOIN edges other ON parts.next = other.note_id
+SELECT avg(broken) < 0.01 AND (
+    avg(spaced) < 0.5 AND avg(continues) < 0.5
+        AND (min(longest) = 0 OR count(DISTINCT content) = 1 AND max(length) < 200)
+    OR count(DISTINCT content) >= 30 AND avg(spaced) < 0.02 AND avg(longest) < 0.5
+)
+FROM cuts
 """
 _VERSIONS = """
 CREATE TABLE versions AS
