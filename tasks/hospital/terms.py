@@ -47,6 +47,7 @@ KIDNEY_INJURY = OutcomeTerms(
                 "acute {renal|kidney} {dysfunction|impairment|damage|insuff|insult|inj}",
                 "acute on chronic {renal|kidney} {disease|dysfunction|impairment|insufficiency|insuff}",
                 "{acute tubular injury|tubular necrosis|acute interstitial nephritis|hepatorenal syndrome}",
+                "acute {decline|worsening|deterioration} {in|of} {renal|kidney} function",
                 "{prerenal|pre renal} {azotemia|failure}",
             ),
         ),
@@ -60,7 +61,7 @@ KIDNEY_INJURY = OutcomeTerms(
 
 _SITE = words(
     "sacr(?:um|al|o*) cocc?[yi]* tail_?bone heels? butt buttocks? bottom glute* natal_cleft ischi* trochanter* occip*"
-    " malleol* bony_prominence"
+    " malleol* bony_prominence back_of_(?:the_)?head"
 )
 _OTHER_SITE = words(
     "hips? elbows? ears? back spine scapula* shoulders? ankles? nose nares? lips? chin calf thighs? f[oe]+t"
@@ -80,7 +81,7 @@ _SITE_FIELD = rf"{words('location site')}:? (?:\w+ )?{_SITE}"
 _BESIDE_A_SITE_FIELD = rf"{_SITE_FIELD}.{{0,40}}«|».{{0,40}}{_SITE_FIELD}"
 _LYING = f"(?:{words('lat lateral dorsal ventral supine prone anti in in_the')}|{_SIDE})[ ./-]+«"
 _A_POSITION = words(
-    "position* views? films? x-?rays? cxr kub radiograph* imag* projection* postur* lying sitting standing placed"
+    "position* views? films? x-?rays? [ac]?xr kub radiograph* imag* projection* postur* lying sitting standing placed"
     " angina layer* free-flowing"
 )
 _ANOTHER_DTI = words(
@@ -109,7 +110,8 @@ PRESSURE_INJURY = OutcomeTerms(
             (
                 "{decubitus|decubiti|decubitis|decubitous}",
                 "pressure{ulcer|sore|injury}",
-                "deep tissue {pressure|} {injury|damage}",
+                "deep tissue {pressure|} {injury|inj|damage}",
+                "{ulcer|sore|wound} {from|due to|caused by|secondary to|2/2} pressure",
                 "pressure {related|induced|} {skin|tissue|} {injury|damage|wound|lesion|necrosis|breakdown|ulcer}",
                 "{sacral|sacrum|coccyx|coccygeal|sacrococcygeal|ischial|trochanteric} {ulcer|ulceration}",
                 "{sacral|coccygeal} sore",

@@ -6,6 +6,7 @@ between the trigger and the mention, and a sentence without a known trigger is j
 
 import re
 
+from .forms import says_no
 from .passages import Passage, has, since_last, until_first, words
 
 _NO_QUALIFIER = words("of for or and to from with in on at by risk* is was be a an has no but as like incl* that")
@@ -21,7 +22,7 @@ _ASPECT = words(
 )
 _COURSE = words(
     "worsen* improv* persist* progress* deteriorat* resolving unchanged stable looks appears measur* site dressing* dsg"
-    " pain will_heal does_not"
+    " pain will_(?:heal|improve|resolve|shrink|decrease) does_not"
 )
 _REASON = words(
     "due_to d/t 2/2 secondary_to because_of b/c given despite setting_of i/s/o light_of view_of r/t related_to has had"
@@ -33,9 +34,12 @@ _PARTICULARS = words(r"stage stg grade category unstageable \d[\d.x]*_?[cm]m lef
 
 _ABOUT_PREVENTION = words(
     "prevent* prophy* ppx protection precaution* risk* bundle protocol pathway policy guideline* checklist screen*"
-    " education teaching leaflet handout booklet awareness audit prevalence scale tool interventions"
+    " education teaching leaflet handout booklet awareness audit prevalence scale tool interventions care_plan"
 )
-_OPENS_A_LIST = words("risks consent* topics teaching education goals side_effects? adverse such_as")
+_OPENS_A_LIST = words(
+    "risks consent* topics teaching education goals side_effects? adverse such_as"
+    " complications_(?:explained|discussed|reviewed|covered)"
+)
 _TOPIC = words(
     "prevent* prophyla* protect* risk* goal* educat* teach* taught counsel* advis* warn* instruct* understand*"
     " importance recogni[sz]e catch detect* develop development_of developing_a get getting keep lead* how"
@@ -45,6 +49,12 @@ _HEDGE = words(
     "potential* possib* worr* concern* suspic* suspect* exclude whether if toward* may might could unlikely consider"
 )
 _ONLY_FEARED = r" ?(?:from (?:form|develop|occurr)ing|(?:is|as) an? (?:\w+ )?(?:side effect|risk|possible)|can\b)"
+_IN_GENERAL = (
+    rf"(?:{words('common frequent known leading major')} causes? of|{words('what should')}) (?:an? )?«"
+    rf"|{words('makes? making')} «[^¶]*» (?:more|less) likely"
+)
+"""As in "a common cause of AKI", "asked what a bedsore is" and "should AKI occur"."""
+_CAUSED = words("contribut(?:ed|ing)_to explain(?:s|ing)? account*_for responsible_for behind driving exacerbat*")
 
 _TRANSPARENT = words(
     "evidence signs? s/s sx symptoms? concerns? criteria neg negative free suspicio* risk concerning consistent"
@@ -56,7 +66,7 @@ _HEAD = re.compile(rf"(\S+) {_PREPOSITION}(?! {words('suggest indicate support b
 _LIST_GOES_ON = words(
     "and noted seen present observed found identified evident visible etc at_this on_exam* this_shift"
 )
-_NORMAL = words("wdl wnl normal intact skin_intact not_met off")
+_RETRACTED = r"^ (?:(?:is|was) )?(?:(?:actually|in fact|really) an? |\w+ed in error|reclassified as (?!stage))"
 
 
 def taken_for_granted(passage: Passage) -> bool:
@@ -64,6 +74,7 @@ def taken_for_granted(passage: Passage) -> bool:
     before, after = passage.before, passage.after
     return (
         has(rf"(?:{_DEFINITE}|{_ASPECT} (?:of|for|to)|{words('as since because')} \w+ (?:has|is)){QUALIFIERS}", before)
+        or has(words("out_of away_from") + QUALIFIERS, before)
         or has(rf"^ (?:(?:on|to) [\w ]{{1,25}}? )?(?:is |was |has |continues to )?{_COURSE}", after)
         or has(r"^ (?:is|was) (?:\w+ )?(?:due to|2/2|secondary to|from|related to)", after)
     )
@@ -87,7 +98,9 @@ def _only_a_topic(passage: Passage, cues: str, clause_end: str = CLAUSE_END) -> 
 
 def is_hypothetical(passage: Passage) -> bool:
     """A risk, a goal, teaching, consent or a protocol."""
-    if has(rf"^ (?:care |\w+ion |\w+ (?:and|&) )?{_ABOUT_PREVENTION}", passage.after):
+    if has(rf"^ (?:care |management |\w+ion |\w+ (?:and|&) )?{_ABOUT_PREVENTION}", passage.after):
+        return True
+    if has(_IN_GENERAL, passage.marked):
         return True
     if taken_for_granted(passage) or _is_the_reason(passage):
         return False
@@ -106,6 +119,8 @@ def is_uncertain(passage: Passage) -> bool:
     # "Suspected deep tissue injury" is the name of a stage.
     if taken_for_granted(passage) or has(r"\bsusp(?:ected|\.)? «(?:deep tissue|dti)", passage.marked):
         return False
+    if has(_CAUSED + QUALIFIERS, passage.before):
+        return False
     if has(r"^ ?\(.* (?:vs|versus)\b", passage.after):
         return _only_a_topic(passage, rf"{_HEDGE}|\?")
     return bool(passage.mention["uncertain"] or (_only_a_topic(passage, _HEDGE) and not _is_the_reason(passage)))
@@ -119,6 +134,10 @@ def is_denied(passage: Passage) -> bool:
     *items, item = re.split(r",|(?<!\bw)(?<!\bc)(?<!\bs)/| or | and ", reach)
     if any(not has(_TRANSPARENT, head) for head in _HEAD.findall(item)) or has(rf"{_ASPECT} of{QUALIFIERS}", item):
         return False  # "no odor at the ulcer"
+    if has(r"^ (?:\w+ed|done|given)(?: \w+)? \($", reach):
+        return False  # "contrast not given (AKI)"
+    if has(rf"{words('the his her')}{QUALIFIERS}", item):
+        return False  # "did not uncover the ulcer"
     if has(words("or nor"), passage.after):
         return True
     if items and has(words(r"not_\w+(?:ing|ed) not_on not_an?"), passage.before) and " or " not in reach:
@@ -128,8 +147,7 @@ def is_denied(passage: Passage) -> bool:
 
 
 def is_negated(passage: Passage) -> bool:
-    # As in "Pressure injury assessment: WDL", and in a row such as "Pressure injury, 08:00, N".
-    if has(rf"^[\w ()]{{0,20}}[:=] ?{_NORMAL}\W*$|^[ \d|│,;/:-]+{words('n no none')}[^\w.]*$", passage.after):
+    if says_no(passage) or has(_RETRACTED, passage.after):
         return True
     answered = has(rf"{NEGATION}|{words('n 0 false ruled_out excluded')}", until_first(r"[,;]", passage.after))
     return bool(passage.mention["negated"]) and (is_denied(passage) or answered or not has(NEGATION, passage.before))

@@ -13,4 +13,6 @@ def misspellings(word: str) -> set[str]:
         others = _ALIKE.get(letter, "") + (VOWELS if letter in VOWELS else "")
         found |= {before + new + after for new in ("", letter * 2, *others, *(vowel + letter for vowel in VOWELS))}
         found.add(before + after[:1] + letter + after[1:])
+        if letter == after[:1]:  # half of a double letter becomes a vowel, as in "preasure"
+            found |= {before + vowel + after for vowel in VOWELS}
     return found - _REAL_WORDS - {word}

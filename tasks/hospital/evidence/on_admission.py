@@ -18,7 +18,8 @@ _ATTORNEY = words(
 )
 _THEN = (
     rf"(?:{words('on at upon since from before prior_to pre-?dat*')} {_ADMISSION}|{_POA}|{words('o/a pta')}"
-    rf"|\b(?:when|before) (?:\w+ ){{0,2}}{words('admitted arrived came_in')})"
+    rf"|\b(?:when|before) (?:\w+ ){{0,2}}{words('admitted arrived came_in came_(?:up_)?from')}"
+    rf"|{words('before prior_to pre-?dat*')} (?:this |the )?(?:current )?{words('hospitali[sz]ation stay')})"
 )
 _NO_SUBJECT = words(
     "which that it this these wound area was were is already likely also as first present noted there documented seen"
@@ -30,6 +31,7 @@ _ANSWERED_NO = (
     rf"\)?(?:[ :=?|-]+(?:{words('n no false 0 unknown n/a')}(?! ?{_UNTICKED})|{_UNTICKED} ?y|y(?:es)? {_UNTICKED}"
     rf"|{_TICKED} ?no?\b)|:$)"
 )
+_STAGE_FIELD = rf"{words('stage staging category grade')} ?: ?(?:stage )?{words('[1-4] i{1,3} iv unstageable')}"
 _ARRIVED = (
     rf"{words('admitted adm admit arrived came transferred brought')}(?: in| here| to us| to (?:the )?hospital)?"
     r"(?: (?:on )?[\d/-]+)?(?: (?:from|via) [\w ]{1,25}?)?"
@@ -70,8 +72,9 @@ def stated(passage: Passage) -> bool | None:
 
 
 def is_refused_field(passage: Passage) -> bool:
-    """A form that asks for the disease on admission and says no, as in "Pressure injury POA: N"."""
-    return has(rf"^ *\(?(?:present )?{_THEN}{_ANSWERED_NO}", " ".join([passage.after, *passage.later[:1]]))
+    """A form that asks for the disease on admission and says no, as in "Pressure injury POA: N", with no stage."""
+    asked = has(rf"^ *\(?(?:present )?{_THEN}{_ANSWERED_NO}", " ".join([passage.after, *passage.later[:1]]))
+    return asked and not has(_STAGE_FIELD, " ".join([passage.after, *passage.later[:3]]))
 
 
 def _leads_to_it(lead: str) -> bool:
@@ -93,7 +96,7 @@ def is_implied(passage: Passage) -> bool:
         _leads_to_it(lead)
         or has(_CAME_WITH, lead)
         or has(_FROM_BEFORE + QUALIFIERS, before)
-        or (has(words("chronic long-?_?standing") + QUALIFIERS, before) and not has(ACUTE_ON_CHRONIC, before))
-        or has(rf"^.{{0,40}}(?:{_FROM_BEFORE}|\bfrom {_ELSEWHERE}(?! med| dose))", after)
+        or (has(words("chronic long-?_?standing baseline") + QUALIFIERS, before) and not has(ACUTE_ON_CHRONIC, before))
+        or has(rf"^.{{0,40}}(?:{_FROM_BEFORE}|\b(?:from|since) {_ELSEWHERE}(?! med| dose))", after)
         or has(rf"^.{{0,40}}{words('acquired developed started sustained')} (?:at|in) {_ELSEWHERE}", passage.after)
     )

@@ -96,7 +96,9 @@ class PhraseFinder:
 
 def _describes(passage: Passage, other: Passage) -> bool:
     one, two = passage.mention, other.mention
-    return bool(one["row"] == two["row"] and max(one["start"] - two["end"], two["start"] - one["end"]) <= SAME_MENTION)
+    close = one["row"] == two["row"] and max(one["start"] - two["end"], two["start"] - one["end"]) <= SAME_MENTION
+    # In "ARF, likely ATN" the phrase is a guess at the cause.
+    return bool(close and not (two["uncertain"] and two["start"] > one["end"] + 1))
 
 
 def find_concepts(terms: OutcomeTerms, terminology: Terminology, tree: Collection[str], notes: NoteBatch) -> pa.Table:

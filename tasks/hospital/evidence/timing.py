@@ -17,6 +17,7 @@ _LONG_AGO = (
     rf"\b(?:in|during) {_YEAR}|{words('years? yrs? months? mos? decades?')} (?:ago|back|earlier)\b"
     rf"|(?<!the )\blast {words('year month winter spring summer autumn')}"
     rf"|{words('last previous prior earlier past another')} (?:\w+ )?{_STAY}"
+    rf"|\b(?:in|during|as an?) (?:his |her )?{words('pregnancies childhood child teen* youth college')}"
 )
 _NO_SUBJECT = words("which this it that has had have is was now since fully completely well already and but appears")
 
@@ -37,7 +38,7 @@ def _has_ended(passage: Passage, how: str) -> bool:
     return (
         has(rf"(?:^|[,;:(\[=-]) ?{ended}", passage.after)
         or any(has(rf"^(?:- |status: )?{ended}(?! \w+\W*$)", sentence) for sentence in passage.later[:1])
-        or has(rf"{leading}(?: from| problems:|:)?{QUALIFIERS}", passage.before)
+        or has(rf"{leading}(?: from| problems:| issues:|:)?{QUALIFIERS}", passage.before)
     )
 
 
