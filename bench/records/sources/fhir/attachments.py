@@ -1,10 +1,11 @@
 """The text of an attachment. A URL is never fetched, and markup is left for the cleaning that all sources get."""
 
-import binascii
 import codecs
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+
+import msgspec
 
 from bench.records.sources.fhir.resources import Attachment
 
@@ -27,10 +28,10 @@ def _parsed(content_type: str | None) -> tuple[int | None, str | None]:
 
 def _unpacked(data: str) -> bytes:
     try:
-        return binascii.a2b_base64(data, strict_mode=True)
-    except binascii.Error:  # it may be wrapped in lines, unpadded, or in the alphabet for URLs
+        return msgspec.convert(data, bytes)
+    except msgspec.ValidationError:  # it may be wrapped in lines, unpadded, or in the alphabet for URLs
         data = data.translate(_URL_SAFE)
-        return binascii.a2b_base64(data + "=" * (-len(data) % 4), strict_mode=True)
+        return msgspec.convert(data + "=" * (-len(data) % 4), bytes)
 
 
 def _as_utf8(content: bytes, charset: str | None) -> bytes:
@@ -55,7 +56,7 @@ def text_of(content_type: str | None, data: str | None) -> bytes | str:
     try:
         content = _unpacked(data or "")
         text = None if content.startswith(b"%PDF") else _as_utf8(content, charset).rstrip(b"\0")
-    except (ValueError, LookupError):
+    except (msgspec.ValidationError, UnicodeError, LookupError):
         return UNDECODABLE
     if text is None or b"\0" in text:
         return NOT_TEXT

@@ -1,5 +1,6 @@
 """The resources of an NDJSON file, a block of lines at a time. No error quotes a line."""
 
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -39,7 +40,7 @@ def resource_blocks(path: Path, name: str, encoding: str) -> Iterator[list[tuple
     number = 0
     for block in line_blocks(path, encoding):
         resources: list[tuple[int, Known | Other]] = []
-        for line in block.removesuffix(b"\n").split(b"\n"):
+        for line in io.BytesIO(block):
             number += 1
             try:
                 resources.append((number, _KNOWN.decode(line)))
