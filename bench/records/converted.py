@@ -20,11 +20,14 @@ def table_file(folder: Path, table: str) -> Path:
 
 
 def parquet_writer(file: Path, schema: pa.Schema) -> pq.ParquetWriter:
-    """It keeps no dictionary or statistics of `text`, which would be slow and copy notes into the file's footer."""
+    """It keeps no dictionary or statistics of `text`, which would be slow and copy notes into the file's footer.
+
+    Notes are read many times, and LZ4 unpacks twice as fast as the default.
+    """
     import pyarrow.parquet as pq
 
     others = [name for name in schema.names if name != "text"]
-    return pq.ParquetWriter(file, schema, use_dictionary=others, write_statistics=others)
+    return pq.ParquetWriter(file, schema, compression="lz4", use_dictionary=others, write_statistics=others)
 
 
 @contextmanager

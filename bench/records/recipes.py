@@ -34,6 +34,8 @@ class FileLayout:
     """Those of the columns that the file may lack. They are then null."""
     by_position: bool = False
     """Whether the file has these columns in this order, whatever its header calls them."""
+    verbatim: str | None = None
+    """A long column that `select` gives unchanged as `text`. The SQL sees only a number in its place, or null."""
 
 
 @dataclass(frozen=True)

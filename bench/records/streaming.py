@@ -25,6 +25,7 @@ from bench.records.io.times import TimeReader, find_clock
 from bench.records.io.values import whole_numbers
 from bench.records.recipes import FileLayout, Recipe, parts_of
 from bench.utils.cache import Cache, digest, read_json
+from bench.utils.columns import with_column
 from bench.utils.database import connect
 
 PARQUET = "table.parquet"
@@ -162,11 +163,15 @@ def _shaped(database: DuckDBPyConnection, typed: pa.Table, layout: FileLayout, d
     """The rows that stay, in the result's columns. The others are added to `dropped`."""
     cases = " ".join(f"WHEN {condition} THEN {number}" for number, (_, condition) in enumerate(layout.drop))
     cause = f"CASE {cases} END" if cases else "NULL"
+    if name := layout.verbatim:
+        texts = typed[name]
+        typed = with_column(typed, name, pc.if_else(texts.is_valid(), pa.arange(0, len(typed)), None))
     database.register("typed", typed)
     for number, count in database.execute(f"SELECT {cause}, count(*) FROM typed GROUP BY 1").fetchall():
         if number is not None:
             dropped[layout.drop[number][0]] += count
-    return database.sql(f"SELECT {layout.select} FROM typed WHERE {cause} IS NULL").to_arrow_table()
+    rows = database.sql(f"SELECT {layout.select} FROM typed WHERE {cause} IS NULL").to_arrow_table()
+    return with_column(rows, "text", texts.take(rows["text"])) if layout.verbatim else rows
 
 
 def _refuse_repeats(keys: Sequence[RowBatch], name: str) -> None:

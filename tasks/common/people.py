@@ -14,8 +14,8 @@ from bench.core.records import Records
 from bench.text.copies import MOST_IDS, Copies, find_copies
 from bench.utils.cache import digest
 
-RELIABLE_IDS = ("mimic3", "mimic4", "n2c2", "codiesp", "tcga")
-"""Published datasets, whose makers gave each person one id."""
+RELIABLE_IDS = ("mimic3", "mimic4", "n2c2", "codiesp", "tcga", "omop", "fhir")
+"""Published datasets, whose makers gave each person one id, and formats that keep people apart from their visits."""
 FEW_IDS = 3
 """So few ids rarely share a boilerplate paragraph, so among them a large part of a note is evidence enough."""
 LARGEST_PERSON = 2 * MOST_IDS

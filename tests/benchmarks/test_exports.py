@@ -74,7 +74,9 @@ def write_export(folder, kind):
     lines = [" ".join(draw.choices(words, k=11)) + draw.choice(',."') for _ in range(LINES)]
     with duckdb.connect() as database:
         database.execute("SET VARIABLE lines = ?", [lines])
-        database.execute(f"CREATE MACRO line(a, b, c) AS getvariable('lines')[(hash(hash(a, b), c) % {LINES})::INT + 1]")
+        database.execute(
+            f"CREATE MACRO line(a, b, c) AS getvariable('lines')[(hash(hash(a, b), c) % {LINES})::INT + 1]"
+        )
         database.execute(_HOSPITAL)
         for name, query in FILES[kind].items():
             database.execute(f"COPY ({query}) TO '{folder / name}' (FORMAT {'csv' if kind == 'omop' else 'json'})")

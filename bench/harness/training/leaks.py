@@ -93,7 +93,7 @@ def _inputs(cohort: Cohort, rows: Ints) -> tuple[dict[str, tuple[csr_array, list
         ids = np.unique(read.values)
         terms = {"term": [cohort.steps["observations"].take(ids).combine_chunks()]}
     else:
-        with pq.ParquetFile(cohort.notes) as file:
+        with pq.ParquetFile(cohort.notes, pre_buffer=False) as file:
             columns = {"note_id", "text", "category"} & set(file.schema_arrow.names)
             batches = list(chosen(file.iter_batches(NOTES_AT_ONCE, columns=sorted(columns)), read.values))
         table = pa.Table.from_batches(batches).sort_by("note_id")

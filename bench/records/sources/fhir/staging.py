@@ -78,7 +78,7 @@ def _put_on_clock(draft: Path, file: Path, clock: Clock) -> None:
         columns = (on_clock(clock, one) if pa.types.is_struct(one.type) else one for one in batch.columns)
         return pa.record_batch(list(columns), names=batch.schema.names)
 
-    with pq.ParquetFile(draft) as rows:
+    with pq.ParquetFile(draft, pre_buffer=False) as rows:
         schema = converted(pa.RecordBatch.from_pylist([], rows.schema_arrow)).schema
         with pq.ParquetWriter(file, schema) as writer:
             for batch in rows.iter_batches(4 * BATCH_ROWS):

@@ -1,6 +1,7 @@
 """The columns that are read of each table of OMOP CDM 5.3 and 5.4."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from bench.records.io.kinds import Kind
 from bench.records.recipes import FileLayout
@@ -14,10 +15,8 @@ EQUALS = 4172703
 _IDS = "person_id AS patient_id, visit_occurrence_id AS visit_id"
 
 
-def _layout(
-    required: Columns, optional: Columns, select: str, *drop: tuple[str, str], unique: str | None = None
-) -> FileLayout:
-    return FileLayout({**required, **optional}, select, drop, unique, optional=tuple(optional))
+def _layout(required: Columns, optional: Columns, select: str, *drop: tuple[str, str], **more: Any) -> FileLayout:
+    return FileLayout({**required, **optional}, select, drop, optional=tuple(optional), **more)
 
 
 def _time(name: str) -> str:
@@ -99,6 +98,7 @@ NOTE = _layout(
     _dated("note"),
     ("no text", "note_text ISNULL"),
     unique="note_id",
+    verbatim="note_text",
 )
 
 
