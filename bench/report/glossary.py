@@ -16,7 +16,6 @@ PROTOCOLS = {
     "strict": "risks are calibrated, and thresholds chosen, on patients who are not in the test set",
     "paper": "the cohort follows its paper and alerts start at a risk of 0.5, to compare with published tables",
 }
-DAILY = "Each admission is scored at every midnight, as it would be on a ward."
 PROFILES = {
     "quick": "small networks and little tuning, which understates the neural models",
     "full": "networks of their papers' sizes",

@@ -14,7 +14,7 @@ from bench.report.document import (
     one_line,
 )
 
-PREAMBLE = r"""% Compile with pdflatex. Names that are not in the Latin alphabet need lualatex and a font that has them.
+PREAMBLE = r"""% Compile twice with pdflatex. Names outside the Latin alphabet need lualatex and a font that has them.
 \documentclass{article}
 \usepackage[margin=15mm]{geometry}
 \usepackage{array,booktabs,iftex,longtable}
@@ -35,6 +35,8 @@ SPECIAL = {
     **{character: f"\\{character}" for character in "{}$&#%_"},
     **{character: f"{{{character}}}" for character in "[]*"},  # after \\ they would be its options
 }
+PAGE_ROWS = 25
+"""A table with more rows may not fit a page, and is a `longtable`."""
 _LIGATURE = re.compile(r"([-,'])(?=\1)")
 _MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 
@@ -71,23 +73,24 @@ def _table(table: Table) -> str:
         if at < table.words:
             return escape(text)
         number, interval = (_MINUS.sub("$-$", escape(part)) for part in number_and_interval(text))
-        return _stacked([number, rf"{{\tiny {interval}}}"]) if interval else number
+        return _stacked([number, rf"{{\scriptsize {interval}}}"]) if interval else number
 
     def heading(column: str | Link, at: int) -> str:
         words = escape(column.text if isinstance(column, Link) else column)
         return _stacked(words.split(), "b") if at >= table.words and len(words) > 10 and " " in words else words
 
     lines = [" & ".join(cell(text, at) for at, text in enumerate(row)) + r" \\" for row in table.rows]
+    long, columns = len(lines) > PAGE_ROWS, "".join(_column(table, at) for at in range(len(table.columns)))
+    environment = "longtable" if long else "tabular"
     return "\n".join(
         [
-            r"{\footnotesize",
-            rf"\begin{{longtable}}[l]{{{''.join(_column(table, at) for at in range(len(table.columns)))}}}",
+            rf"{{\footnotesize\begin{{{environment}}}{'[l]' * long}{{{columns}}}",
             r"\toprule",
             " & ".join(heading(column, at) for at, column in enumerate(table.columns)) + r" \\",
-            r"\midrule\endhead",
+            r"\midrule" + r"\endhead" * long,
             *lines,
             r"\bottomrule",
-            r"\end{longtable}}",
+            rf"\end{{{environment}}}}}",
         ]
     )
 

@@ -92,7 +92,7 @@ def _findings(summary: Summary) -> list[Block]:
     protocol = f"The protocol is {glossary.explained(metadata.protocol, glossary.PROTOCOLS)}."
     protocol *= any(row.row.trained_here for row in summary.rows)
     return [
-        f"{text.title(metadata)}. {protocol} {glossary.DAILY * metadata.daily}".strip(),
+        f"{text.title(metadata)}. {protocol}".strip(),
         *(Notice(words) for words in notices if words),
         text.headline(summary),
         measures.alerts_line(summary),

@@ -35,10 +35,7 @@ def _data(summary: Summary) -> Answers:
         "5a": [f"{kind} records, named {metadata.dataset} and read in the format {metadata.source_kind}."],
         "6b": [rules or "NoteRisk removed no record."],
         "7": [*metadata.remarks, unused_table(metadata)],
-        "8a": [
-            f"The task: {glossary.question(metadata)}. Its labels: {', '.join(metadata.label_names)}.",
-            glossary.DAILY * metadata.daily,
-        ],
+        "8a": [f"The task: {glossary.question(metadata)}. Its labels: {', '.join(metadata.label_names)}."],
         "10": [measures.sample_size_line(summary), *learning_blocks(summary)],
         "11": [
             "An unknown label has no weight in any score. Where follow-up is censored, known labels are weighted by "
@@ -79,14 +76,15 @@ def _made_elsewhere(summary: Summary) -> bool:
 
 def _inputs(metadata: BoardMetadata, best: RowSummary) -> Answers:
     row, mode = best.row, glossary.explained(metadata.encoder_mode, glossary.ENCODER_MODES)
-    timing = "Where notes have times, an example reads only what was known at its own, unless item 7 says otherwise."
+    notes = row.reads != "structured"
+    timing = "Where records have times, a prediction reads only what was known by then, unless item 7 says otherwise."
     return {
         "9a": [f"The model reads {READS[row.reads]}." if row.reads else ""],
         "9b": [timing],
         "12b": [
             f"{row.model}: {described}" if (described := glossary.description(row)) else "",
-            f"Models that read concepts take them from: {metadata.terminology}." * bool(metadata.terminology),
-            f"Models that read a text encoder use {metadata.encoder}, {mode}." * bool(metadata.encoder),
+            f"Models that read concepts take them from: {metadata.terminology}." * bool(metadata.terminology and notes),
+            f"Models that read a text encoder use {metadata.encoder}, {mode}." * bool(metadata.encoder and notes),
         ],
     }
 
@@ -98,15 +96,20 @@ def _development(summary: Summary, best: RowSummary) -> Answers:
         division = (
             f"Each patient was tested in one of {metadata.folds} folds, and every choice was made inside its fold."
         )
+    tuning = "No setting was tuned."
+    if metadata.trials > 1:
+        tuning = (
+            f"Every model with settings to tune had {metadata.trials} trials, judged by validation MCC. Its default "
+            "stayed unless a trial clearly beat it."
+        )
     chosen_on = "the validation set, on which it was also tuned" if metadata.split == "valid" else "the test set"
     calibration = "a temperature and an intercept" if strict else "a temperature"
     weights = "Under the protocol paper, the hospital-acquired tasks weigh the two classes alike in the loss."
     return {
         "12a": [division],
         "12c": [
-            f"Every model with settings to tune had {metadata.trials} trials, judged by validation MCC. Its default "
-            f"stayed unless a trial clearly beat it. It was then trained with {metadata.seeds} seed"
-            f"{'s' * (metadata.seeds > 1)}. The profile is {glossary.explained(metadata.profile, glossary.PROFILES)}.",
+            f"{tuning} Each model was trained with {metadata.seeds} seed{'s' * (metadata.seeds > 1)}. The profile is "
+            f"{glossary.explained(metadata.profile, glossary.PROFILES)}.",
             f"{best.model} is reported because it leads the models among {len(summary.ranked)} rows on {chosen_on}, "
             "so its own scores may be a little optimistic." * (len(summary.ranked) > 1),
             *best.remarks,
