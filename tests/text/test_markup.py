@@ -1,6 +1,8 @@
 import html
 import re
+from dataclasses import replace
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
@@ -139,3 +141,12 @@ def test_every_task_and_model_gets_plain_notes_and_the_reader_s_counts(tmp_path,
 def test_plain_notes_are_not_copied(tmp_path, cache):
     records = records_of(save(tmp_path / "data", notes="patient_id,text\na,BP <90\n"), cache)
     assert with_plain_notes(records).parquet("notes") == records.parquet("notes")
+
+
+def test_a_column_that_may_not_be_null_keeps_its_schema(tmp_path, cache):
+    file = tmp_path / "notes.parquet"
+    schema = pa.schema([pa.field("note_id", pa.int64(), nullable=False), pa.field("text", pa.string(), nullable=False)])
+    pq.write_table(pa.table([[0], ["No&nbsp;fever"]], schema=schema), file)
+    records = records_of(save(tmp_path / "data", notes="patient_id,text\na,Cough\n"), cache)
+    written = pq.read_table(with_plain_notes(replace(records, tables={"notes": lambda _: file})).parquet("notes"))
+    assert (written.schema, written["text"].to_pylist()) == (schema, ["No fever"])
