@@ -183,7 +183,7 @@ def pending_jobs(rows: Sequence[RowJobs]) -> list[Job]:
     fits = [job for job in wanted.values() if not job.done()]
     unfinished = {job.model_run.key: job.model_run for job in fits}
     inputs = {
-        key: FeaturiseJob(run.experiment, name)
+        key: FeaturiseJob(run.experiment.for_input(name), name)
         for run in {job.model_run.key: job.model_run for job in wanted.values()}.values()
         for name, key in sorted(run.input_keys.items())
         # `predict` needs the vocabularies of finished fits too.

@@ -52,12 +52,16 @@ class Experiment:
         """Every fold, given one whose cohort has been prepared. The task decides how many there are."""
         return [replace(self, options=replace(self.options, fold=fold)) for fold in range(self.info().folds)]
 
+    def for_input(self, name: str) -> "Experiment":
+        """The experiment in which this input is made. A model that is not fine-tuned serves every share alike."""
+        learns = not self.pretrained(name) or (name, self.features.encoder_mode) == ("encoder", "staged")
+        return self if learns else replace(self, share=1.0)
+
     def input_key(self, name: str) -> str:
         features = self.features
         key = digest(versions.FEATURES, self.key, name, features.max_tokens)
-        model = self.pretrained(name)
-        if self.share < 1 and (not model or (name, features.encoder_mode) == ("encoder", "staged")):
-            key = digest(key, self.share)  # any other pretrained model learns nothing here, and serves every share
+        model, share = self.pretrained(name), self.for_input(name).share
+        key = key if share == 1 else digest(key, share)
         if not model:
             return digest(key, features.min_people)
         key = digest(key, versions.ENCODER, model.hash, features.device)
