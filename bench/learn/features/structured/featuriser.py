@@ -15,7 +15,7 @@ from bench.core.features import Featuriser
 from bench.core.histories import Histories, histories_of
 from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.learn.features.structured.scale import Scales
-from bench.learn.features.structured.selection import Column, learn_columns
+from bench.learn.features.structured.selection import Column, column_names, learn_columns
 from bench.learn.features.structured.summaries import Summariser
 from bench.utils.cache import read_json, to_json
 from bench.utils.names import normalise_name
@@ -104,7 +104,7 @@ class StructuredFeaturiser(Featuriser):
 
     def open(self, learned: Path, applied: Path) -> Matrix:
         rows, places = RaggedArray.open(applied, ENTRY), np.load(applied / PLACES)
-        names = tuple(column.name for column in _Learned.load(learned).columns)
+        names = tuple(column_names(_Learned.load(learned).columns))
         return Matrix(names, rows.values, rows.offsets[places], rows.offsets[places + 1])
 
     def terms(self, learned: Path) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Chooses the columns of the matrix, and their scales, from the training examples. It reads no label."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,13 +45,19 @@ class Column:
     summary: Summary
     scale: Scale
 
-    @property
-    def name(self) -> str:
-        """As in `creatinine: highest in the last 24 hours`. A count that says only yes or no is not named."""
-        code, statistic, window = self.summary.code, self.summary.statistic, self.summary.window
-        statistic = "" if statistic == COUNT and not self.scale.edges else statistic
+
+def column_names(columns: Sequence[Column]) -> Iterator[str]:
+    """As in `creatinine: highest in the last 24 hours`. A plain code, or a value that never repeats, has no more."""
+    measured = {column.summary.code for column in columns if column.summary.statistic == LAST}
+    repeated = {column.summary.code for column in columns if column.summary.statistic in SPREAD}
+    for column in columns:
+        code, statistic, window = column.summary.code, column.summary.statistic, column.summary.window
+        if statistic == COUNT and not column.scale.edges:
+            statistic = "recorded" if code in measured else ""
+        elif statistic == LAST and code not in repeated:
+            statistic = ""
         detail = " ".join(filter(None, (statistic, window and f"in the last {window}")))
-        return f"{code}: {detail}" if detail else code
+        yield f"{code}: {detail}" if detail else code
 
 
 @dataclass(frozen=True)

@@ -27,13 +27,15 @@ LONGEST_CATEGORY = 200
 
 _PLAIN_NUMBER = r"-?(\d{1,30}\.?\d*|\.\d+)([eE][+-]?\d\d?)?"
 _DOT_AND_THREE_DIGITS = r"-?[1-9]\d{0,2}\.\d{3}"
-_BLANK = r"[.?]|-{1,3}|[\x{2013}\x{2014}]|[+-]?inf(inity)?|n\.a\.?|#[a-z/0]+[!?]"
+_BLANK = r"\.+|\?|-{1,3}|[\x{2013}\x{2014}]|[+-]?inf(inity)?|n\.a\.?|#[a-z/0]+[!?]"
 _NO_NUMBER = "none|nil|unknown|unk|missing|not (available|done|recorded|measured)"
 _DIGITS = r"[1-9]\d{0,2}(?:[ '\x{2019},.]\d{3})+(?:[.,]\d+)?|\d{0,30}[.,]?\d{1,30}(?:e[+-]?\d\d?)?"
 _UNITS = (
     r"%|°\s?[cf]?|deg\s?[cf]?|(?:x\s?10[\^*e]?\d+|\pL*)/\pL[\pL\d./^]*|(?:mc|[kmnpuμ])?g|[dfmuμ]?l|[ckm]?m|mmol|meq|i?u"
     r"|mm\s?hg|kpa|bpm|lbs?|oz|in|cc|kcal|ms|secs?|mins?|hrs?|y|yo|yrs?|(?:unit|second|minute|hour|day|week|month|year)s?"
 )
+_NEGATIVE = r"^\(([\d.,]+)\)$|^([\d.,]+)-$"
+"""As accountants write it."""
 _PRESSURE = r"(\d\d\d?)/(\d\d\d?)(?: ?mm ?hg)?"
 _FLAG = r"\(?(?:hh?|ll?|high|low)\)?|\*"
 _NUMBER = rf"^([<>]?=?|[≤≥~])\s*([+\x{{2212}}-]?)[$€£]?({_DIGITS})\s*({_UNITS})?(?:\s*\*|\s+(?:{_FLAG}))?$"
@@ -41,7 +43,8 @@ _NUMBER = rf"^([<>]?=?|[≤≥~])\s*([+\x{{2212}}-]?)[$€£]?({_DIGITS})\s*({_U
 _READINGS = r"""
 CREATE OR REPLACE TEMP TABLE readings AS
 WITH parts AS (
-    SELECT name, text, min(row) AS row, unnest(regexp_extract(text, $number, ['limit_', 'sign', 'digits', 'unit']))
+    SELECT name, text, min(row) AS row, unnest(regexp_extract(
+        regexp_replace(text, $negative, '-\1\2'), $number, ['limit_', 'sign', 'digits', 'unit']))
     FROM cells WHERE text NOTNULL GROUP BY name, text
 ), habits AS (
     SELECT name, bool_or(number <> round(number)) AS fractions, bool_or(number NOTNULL) AS numbers
@@ -72,7 +75,7 @@ SELECT name, text, row, coalesce(amount, answer) AS number,
     CASE WHEN number NOTNULL OR regexp_full_match(text, $blank) THEN NULL
         WHEN numeric AND regexp_full_match(text, $no_number) THEN NULL
         WHEN name IN ('sex', 'gender') AND text IN ('female', 'male') THEN text[1]
-        ELSE text END AS category,
+        ELSE rtrim(text, '.') END AS category,
     regexp_replace(regexp_replace(translate(unit, 'μ° ', 'u'), '^deg|s$', '', 'g'), '^y[or]?$', 'year') AS unit
 FROM valued WHERE NOT regexp_full_match(text, $pressure)
 UNION ALL BY NAME
@@ -116,7 +119,7 @@ def text_and_number(cells: pa.Array, table: RawTable) -> dict[str, pa.Array]:
 def read_cells(database: DuckDBPyConnection, table: RawTable) -> None:
     """From the view `cells`, make `cell_values`: their ids, times and `name`, and a `category`, `number` and `code`."""
     patterns = {"number": _NUMBER, "blank": _BLANK, "no_number": _NO_NUMBER, "pressure": _PRESSURE}
-    database.execute(_READINGS, patterns | {"semicolons": table.decimal_comma})
+    database.execute(_READINGS, patterns | {"negative": _NEGATIVE, "semicolons": table.decimal_comma})
     database.execute(_VALUES)
 
 

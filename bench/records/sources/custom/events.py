@@ -23,7 +23,7 @@ _PLACED = "(time NOTNULL OR name NOT IN (SELECT name FROM cells WHERE time NOTNU
 
 def _codes(batch: RowBatch, name: str) -> pa.Array:
     """NA is a code like any other: it is sodium."""
-    return pc.replace_substring_regex(pc.utf8_lower(trimmed(batch[name])), r"\s+", " ")
+    return pc.replace_substring_regex(pc.utf8_lower(trimmed(pc.utf8_normalize(batch[name], "NFKC"))), r"\s+", " ")
 
 
 def _cells(table: RawTable, times: TimeReader, by_visit: bool) -> Iterator[pa.Table]:
