@@ -5,11 +5,12 @@ import scipy
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples, Floats, Ints
 from bench.core.model import Explanation, ModelCard, Setting
 from bench.learn.features.matrices import spread
 
 from .classic.bags import in_order_of_steps, in_parts, parts, z_scores
+from .classic.budget import MAX_WORK, thinned, thinning_remarks
 from .classic.columns import Columns, Counts
 from .classic.findings import CONTEXTS, findings_of, learn_levels
 from .classic.logistic import Vector, elastic_net, learnable
@@ -26,6 +27,9 @@ SOFTMAX_TEMPERATURE = 3.0
 SLACK = 1 + 2**-21
 """A tree's cut is exactly some training value, and processors round a logarithm differently. Raised by this factor,
 that value reaches the cut on any of them."""
+MAX_EXAMPLES, MAX_VALUES = 200_000, 40_000_000
+"""In the matrix of the chosen columns. Fitting copies it several times, and then takes about 3 GB."""
+SAMPLED_EXAMPLES = 500
 
 
 def _loss(logits: Vector, valid: Examples, label: int) -> float:
@@ -83,14 +87,24 @@ class HistoryXgboost(Boosted):
     def _for_trees(self, x: sparse.csc_array, examples: Examples, label: int) -> Floats:
         return np.hstack([x[:, self.state["tree_columns"][label]].toarray(), timing(examples)])
 
+    def _affordable(self, examples: Examples, best: Ints) -> Examples:
+        """As many of the examples as fit in time and memory, given `best` [labels, columns of each]."""
+        sample = examples.take(np.arange(0, len(examples), max(len(examples) // SAMPLED_EXAMPLES, 1)))
+        values = _features(self._columns(sample), sample).count_nonzero(axis=0) / max(len(sample), 1) + 1e-9
+        return thinned(examples, min(MAX_EXAMPLES, MAX_VALUES / values.sum(), MAX_WORK / values[best].sum()))[0]
+
     def fit(self, train: Examples, valid: Examples) -> None:
-        self.state, train, valid = learn_levels(train), in_order_of_steps(train)[0], in_order_of_steps(valid)[0]
+        count, valid = len(train), in_order_of_steps(valid)[0]
+        self.state, train = learn_levels(train), thinned(in_order_of_steps(train)[0], MAX_EXAMPLES)[0]
         every = Columns.all(self._kinds(train))
         z = z_scores(((_features(every, part), part) for part in parts(train)), train)
         best = np.argsort(-z.T, kind="stable")[:, : max(self.settings["linear_columns"], self.settings["tree_columns"])]
         columns = np.unique(best)
         best = np.searchsorted(columns, best)
         self.state |= {"columns": columns, "tree_columns": best[:, : self.settings["tree_columns"]]}
+        if max(len(train), len(valid)) * best.size > MAX_VALUES or len(valid) > MAX_EXAMPLES:
+            train, valid = self._affordable(train, best), self._affordable(valid, best)
+        self.remarks = thinning_remarks(train, count)
 
         x, valid_x = (_features(self._columns(examples), examples) for examples in (train, valid))
         self.forests = [

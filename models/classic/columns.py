@@ -63,6 +63,11 @@ class Counts(ABC):
     def widths(self) -> list[int]:
         """The number of columns in each block."""
 
+    @property
+    def tiers(self) -> Ints:
+        """For each column, 0 if it is among the most needed. Where room is short, the highest tier goes first."""
+        return np.zeros(sum(self.widths), np.int64)
+
     @abstractmethod
     def blocks(self, examples: Examples, chosen: Sequence[Ints]) -> list[RunningMatrix]:
         """[examples, chosen columns] for each block."""
@@ -130,6 +135,11 @@ class NgramCounts(TermCounts):
         words, pairs, runs = self.ngrams.sizes
         return [words + pairs, runs]
 
+    @property
+    def tiers(self) -> Ints:
+        """Runs take most of the room and add least, and then pairs."""
+        return np.tile(np.repeat([0, 1, 2], self.ngrams.sizes), len(self.spans))
+
     def of_steps(self, steps: Ints) -> sparse.csr_array:
         return self.ngrams.counts(steps)
 
@@ -155,6 +165,10 @@ class Columns:
     @staticmethod
     def all(kinds: Sequence[Counts]) -> Columns:
         return Columns(kinds, np.arange(sum(sum(kind.widths) for kind in kinds)))
+
+    @property
+    def tiers(self) -> Ints:
+        return np.concatenate([kind.tiers for kind in self.kinds])[self.chosen]
 
     def _by_kind(self) -> Iterator[tuple[Counts, list[Ints]]]:
         chosen = iter(by_block(self.chosen, [width for kind in self.kinds for width in kind.widths]))

@@ -12,6 +12,7 @@ from bench.learn.forest import Forest, load_forests, save_forests
 
 from .arrays import Arrays, load_arrays, save_arrays
 from .bags import in_order_of_steps
+from .budget import MAX_EXAMPLES, thinned, thinning_remarks
 from .logistic import learnable
 from .members import Linear, Member
 from .nonlinear import Trees
@@ -29,6 +30,10 @@ class StackedModel(Model):
     """`weight` [columns, labels], which is all the linear members; `bias` [labels]; and what the columns need."""
     forests: list[Forest]
     """For each label, all of its trees."""
+
+    def most_examples(self, train: Examples) -> float:
+        """How many examples like these it can afford to learn from."""
+        return MAX_EXAMPLES
 
     @abstractmethod
     def begin(self, train: Examples) -> FitMembers:
@@ -57,9 +62,20 @@ def fit_together(models: Sequence[StackedModel], train: Examples) -> Floats:
     """Weigh all the models' members in one stack, whose logit is then the sum of the models' logits.
 
     Returns:
-        The cross-fitted logits [examples, labels].
+        Logits [examples, labels], each from a fit that did not see its person.
     """
-    (train, places), labels = in_order_of_steps(train), train.y.shape[1]
+    train, places = in_order_of_steps(train)
+    sample, rows = thinned(train, min(model.most_examples(train) for model in models))
+    models[0].remarks += thinning_remarks(sample, len(train))
+    logits = np.empty(train.y.shape, np.float32)
+    logits[rows] = _fit(models, sample)
+    if len(others := np.setdiff1d(np.arange(len(train)), rows)):
+        logits[others] = sum(model.predict(train.take(others)) for model in models)
+    return logits[places]
+
+
+def _fit(models: Sequence[StackedModel], train: Examples) -> Floats:
+    labels = train.y.shape[1]
     fitters = [(model, model.begin(train)) for model in models]
     for model in models:
         model.state["bias"], model.forests = np.zeros(labels), [Forest.empty()] * labels
@@ -76,4 +92,4 @@ def fit_together(models: Sequence[StackedModel], train: Examples) -> Floats:
                 model.keep(label, member, share)
         logits[:, label] = cross_fitted_stack(scores, target)
     models[0].state["bias"] += intercepts
-    return logits[places]
+    return logits

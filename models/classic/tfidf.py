@@ -14,11 +14,6 @@ from bench.core.examples import Examples, Floats, Ints, offsets_of
 from .columns import Columns, by_block
 from .running import Reals, RunningMatrix
 
-MAX_VALUES = 60_000_000
-"""In the training matrix, which then takes about 1.5 GB."""
-SAMPLED_CHARACTERS = 10_000_000
-"""This much text never has too many values. Of more, a sample of this size shows how many."""
-
 
 def _sublinear(counts: Reals) -> Reals:
     """A count below 1, as in the span `lately`, stays as it is."""
@@ -27,22 +22,6 @@ def _sublinear(counts: Reals) -> Reals:
 
 def _presence(counts: Reals) -> Reals:
     return np.minimum(counts, 1)
-
-
-def affordable(columns: Columns, train: Examples, most: int) -> Columns:
-    """The columns without those that most examples have, if they would hold over `most` values.
-
-    Labels play no part, or cross-validation would be flattered. Common terms take most of the room and weigh least.
-    """
-    characters = train.steps.characters[train.step_rows()].sum()
-    if characters <= SAMPLED_CHARACTERS:
-        return columns
-    people = np.random.default_rng(0).permutation(np.unique(train.patient))
-    sampled = people[: max(int(len(people) * SAMPLED_CHARACTERS / characters), 1)]
-    blocks = columns.blocks(train.take(np.flatnonzero(np.isin(train.patient, sampled))))
-    values = np.concatenate([block.changes.count_nonzero(axis=0) for block in blocks]) * len(people) / len(sampled)
-    order = np.argsort(values, kind="stable")
-    return Columns(columns.kinds, columns.chosen[np.sort(order[np.cumsum(values[order]) <= most])])
 
 
 @dataclass(frozen=True)

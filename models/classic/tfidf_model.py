@@ -12,14 +12,12 @@ from bench.core.model import Explanation
 
 from .arrays import Arrays
 from .bags import in_parts
+from .budget import Budget
 from .columns import Columns, Counts, NgramCounts, Span, has_history
 from .members import Member
 from .running import Reals
 from .stacked import FitMembers, StackedModel
-from .tfidf import MAX_VALUES, Tfidf, affordable
-
-MAX_WORK = 300_000_000
-"""The matrix's values times the labels, since each label passes over it some hundred times."""
+from .tfidf import Tfidf
 
 
 class TfidfModel(StackedModel):
@@ -40,14 +38,20 @@ class TfidfModel(StackedModel):
     def members(self, x: Tfidf, train: Examples, label: int) -> Sequence[Member]:
         """The fitted members of one label's stack."""
 
+    def _budget(self, train: Examples) -> Budget:
+        self.state = self.prepare(train)
+        return Budget.of(Columns.all(self.kinds(train)), train)
+
+    def most_examples(self, train: Examples) -> float:
+        return min(super().most_examples(train), len(train) * self._budget(train).share_of_examples())
+
     def begin(self, train: Examples) -> FitMembers:
-        self.state, labels = self.prepare(train), train.y.shape[1]
-        every = Columns.all(self.kinds(train))
-        columns = affordable(every, train, min(MAX_VALUES, MAX_WORK // labels))
-        if left_out := len(every.chosen) - len(columns.chosen):
-            self.remarks = [f"To save time and memory it left out the {left_out:,} commonest of its columns."]
+        budget = self._budget(train)
+        columns = budget.affordable()
+        if left_out := len(budget.values) - len(columns.chosen):
+            self.remarks += [f"To save time and memory it left out {left_out:,} of its {len(budget.values):,} columns."]
         columns, x = Tfidf.learn(columns, train)
-        weight = np.zeros((x.width, labels), np.float32)
+        weight = np.zeros((x.width, train.y.shape[1]), np.float32)
         self.state |= {"columns": columns.chosen.astype(np.int32), "idf": x.idf, "weight": weight}
         return partial(self.members, x, train)
 

@@ -19,7 +19,7 @@ from bench.core.examples import Examples
 from bench.core.model import FitContext
 from bench.core.registry import MODELS
 from bench.learn.features import examples_of
-from bench.models.classic import ridge, tfidf, tfidf_model
+from bench.models.classic import ridge
 from bench.models.classic.running import RunningMatrix
 from bench.models.classic.stack import even_weights
 from bench.models.classic.targets import Target, log_loss
@@ -139,16 +139,6 @@ def test_combined_learns_an_interaction_that_no_sum_of_words_shows(cache):
     train = examples(cache, [Timeline([notes[row % 4]], label=int(row % 4 in (1, 2))) for row in range(203)])
     train = replace(train, steps=replace(train.steps, characters=train.steps.characters * 0))
     assert roc_auc_score(train.y, fitted("combined", train).predict(train)) == 1
-
-
-def test_the_commonest_columns_go_when_memory_is_short(cache, monkeypatch):
-    monkeypatch.setattr(tfidf_model, "MAX_VALUES", 1000)
-    monkeypatch.setattr(tfidf, "SAMPLED_CHARACTERS", 1500)
-    notes = ("The patient was seen today on the ward.", "The patient was seen today on the ward with sepsis.")
-    train = examples(cache, [Timeline([notes[row % 3 == 0]], label=int(row % 3 == 0)) for row in range(90)])
-    model = fitted("tfidf-lr", train)
-    assert model.tfidf(train).whole().nnz <= 1200 and "commonest" in model.remarks[0]
-    assert roc_auc_score(train.y, model.predict(train)) == 1
 
 
 def test_predicting_imports_neither_torch_nor_scikit_learn_nor_xgboost():
