@@ -13,7 +13,7 @@ from .classic.bags import in_order_of_steps, in_parts, parts, z_scores
 from .classic.budget import MAX_WORK, thinned, thinning_remarks
 from .classic.columns import Columns, Counts
 from .classic.findings import CONTEXTS, findings_of, learn_levels
-from .classic.logistic import Vector, elastic_net, learnable
+from .classic.logistic import Vector, elastic_net_path, learnable
 from .classic.strongest import MEANS, fit_ranks, label_rates, strengths, strongest_terms
 from .classic.timing import timing
 from .classic.trees import Boosted, boost, tree_space
@@ -64,6 +64,7 @@ class HistoryXgboost(Boosted):
         inputs=("mentions", "affixes"),
         departures=("It is no paper's model. It sees what CANTRIP cannot: negated findings, history and numbers.",),
         history=True,
+        seeded=False,
         weighted=True,
     )
     space = tree_space(
@@ -140,11 +141,10 @@ class HistoryXgboost(Boosted):
         scale = np.abs(scipy.special.logit(rates) - scipy.special.logit(overall)) ** self.settings["odds_power"]
         scaled = (x * scale).tocsc()
         fits, losses = [], []
-        for c in C_VALUES:
-            w, bias = elastic_net(scaled, y, weights, c, self.settings["l1_ratio"])
+        for w, bias in elastic_net_path(scaled, y, weights, C_VALUES, self.settings["l1_ratio"]):
             fits.append(np.append(w * scale, bias))
             losses.append(_loss(valid_x @ (w * scale) + bias, valid, label))
-            if losses[-1] > 1.03 * min(losses) + 3 * SOFTMAX_TEMPERATURE:
+            if losses[-1] > min(losses) + SOFTMAX_TEMPERATURE:
                 break
         mean = _averaged(fits, losses)
         return mean[:-1], mean[-1]

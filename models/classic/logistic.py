@@ -1,5 +1,6 @@
 """Logistic regression with an elastic net, solved to convergence on a growing set of features."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,21 +47,31 @@ def _solve(
 
 
 def elastic_net(x: sparse.csc_array, y: Vector, weights: Vector, c: float, l1_ratio: float) -> tuple[Vector, float]:
-    """Minimises c * sum(weights * log loss) + l1_ratio * |w| + (1 - l1_ratio) / 2 * w^2, as scikit-learn does.
+    """Minimises c * sum(weights * log loss) + l1_ratio * |w| + (1 - l1_ratio) / 2 * w^2, as scikit-learn does."""
+    return next(elastic_net_path(x, y, weights, [c], l1_ratio))
+
+
+def elastic_net_path(
+    x: sparse.csc_array, y: Vector, weights: Vector, c_values: Iterable[float], l1_ratio: float
+) -> Iterator[tuple[Vector, float]]:
+    """The weights and bias of `elastic_net` for each c, starting from those of the one before.
 
     A feature joins only once its slope outweighs the L1 penalty, so most are never solved for.
     """
-    l1, l2 = l1_ratio / c, (1 - l1_ratio) / c
-    w, working = np.zeros(x.shape[1]), np.zeros(x.shape[1], bool)
-    bias = float(np.log((weights @ y) / (weights @ (1 - y))))
-    while True:
-        slope = np.abs(x.T @ (weights * (scipy.special.expit(x @ w + bias) - y)))
-        waiting = np.flatnonzero((slope > l1) & ~working)
-        if not len(waiting):
-            return w, bias
-        room = max(FIRST_FEATURES, working.sum()) if l1 else len(waiting)
-        working[waiting[np.argsort(-slope[waiting], kind="stable")[:room]]] = True
-        w[working], bias = _solve(x[:, working], y, weights, l1, l2, w[working], bias)
+    w, bias = np.zeros(x.shape[1]), float(np.log((weights @ y) / (weights @ (1 - y))))
+    for c in c_values:
+        l1, l2, working = l1_ratio / c, (1 - l1_ratio) / c, w != 0
+        solved = not working.any()
+        while True:
+            slope = np.abs(x.T @ (weights * (scipy.special.expit(x @ w + bias) - y)))
+            waiting = np.flatnonzero((slope > l1) & ~working)
+            if solved and not len(waiting):
+                break
+            room = max(FIRST_FEATURES, working.sum()) if l1 else len(waiting)
+            working[waiting[np.argsort(-slope[waiting], kind="stable")[:room]]] = True
+            w[working], bias = _solve(x[:, working], y, weights, l1, l2, w[working], bias)
+            solved = True
+        yield w.copy(), bias
 
 
 def fit_logistic(features: Any, train: Examples, c: float, l1_ratio: float) -> Arrays:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bench.core.examples import Examples, Ints, patient_folds
+from bench.learn.features.matrices import with_values
 from bench.learn.features.ragged import RaggedArray
 
 from .logistic import Vector, elastic_net
@@ -23,15 +24,21 @@ CAUTION = 2.0
 """The number of standard errors that are subtracted from a column's rate."""
 
 
-def label_rates(x: sparse.csc_array, examples: Examples, label: int) -> tuple[float, Vector, Vector]:
+def _rates(x: sparse.csc_array, y: Vector, weights: Reals) -> tuple[Reals, Reals, Reals]:
+    """`label_rates` for weights [..., examples]."""
+    columns, weights = x.T.tocsr(), weights.astype(float)
+    present = with_values(columns, np.minimum(columns.data, 1.0))
+    overall = (weights * y).sum(-1, keepdims=True) / np.maximum(weights.sum(-1, keepdims=True), 1e-9)
+    number = (present @ weights.T).T + PRIOR
+    return overall, ((present @ (weights * y).T).T + PRIOR * overall) / number, number
+
+
+def label_rates(x: sparse.csc_array, examples: Examples, label: int) -> tuple[Reals, Reals, Reals]:
     """The label's rate overall; and among the examples that have each column, its rate and their number.
 
     All are under the label weights, and each column has the `PRIOR` too.
     """
-    y, weights = examples.y[:, label].astype(float), examples.sample_weights()[:, label]
-    present = (x.minimum(1) * weights[:, None]).asformat(x.format).T
-    overall, number = float(weights @ y / max(weights.sum(dtype=float), 1e-9)), present.sum(1) + PRIOR
-    return overall, (present @ y + PRIOR * overall) / number, number
+    return _rates(x, examples.y[:, label].astype(float), examples.sample_weights()[:, label])
 
 
 def strengths(x: sparse.csc_array, examples: Examples, label: int) -> Vector:
@@ -39,7 +46,7 @@ def strengths(x: sparse.csc_array, examples: Examples, label: int) -> Vector:
     return cautious_excess(*label_rates(x, examples, label))
 
 
-def cautious_excess(overall: float | Reals, rate: Reals, number: Reals) -> Vector:
+def cautious_excess(overall: Reals, rate: Reals, number: Reals) -> Vector:
     """How far a cautious estimate of a rate among so many examples lies above the overall rate, or 0."""
     return np.asarray(np.maximum(rate - CAUTION * np.sqrt(rate * (1 - rate) / (number + 1)) - overall, 0))
 
@@ -70,9 +77,11 @@ def fit_ranks(x: sparse.csc_array, train: Examples, label: int) -> tuple[Vector,
     """The weight of each rank, and the bias. An example's strengths come from other patients, as in `predict`."""
     y, fold = train.y[:, label].astype(float), patient_folds(train.patient, FOLDS)
     rows, means = x.tocsr(), np.zeros((len(train), len(BEST)))
-    for held in (np.flatnonzero(fold == number) for number in np.unique(fold)):
-        others = np.setdiff1d(np.arange(len(y)), held)
-        means[held] = rank_means(rows[held], strengths(rows[others], train.take(others), label))
+    held = fold == np.unique(fold)[:, None]
+    for own, strength in zip(
+        held, cautious_excess(*_rates(x, y, ~held * train.sample_weights()[:, label])), strict=True
+    ):
+        means[own] = rank_means(rows[own], strength)
     scale = 1 / (means.std(0) + 0.01)
     weight, bias = elastic_net(sparse.csc_array(means * scale), y, train.weights()[:, label].astype(float), 1.0, 0.0)
     return MEANS @ (weight * scale), bias

@@ -39,7 +39,7 @@ def boost(model: Model, label: int, x: Floats, train: Examples, valid_x: Floats,
         "objective": "binary:logistic",
         "base_score": float(scipy.special.expit(train.log_odds()[label])),
         "max_bin": 64,
-        "seed": model.context.seed,
+        "seed": model.context.seed if model.card.seeded else 0,
         "nthread": threads,
     }
     matrices = [
