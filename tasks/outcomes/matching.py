@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import pyarrow.parquet as pq
 from duckdb import ConstantExpression
 
 from bench.core.errors import UserError
@@ -51,11 +50,17 @@ def _with_descendants(records: Records, options: TaskOptions, codes: set[Code]) 
     return meant
 
 
+def _codes_present(records: Records, selection: list[str]) -> list[str]:
+    """A source may give more codes than were selected."""
+    with records.connect(events=selection) as database:
+        return [code for (code,) in database.sql("SELECT DISTINCT code FROM events WHERE code NOTNULL").fetchall()]
+
+
 def _is_used(records: Records, code: Code) -> bool:
     """Whether the source has any code of this one's system. Every source with events has some code or other."""
-    if not code.system or "events" not in records.tables:
+    if not code.system:
         return "events" in records.tables
-    return bool(pq.read_metadata(records.parquet("events", [f"{code.system}*"])).num_rows)
+    return any(found.upper().startswith(code.system) for found in _codes_present(records, [f"{code.system}*"]))
 
 
 def _check(records: Records, role: str, codes: Sequence[Code], absent: Sequence[Code]) -> None:
@@ -80,9 +85,9 @@ def find_events(records: Records, options: TaskOptions, codes: Mapping[str, Sequ
     """
     meant = _with_descendants(records, options, {code for listed in codes.values() for code in listed})
     selection = sorted(set().union(*meant.values()))
-    with records.connect(events=selection) as database:
-        present = [code for (code,) in database.sql("SELECT DISTINCT code FROM events").fetchall()]
-    found = {code: list(filter(re.compile(code_pattern(asked)).match, present)) for code, asked in meant.items()}
+    present = _codes_present(records, selection)
+    patterns = {code: re.compile(code_pattern(asked), re.IGNORECASE) for code, asked in meant.items()}
+    found = {code: list(filter(pattern.match, present)) for code, pattern in patterns.items()}
     for role, listed in codes.items():
         if check and listed and not options.trained_on:
             _check(records, role, listed, [code for code in listed if not found[code]])

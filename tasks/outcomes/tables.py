@@ -10,16 +10,18 @@ from bench.utils.cache import digest
 
 ADMISSION, DISCHARGE, BIRTH, DEATH = "HOSPITAL_ADMISSION", "HOSPITAL_DISCHARGE", "MEDS_BIRTH", "MEDS_DEATH"
 _OF_PATIENTS = (f"{BIRTH}*", f"{DEATH}*", "GENDER//*", "SEX//*")
+_EVENTS = "(SELECT * REPLACE (upper(code) AS code) FROM events)"  # a user's own codes are stored in lower case
 _PATIENTS = f"""
 SELECT patient_id, min(time) FILTER (code ^@ '{BIRTH}') AS birth_time,
     min(time) FILTER (code ^@ '{DEATH}') AS death_time,
-    min(nullif(regexp_extract(upper(code), '^(?:GENDER|SEX)//([FM])', 1), '')) AS sex
-FROM events GROUP BY patient_id
+    min(nullif(regexp_extract(code, '^(?:GENDER|SEX)//([FM])', 1), '')) AS sex
+FROM {_EVENTS} GROUP BY patient_id
 """
 # An admission ends with the next discharge, unless another admission comes first. At one time a discharge is first.
 _VISITS = f"""
 WITH moves AS (
-    SELECT patient_id, time, code ^@ '{ADMISSION}' AS admits, max(code) AS code, max(visit_id) AS id FROM events
+    SELECT patient_id, time, code ^@ '{ADMISSION}' AS admits, max(code) AS code, max(visit_id) AS id
+    FROM {_EVENTS}
     WHERE time IS NOT NULL AND (code ^@ '{ADMISSION}' OR code ^@ '{DISCHARGE}') GROUP BY ALL
 ), admissions AS (
     SELECT *, lead(time) OVER patient AS next, lead(admits) OVER patient AS next_admits, lead(code) OVER patient AS how,
@@ -30,10 +32,10 @@ SELECT patient_id, coalesce(id, patient_id || '@' || time) AS visit_id, time AS 
     CASE WHEN same_time THEN time WHEN NOT next_admits THEN next END AS discharge_time,
     CASE WHEN p.death_time::DATE BETWEEN time::DATE AND discharge_time::DATE
             AND (p.death_time <= discharge_time OR discharge_time::TIME = '00:00')
-            OR NOT next_admits AND regexp_matches(how, '//(DIED|DEAD)', 'i')
+            OR NOT next_admits AND regexp_matches(how, '//(DIED|DEAD)')
          THEN if(p.death_time::DATE < discharge_time::DATE, p.death_time, discharge_time) END AS death_time,
     date_sub('month', birth_time, time) / 12 AS age, year(birth_time) AS birth_year, sex,
-    if(contains(code, '//'), regexp_matches(code, '//(ELECTIVE|SURGICAL SAME DAY)', 'i'), NULL) AS elective
+    if(contains(code, '//'), regexp_matches(code, '//(ELECTIVE|SURGICAL SAME DAY)'), NULL) AS elective
 FROM admissions LEFT JOIN ({_PATIENTS}) p USING (patient_id)
 """
 _SUMMARIES_AT_DISCHARGE = f"""

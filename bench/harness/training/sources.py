@@ -28,6 +28,15 @@ def _reads(task: TaskCard, source: Source, cache: Cache) -> bool:
     return task.reads(source.kind, read(source, cache).tables if task.needs else ())
 
 
+def _tasks_for(sources: Sequence[Source], cache: Cache, main: bool) -> list[Entry[TaskCard]]:
+    entries = (entry for entry in TASKS.all().values() if entry.card.main == main)
+    return [entry for entry in entries if any(_reads(entry.card, source, cache) for source in sources)]
+
+
+def _names(entries: Sequence[Entry[TaskCard]]) -> str:
+    return ", ".join(entry.card.name for entry in entries)
+
+
 def source_for(task: TaskCard, data: Sequence[Path] | None, options: ReadOptions, cache: Cache) -> Source:
     """The given source that the task reads; without any, the synthetic hospital."""
     if not data:
@@ -40,7 +49,7 @@ def source_for(task: TaskCard, data: Sequence[Path] | None, options: ReadOptions
     fitting = [source for source in sources if _reads(task, source, cache)]
     if not fitting:
         held = " and ".join(source.kind for source in sources)
-        others = ", ".join(entry.card.name for entry in supported_tasks(data, options, cache))
+        others = _names(_tasks_for(sources, cache, main=True) or _tasks_for(sources, cache, main=False))
         raise UserError(
             f"The task '{task.name}' reads {task.data}, and --data holds {held}.",
             f"Give other data, or choose among the tasks {others}.",
@@ -54,5 +63,9 @@ def source_for(task: TaskCard, data: Sequence[Path] | None, options: ReadOptions
 def supported_tasks(data: Sequence[Path] | None, options: ReadOptions, cache: Cache) -> list[Entry[TaskCard]]:
     """Every main task that reads the data."""
     sources = recognise(data, options) if data else [_synthetic(kind, cache) for kind in DEFAULT_FORMATS]
-    main = (entry for entry in TASKS.all().values() if entry.card.main)
-    return [entry for entry in main if any(_reads(entry.card, source, cache) for source in sources)]
+    if not (main := _tasks_for(sources, cache, main=True)):
+        raise UserError(
+            f"No task of `--task all` reads {' and '.join(source.kind for source in sources)} data.",
+            f"Name some of the tasks {_names(_tasks_for(sources, cache, main=False))}, or an outcome's TOML file.",
+        )
+    return main

@@ -4,11 +4,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from bench import api
 from bench.core.errors import UserError
+from bench.core.records import ReadOptions
 from bench.core.task import TaskOptions
+from bench.harness.options import RunOptions
+from bench.harness.training.sources import supported_tasks
+from bench.records.synthetic import write
 from tests.conftest import ROOT
 from tests.handmade_mimic import Hospital, visits_of
-from tests.records.own_data import records_of
+from tests.records.own_data import records_of, save
 from tests.tasks.outcomes.ward import DAY, Ward, at, notes_read, on, outcomes
 
 YEAR = 365 * DAY
@@ -116,6 +121,32 @@ def test_admissions_are_codes_in_meds(tmp_path, cache, ward):
     for task, labels in {"mortality": [0, 1, 0, 0], "readmission": [1, None, 0, 0]}.items():
         cohort = ward.task(task).build(records_of(tmp_path / "meds", cache), TaskOptions())
         assert cohort.visits[task].to_pylist() == labels
+
+
+def test_a_model_of_own_tables_scores_a_stay_that_goes_on(tmp_path, cache, ward):
+    def tables(name, patients, finished):
+        events, notes = [["patient_id", "time", "code"]], [["patient_id", "time", "text"]]
+        for patient in range(patients):
+            days, sign = (10, "septic shock") if patient % 2 else (3, "mild rash")
+            events += [[patient, "1950-02-03", "meds_birth"], [patient, at(0), "Hospital_Admission"]]
+            events += [[patient, at(days * DAY), code] for code in ("HOSPITAL_DISCHARGE", f"I{days}.9") if finished]
+            notes += [[patient, at(3), f"Has {sign} today, in bed {patient}."], [patient, at(30), "Written too late."]]
+        return save(tmp_path / name, events=events, notes=notes)
+
+    old, new, out = tables("old", 60, finished=True), tables("new", 2, finished=False), tmp_path / "runs"
+    coded = ward.task('index = "admission"\nfollow_up = "discharge"\ncodes = ["I10*"]')
+    assert sum(coded.build(records_of(old, cache), TaskOptions(folds=1)).visits["own"].to_pylist()) == 30
+    api.run(
+        "long-stay", "tfidf-lr", RunOptions(data=[old], out=out, profile="quick", task=TaskOptions(folds=1), workers=1)
+    )
+    risks = api.predict(new, "long-stay", "tfidf-lr", out)
+    assert list(risks["time"]) == [at(DAY)] * 2 and risks["long_stay"][0] < risks["long_stay"][1]
+
+
+def test_all_says_which_tasks_an_export_has(tmp_path, cache):
+    write(tmp_path / "export", "omop", 5)
+    with pytest.raises(UserError, match=r"reads omop data.*long-stay, mortality, readmission"):
+        supported_tasks([tmp_path / "export"], ReadOptions(), cache)
 
 
 def test_a_file_with_no_index_keeps_its_rules_where_there_are_no_icu_stays(ward):
