@@ -3,7 +3,7 @@
 from duckdb import DuckDBPyConnection
 
 from ..common.availability import known_at
-from .question import DURING_A_STAY, Question
+from .question import AT_THE_END, DURING_A_STAY, Question
 from .times import interval
 
 # A death that ended a visit has that visit's time for it, which is more exact than a date of death.
@@ -94,7 +94,7 @@ def eligibility(question: Question, recorded: bool) -> dict[str, str]:
 
     `recorded` says whether the source has periods of follow-up.
     """
-    in_stay, at_the_end = question.index in DURING_A_STAY, question.index in ("discharge", "visit")
+    in_stay, at_the_end = question.index in DURING_A_STAY, question.index in AT_THE_END
     observed = "period_start" if recorded else "first_contact"
     rules = {
         f"under {question.min_age or 0:g}, or of unknown age": (

@@ -4,7 +4,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from ..common.groups import SUBGROUPS, group
-from .question import Question
+from .question import AT_THE_END, Question
 from .times import interval
 
 _LABELS = """
@@ -30,10 +30,10 @@ def _followed_until(question: Question, recorded: bool) -> str:
     """The SQL for the time up to which an outcome would have been seen."""
     if question.follow_up == "discharge":
         return "if(discharge_time IS NULL, coalesce(still_there, time), 'infinity')"
-    if recorded:
-        return "coalesce(period_end, time)"
     assumed = "last_contact + INTERVAL 1 SECOND" if question.follow_up == "last contact" else "'infinity'::TIMESTAMP"
-    return f"least({assumed}, latest(exported))"
+    until = "coalesce(period_end, time)" if recorded else f"least({assumed}, latest(exported))"
+    # `predict` scores a visit that goes on as if it ended with the data, and nothing is known of what comes after.
+    return f"if(index_time = still_there, time, {until})" if question.index in AT_THE_END else until
 
 
 def remarks(question: Question, recorded: bool) -> list[str]:

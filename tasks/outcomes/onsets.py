@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
-from .question import Question
+from .question import AT_THE_END, Question
 from .times import interval
 
 # A diagnosis is made when it is recorded, whatever onset it states. A lab's value held when its sample was drawn.
@@ -61,7 +61,7 @@ def date_outcomes(database: DuckDBPyConnection, question: Question, recorded: bo
     database.execute(
         _AROUND.format(
             onsets=_onsets(question),
-            at_the_end=question.index in ("discharge", "visit"),
+            at_the_end=question.index in AT_THE_END,
             first=question.first,
             since=f"least(start, index_time - {interval(question.washout)})",
             counts=_counts(question, recorded),

@@ -15,7 +15,7 @@ INDEXES = {
     "midnight": "each midnight of an admission",
     "visit": "the end of each visit",
 }
-DURING_A_STAY = ("admission", "midnight")
+DURING_A_STAY, AT_THE_END = ("admission", "midnight"), ("discharge", "visit")
 FOLLOW_UPS = ("last contact", "complete", "discharge")
 TIMING_KEYS = ("after", "gap", "horizon", "washout", "lookback", "stay_over")
 KEYS = ("index", "visits", "min_age", "exclude", "death", "admission", "follow_up", "first", *TIMING_KEYS)

@@ -1,7 +1,9 @@
 """The task of an outcome's file that has an `index`: its labels, handed to `labelled_cohort`."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,7 +27,7 @@ from .question import Question
 from .tables import with_summaries_at_discharge, with_table, with_visits_from_events
 
 DIED_FIRST = "negative, died first"
-SHORT_FOLLOW_UP = "enough patients who are followed for the whole horizon"
+SHORT_FOLLOW_UP = "enough patients who are followed until their label is known"
 SUMMARIES_AT_DISCHARGE = "Each stay's discharge summaries are read, however long after the discharge they were written."
 
 
@@ -46,7 +48,7 @@ def _columns(rows: pa.Table, name: str, options: TaskOptions, weighted: bool) ->
 
 def _visits(visits: pa.Table, rows: pa.Table) -> pa.Table:
     """The rows of `cohort --csv`. Each has the label that the rules give it, even if it has nothing to read."""
-    status = pc.if_else(pc.equal(visits["status"], "unknown"), "censored", visits["status"])
+    status = pc.if_else(pc.and_(visits["reason"].is_null(), rows["label"].is_null()), "censored", visits["status"])
     status = pc.if_else(pc.and_(pc.equal(status, "negative"), rows["died_first"]), DIED_FIRST, status)
     label = {visits.column_names[-1]: rows["label"].cast(pa.int8())}
     return with_columns(visits, {"status": status, **label, "event_time": rows["event_time"]})
@@ -63,25 +65,19 @@ class IndexedOutcome(Task):
         options.refuse("the index of this outcome says when its examples are taken", "train_on")
         question = self._question(options)
         options = replace(options, horizon=question.horizon and question.horizon / timedelta(1))
-        records, missing, remarks = with_visits_from_events(records), list[str](), list[str]()
+        records, remarks = with_visits_from_events(records), list[str]()
         if "notes" not in records.tables:
             remarks.append(f"The data has no notes, for want of {records.missing.get('notes', 'their table')}.")
             records = with_table(records, "notes", "FROM notes", "notes")
         if options.protocol == "paper" and question.index == "discharge":
             records, remarks = with_summaries_at_discharge(records), [*remarks, SUMMARIES_AT_DISCHARGE]
         labels = find_labels(question, records, options, self.check_codes)
-        censored = bool(options.horizon and eligible(labels.rows)["label"].null_count)
-        try:
-            cohort = self._cohort(records, options, labels, weighted=censored)
-        except ShortFollowUpError:  # `cohort` still shows who is in it, and `predict` needs no labels
-            cohort = self._cohort(records, options, labels, weighted=False)
-            missing.append(SHORT_FOLLOW_UP)
+        cohort = self._cohort(records, options, labels)
         cohort = replace(
             cohort,
             visits=_visits(cohort.visits, labels.rows),
             remarks=(*cohort.remarks, *remarks),
             row_counts={**cohort.row_counts, **labels.row_counts},
-            missing=(*cohort.missing, *missing),
         )
         return as_trained(cohort, options.trained_on) if options.trained_on else cohort
 
@@ -93,20 +89,21 @@ class IndexedOutcome(Task):
             raise UserError(f"--horizon {options.horizon:g} ends within the outcome's gap.", "Give a longer one.")
         return replace(self.question, horizon=timedelta(options.horizon)) if options.horizon else self.question
 
-    def _cohort(self, records: Records, options: TaskOptions, labels: Labels, weighted: bool) -> Cohort:
+    def _cohort(self, records: Records, options: TaskOptions, labels: Labels) -> Cohort:
+        """Where follow-up is too short to learn from, `cohort` still shows who is in it, and `predict` scores them."""
         [name], known = self.card.descriptions, eligible(labels.rows)["label"]
-        if not (weighted or options.trained_on) and 0 < known.null_count == len(known):
-            raise UserError(
-                f"None of the {len(known):,} examples is followed long enough to have a label.",
-                "Give data with longer follow-up, or a shorter horizon.",
-            )
-        return labelled_cohort(
+        build = partial(
+            labelled_cohort,
             records,
             options,
-            _columns(labels.rows, name, options, weighted),
             traits=Traits(options.protocol, forecast=True),
             reasons=labels.reasons,
             remarks=labels.remarks,
             tables=TABLES,
             by_time=True,
         )
+        if len(known) == 0 or known.null_count < len(known):
+            with suppress(ShortFollowUpError):
+                return build(_columns(labels.rows, name, options, weighted=bool(options.horizon and known.null_count)))
+        placeholders = with_columns(labels.rows, {"label": labels.rows["label"].fill_null(False)})
+        return replace(build(_columns(placeholders, name, options, weighted=False)), missing=(SHORT_FOLLOW_UP,))

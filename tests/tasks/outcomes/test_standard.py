@@ -6,7 +6,6 @@ from datetime import datetime
 import pytest
 
 from bench import records
-from bench.core.errors import UserError
 from bench.core.registry import TASKS
 from bench.core.task import TaskOptions
 from tests.tasks.outcomes.ward import DAY, Ward, at, notes_read, on, outcomes
@@ -136,11 +135,12 @@ def test_recorded_follow_up_censors_and_the_others_stand_for_the_censored(ward):
     assert (weights == 0).sum() == 3 and weights.sum() == pytest.approx(len(weights))
 
 
-def test_data_that_ends_too_soon_is_refused(ward):
+@pytest.mark.parametrize(("task", "discharge"), [("readmission", 0), ("mortality", None)])
+def test_data_that_ends_too_soon_has_its_rows_and_cannot_be_trained_on(ward, task, discharge):
     ward.exported(DAY)
-    ward["a"].visit(-50, 0)
-    with pytest.raises(UserError, match="None of the 1 examples is followed long enough"):
-        ward.cohort("readmission")
+    ward["a"].visit(-50, discharge)
+    cohort = ward.cohort(task)
+    assert outcomes(cohort) == {"a": "censored"} and "are followed until" in cohort.missing[0]
 
 
 def test_which_notes_each_reads(ward):
@@ -157,15 +157,14 @@ def test_which_notes_each_reads(ward):
     assert strict.examples["time"] == paper.examples["time"]
 
 
-def test_a_patient_who_is_still_admitted_is_scored(ward):
+@pytest.mark.parametrize(("task", "hours"), [("long-stay", 24), ("mortality", 48), ("readmission", 60)])
+def test_a_patient_who_is_still_admitted_is_scored_and_has_no_label(ward, task, hours):
     ward["trained"].visit(0, 100).note(1, "well")
-    layout = ward.cohort("readmission").layout()
+    layout = ward.cohort(task).layout()
     ward.rows["visits"].clear()
-    ward.exported(60)
-    ward["new"].visit(0, None).note(50, "better")
-    for task, hours in {"long-stay": 24, "mortality": 48, "readmission": 60}.items():
-        cohort = ward.cohort(task, trained_on=layout)
-        assert cohort.examples["time"].to_pylist() == [at(hours)] and not cohort.label_names and not cohort.missing
+    ward["new"].visit(0, None).note(60, "better")
+    cohort = ward.cohort(task, trained_on=layout)
+    assert cohort.examples["time"].to_pylist() == [at(hours)] and not cohort.label_names and not cohort.missing
 
 
 @pytest.mark.parametrize("task", ["mortality", "long-stay", "readmission"])
