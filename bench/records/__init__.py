@@ -10,6 +10,7 @@ from bench.core.records import ReadOptions, Records, Source
 from bench.records.frames import Data, as_paths
 from bench.records.io.files import format_of
 from bench.records.sources import FORMATS, reader_of
+from bench.records.sources.exports.files import refuse_damaged_zips
 from bench.utils.cache import Cache, read_json
 
 SYNTHETIC_MARK = "synthetic.json"
@@ -38,6 +39,7 @@ def _recognise_one(path: Path) -> Source:
             if _untouched(path, source):
                 return replace(source, name="synthetic", synthetic=True)
             return source
+    refuse_damaged_zips(path)
     *others, last = (description for _, description in FORMATS.values())
     raise UserError(f"{path} holds no data that NoteRisk knows.", f"Give one of: {'; '.join(others)}; or {last}.")
 

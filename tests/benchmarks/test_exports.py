@@ -1,6 +1,7 @@
 """From a hospital's export to the cohort of `mortality`, beside DuckDB's bare conversion of the same notes.
 
 Each side is a process of its own, with an empty cache. NOTERISK_NOTES sets the number of notes, 100,000 by default.
+The cohort has one fold, which is the default for two million notes.
 """
 
 import os
@@ -58,6 +59,11 @@ BARE = {
     "fhir": """SELECT * EXCLUDE (content), decode(from_base64(content[1].attachment.data)) AS text
         FROM read_json('{}/DocumentReference.ndjson')""",
 }
+CONVERT = """
+import duckdb, sys
+duckdb.sql("SET enable_progress_bar = false")
+duckdb.sql(sys.argv[1]).write_parquet(sys.argv[2])
+"""
 READ = """
 import sys
 from pathlib import Path
@@ -95,11 +101,11 @@ def cost(*arguments):
 def test_export_to_cohort(tmp_path, kind):
     (export := tmp_path / kind).mkdir()
     cost(__file__, export, kind)  # apart, since a process's peak memory starts at its parent's
-    convert = "import duckdb, sys; duckdb.sql(sys.argv[1]).write_parquet(sys.argv[2])"
+    runs = tmp_path / "runs"
     costs = {
-        "DuckDB's bare conversion": cost("-c", convert, BARE[kind].format(export), tmp_path / "bare.parquet"),
+        "DuckDB's bare conversion": cost("-c", CONVERT, BARE[kind].format(export), tmp_path / "bare.parquet"),
         "reading": cost("-c", READ, export, tmp_path / "cache", NOTES),
-        "cohort": cost("-m", "bench", "cohort", "--task", "mortality", "--data", export, "--out", tmp_path / "runs"),
+        "cohort": cost("-m", "bench", "cohort", "--task", "mortality", "--folds", 1, "--data", export, "--out", runs),
     }
     bare = costs["DuckDB's bare conversion"]
     for what, (clock, processor, peak) in costs.items():

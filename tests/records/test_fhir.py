@@ -61,7 +61,7 @@ RESOURCES = [
     document("remote", {"contentType": "text/plain", "url": "https://example.org/fhir/Binary/absent"}),
     document("local", {"contentType": "text/plain", "url": "Binary/b"}),
     {"resourceType": "Binary", "id": "b", **attached("local")},
-    document("undated", date=None),
+    document("undated", date="0001-01-01T00:00:00Z", context=None),
     document("final", date=at("01-04"), relatesTo=[{"code": "replaces", "target": to("DocumentReference/draft")}]),
     document("draft", status="superseded", subject=to("Patient?identifier=mrn%7C77")),
     document("film"),
@@ -181,8 +181,8 @@ def test_dates_beside_times_in_utc_need_the_hospitals_zone(tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ('{"resourceType": "Patient", "id": "SECRET', "1.ndjson, line 3 is not a whole JSON object"),
-        ('["SECRET"]', "1.ndjson, line 3 is not a whole JSON object"),
+        ('{"resourceType": "Patient", "id": "SECRET', "1.ndjson, line 3 is not a whole and valid JSON object"),
+        ('["SECRET"]', "1.ndjson, line 3 is not a whole and valid JSON object"),
         (json.dumps(document("a", context={"period": "SECRET"})), "1.ndjson, line 3: the field context.period of"),
         (json.dumps(document("a", date="SECRET day")), "1.ndjson, column 'date or issued', row 3"),
     ],
@@ -191,6 +191,22 @@ def test_a_broken_line_stops_with_its_place(tmp_path, line, message):
     with pytest.raises(UserError, match=message) as error:
         records_at(written(tmp_path, f"{json.dumps(document('a'))}\n\n{line}")).parquet("notes")
     assert "SECRET" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("1.ndjson", b"{\n" + lines(RESOURCES).encode(), "1.ndjson, line 1 "),
+        ("2.jsonl.gz", gzip.compress(lines(RESOURCES).encode())[:30], "2.jsonl.gz is cut short"),
+        ("more.zip", b"PK\3\4", "more.zip is damaged"),
+    ],
+    ids=["first line", "gzip", "zip"],
+)
+def test_a_damaged_part_is_never_skipped(tmp_path, name, content, message):
+    folder = written(tmp_path, lines(RESOURCES))
+    (folder / name).write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        records_at(folder).parquet("notes")
 
 
 @given(st.text("aé€ \n").map("x{}".format), st.sampled_from(["utf-8", "utf-16", "utf-16be", "windows-1252"]))

@@ -5,6 +5,8 @@ import duckdb
 import pytest
 
 from bench.core.errors import UserError
+from bench.core.registry import TASKS
+from bench.core.task import TaskOptions
 from bench.records import recognise
 from tests.records.exports import records_at, select
 
@@ -68,6 +70,7 @@ READ_NOTES = [
 
 
 def written(folder, tables):
+    folder.mkdir(exist_ok=True)
     for name, text in tables.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / f"{name}.csv").write_text(text)
@@ -181,6 +184,14 @@ def test_the_vocabulary_and_a_cohort_are_optional_and_may_come_apart(tmp_path):
         records_at(cohort)
 
 
+def test_a_stay_that_lasts_to_the_export_has_not_ended(tmp_path):
+    visits = TABLES["visit_occurrence"].replace("32220", "0").replace("32037", "9201")
+    source = "cdm_source_name,source_release_date\nsite,2020-06-30\n"
+    records = records_at(written(tmp_path / "site", {"visit_occurrence": visits, "cdm_source": source}))
+    assert select(records, "SELECT visit_id FROM visits WHERE discharge_time ISNULL", "visits") == [("4",)]
+    assert select(records, "FROM export_info", "export_info") == [("06-30 00:00", None)]
+
+
 def test_own_tables_are_not_taken_for_omop(tmp_path):
     folder = written(tmp_path / "own", {"note": TABLES["note"], "person": TABLES["person"], "labels": "patient_id,y\n"})
     assert [recognise([path])[0].kind for path in (folder, folder / "note.csv")] == ["tables", "tables"]
@@ -206,3 +217,24 @@ def test_the_open_sample_has_its_13_inpatient_stays(shared, tmp_path):
     (tmp_path / "omop").symlink_to(shared / "data/omop")
     records = records_at(tmp_path / "omop")
     assert records.recognised().items() >= {"patients": 28, "inpatient visits": 13, "notes": 0}.items()
+
+
+def test_the_mimic_demo_as_omop_has_the_expected_labels(shared, tmp_path):
+    demo, site = shared / "data/mimic-iii-demo", written(tmp_path / "site", {})
+    queries = {
+        "person": """SELECT subject_id person_id, year(dob) year_of_birth, dob birth_datetime
+            FROM read_csv('{}/PATIENTS.csv*')""",
+        "death": "SELECT subject_id person_id, dod death_date FROM read_csv('{}/PATIENTS.csv*')",
+        "visit_occurrence": """SELECT hadm_id visit_occurrence_id, subject_id person_id, 9201 visit_concept_id,
+            admittime::DATE visit_start_date, admittime visit_start_datetime, dischtime::DATE visit_end_date,
+            dischtime visit_end_datetime, admission_type visit_source_value,
+            discharge_location discharged_to_source_value FROM read_csv('{}/ADMISSIONS.csv*')""",
+    }
+    for name, query in queries.items():
+        duckdb.sql(query.format(demo)).write_parquet(str(site / f"{name}.parquet"))
+    records, expected = records_at(site), duckdb.read_csv(str(shared / "expected/mimic3_demo_outcomes.csv"))
+    for task, label in {"mortality": "mortality", "long-stay": "long_stay", "readmission": "readmission"}.items():
+        visits = TASKS.find(task).load()().build(records, TaskOptions(folds=1)).visits.to_pylist()
+        assert {int(row["visit_id"]): row[label] for row in visits} == dict(
+            expected.select("visit_id", label).fetchall()
+        )

@@ -59,8 +59,19 @@ def _files_below(folder: Path, levels: int) -> Iterator[Path]:
                 yield from _files_below(child, levels - 1)
 
 
+def _files_at(path: Path) -> Iterator[Path]:
+    return _files_below(path, DEEPEST) if path.is_dir() else iter([path])
+
+
+def refuse_damaged_zips(path: Path) -> None:
+    """Nothing can be listed of such a zip, so its part of the data would be missed."""
+    for file in _files_at(path):
+        if _is_zip(file) and not zipfile.is_zipfile(file):
+            raise UserError(f"{file} is damaged or cut short.", "Copy it again, or move it away.")
+
+
 def _members(path: Path) -> Iterator[ExportFile]:
-    """A zip that cannot be opened has none, as it may be another reader's to report."""
+    """A zip that cannot be opened has none, until `refuse_damaged_zips` reports it."""
     with suppress(*DAMAGE):
         archive = zipfile.ZipFile(path)
         for member in sorted(archive.infolist(), key=lambda member: member.filename):
@@ -71,9 +82,9 @@ def _members(path: Path) -> Iterator[ExportFile]:
 
 def _with_roles(path: Path, role_of: RoleOf) -> list[tuple[str, ExportFile]]:
     """The files that have a role. One that lies beside its zip, already unpacked, is taken in place of its copy."""
-    top, paths = (path, _files_below(path, DEEPEST)) if path.is_dir() else (path.parent, iter([path]))
+    top = path if path.is_dir() else path.parent
     files: list[ExportFile] = []
-    for file in paths:
+    for file in _files_at(path):
         if _is_zip(file):
             files += _members(file)
         elif file.stat().st_size:
@@ -105,6 +116,7 @@ def find_files(path: Path, role_of: RoleOf) -> list[tuple[str, ExportFile]]:
 
 def export_source(kind: str, path: Path, files: list[tuple[str, ExportFile]]) -> Source:
     """The source of these files. Each has the key `ROLE:NAME`, and a zip stands for all that it holds."""
+    refuse_damaged_zips(path)
     top = path if path.is_dir() else path.parent
     keys = {f"{ARCHIVE if file.zipped else role}:{file.path.relative_to(top).as_posix()}": file for role, file in files}
     name = path.name if path.is_dir() else plain_name(path).stem

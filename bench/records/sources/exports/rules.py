@@ -66,8 +66,8 @@ def visits_sql(given: str, patients: str) -> str:
     # Where dates alone leave the order open, a death belongs to the last stay, unless its disposition denies it.
     return f"""
     WITH ended AS (
-        SELECT *, CASE WHEN ongoing THEN NULL WHEN end_time NOTNULL OR kind = 'inpatient' THEN end_time
-            ELSE admit_time::DATE END AS discharge_time
+        SELECT *, CASE WHEN ongoing OR year(end_time) = 9999 THEN NULL
+            WHEN end_time NOTNULL OR kind = 'inpatient' THEN end_time ELSE admit_time::DATE END AS discharge_time
         FROM ({given})
     ), judged AS (
         SELECT *, kind IN ('inpatient', 'emergency') AND death_time::DATE >= admit_time::DATE

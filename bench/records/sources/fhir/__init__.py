@@ -3,6 +3,7 @@
 import gzip
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from bench.core.records import Records, Source
@@ -19,25 +20,26 @@ _COUNTS = "resources.json"
 _RESOURCES = "resources"
 
 
-def _begins_with_a_resource(file: ExportFile) -> bool:
+def _has_resource(file: ExportFile, lines: int) -> bool | None:
+    """Whether one of the file's first lines holds a resource, or None if the file cannot be unpacked."""
     with suppress(OSError, *DAMAGE), file.open() as raw:
         text = gzip.GzipFile(fileobj=raw) if is_gzip(Path(file.name)) else raw
-        lines = iter(lambda: text.readline(ROW_BYTES), b"")
-        return b'"resourceType"' in next((line for line in lines if line.strip()), b"").replace(b"\0", b"")
-    return False
+        first = islice(filter(bytes.strip, iter(lambda: text.readline(ROW_BYTES), b"")), lines)
+        return any(b'"resourceType"' in line.replace(b"\0", b"") for line in first)
+    return None
 
 
 def _role_of(file: ExportFile) -> str | None:
-    """Every .ndjson file is read, so that a broken one is reported. A .json file may well be something else."""
+    """A .json file may well be something else. Any that could be a broken part is read, so that it is reported."""
     name = Path(file.name)
-    if format_of(name) == "json" and (plain_name(name).suffix == ".ndjson" or _begins_with_a_resource(file)):
+    if format_of(name) == "json" and (plain_name(name).suffix == ".ndjson" or _has_resource(file, 1) is not False):
         return _RESOURCES
     return None
 
 
 def recognise(path: Path) -> Source | None:
     files = find_files(path, _role_of)
-    return export_source("fhir", path, files) if any(_begins_with_a_resource(file) for _, file in files) else None
+    return export_source("fhir", path, files) if any(_has_resource(file, 10) for _, file in files) else None
 
 
 def read(source: Source, cache: Cache) -> Records:

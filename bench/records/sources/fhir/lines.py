@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import get_args
+from typing import Any, cast, get_args
 
 import msgspec
 
@@ -16,23 +16,32 @@ _KNOWN, _OTHER = msgspec.json.Decoder(Known, strict=False), msgspec.json.Decoder
 _TYPES = {kind.__name__ for kind in get_args(Known)}
 
 
-def _other(line: bytes, place: str, fault: Exception) -> Other:
-    """A line that holds no resource that is read. One that is broken is refused."""
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(one) for name, one in value.items() if one is not None}
+    return [_without_nulls(one) for one in value if one is not None] if isinstance(value, list) else value
+
+
+def _irregular(line: bytes, place: str) -> Known | Other:
+    """A line that holds no resource that is read, or one with the nulls that FHIR forbids and databases write."""
     try:
-        other = _OTHER.decode(line)
+        if (other := _OTHER.decode(line)).resource_type not in _TYPES:
+            return other
+        fields = _without_nulls(msgspec.json.decode(line))
     except (msgspec.DecodeError, RecursionError):
         raise UserError(
-            f"{place} is not a whole JSON object.",
+            f"{place} is not a whole and valid JSON object.",
             "Each line must hold one resource. If it is the last line, the file may be cut short: export it again.",
         ) from None
-    if other.resource_type in _TYPES:
+    try:
+        return cast(Known, msgspec.convert(fields, Known, strict=False))
+    except msgspec.ValidationError as fault:
         where = re.search(r"at `\$\.([\w.\[\]]+)`$", str(fault))
         raise UserError(
             f"{place}: {f'the field {where[1]}' if where else 'a field'} of the {other.resource_type} does not have"
             " the form that FHIR R4 gives it.",
             "Export it as FHIR R4, or remove the line.",
-        )
-    return other
+        ) from None
 
 
 def resource_blocks(path: Path, name: str, encoding: str) -> Iterator[list[tuple[int, Known | Other]]]:
@@ -44,7 +53,7 @@ def resource_blocks(path: Path, name: str, encoding: str) -> Iterator[list[tuple
             number += 1
             try:
                 resources.append((number, _KNOWN.decode(line)))
-            except (msgspec.DecodeError, RecursionError) as fault:
+            except (msgspec.DecodeError, RecursionError):
                 if line.strip():
-                    resources.append((number, _other(line, f"{name}, line {number}", fault)))
+                    resources.append((number, _irregular(line, f"{name}, line {number}")))
         yield resources

@@ -13,6 +13,8 @@ from bench.records.io.table import RawTable, RowBatch
 from bench.records.io.zones import ZoneSurvey
 
 _DATE = len("2024-01-31")
+_PLACEHOLDER = r"^(000[01]|9999)|^\s*$"
+"""Years that systems write for a time that is unknown or has not come."""
 _PARSED = pa.struct({"time": pa.timestamp("us"), "date_only": pa.bool_(), "offset": pa.int64()})
 
 
@@ -39,6 +41,7 @@ class Times:
         if texts.null_count == len(texts):
             return pa.nulls(len(texts), _PARSED)
         table = RawTable(file, [title], {title: 0}, (), lambda _: iter(()))
+        texts = pc.if_else(pc.match_substring_regex(texts, _PLACEHOLDER), None, texts)
         lengths = pc.binary_length(texts)
         if (partial := pc.less(lengths, _DATE).fill_null(False)).true_count:
             days = pa.array(map(_last_day, texts.filter(partial).to_pylist()), pa.string())

@@ -46,8 +46,8 @@ _HOW_ADMITTED = "concat_ws(' ', visit_source_value, from_value)"
 _GIVEN = f"""
 SELECT patient_id, visit_id, admit_time, end_time, site, kind, admission_source,
     {STILL_PATIENT} IN (visit_type_concept_id, to_concept)
-        OR kind = 'inpatient' AND end_time::DATE = ({_EXPORTED}) AND coalesce(to_concept, 0) = 0 AND to_value ISNULL
-        AS ongoing,
+        OR kind = 'inpatient' AND ({_EXPORTED}) BETWEEN admit_time::DATE AND end_time::DATE
+            AND coalesce(to_concept, 0) = 0 AND to_value ISNULL AS ongoing,
     if(visit_concept_id = {THROUGH_EMERGENCY}, false, {rules.says_elective(_HOW_ADMITTED)}) AS elective,
     if(to_concept = {PATIENT_DIED}, true,
         coalesce({rules.says_died("to_value")}, if(to_concept IN {HOME_OR_NURSING}, false, NULL))) AS died
