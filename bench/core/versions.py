@@ -1,7 +1,7 @@
 """The version of each engine stage. Raise one when that stage's output changes, and its results are made again."""
 
 RECORDS = 3
-SYNTHETIC = 3
+SYNTHETIC = 2
 TEXT = 2
 COHORT = 2
 FEATURES = 3

@@ -23,10 +23,10 @@ from bench.utils.cache import Cache, digest
 pytestmark = pytest.mark.xdist_group("stages")
 
 EXPECTED = {
-    "SYNTHETIC": (3, "12ac31fa2dc93b5d9dae4d95"),
-    "RECORDS": (3, "4db1eb80b9c156b7375a1621"),
+    "SYNTHETIC": (2, "f6a33a47a5a8e77a2be60b60"),
+    "RECORDS": (3, "650e71b805b2c7eca3568f4c"),
     "TEXT": (2, "03be9d3c266de0c3db6945bf"),
-    "COHORT": (2, "81fff23d70982b53735b20ce"),
+    "COHORT": (2, "5e1ac45e00786462f1c11397"),
     "FEATURES": (3, "e99318d1d9c894e6b6aef3ea"),
     "ENCODER": (2, [-0.7686, -1.4512, 0.0652, 1.0586]),
     "TRAINING": (1, [-2.7298, 2.5187, 3.6628, -3.449]),

@@ -99,9 +99,7 @@ def admit(rng: Generator, start: int, patients: int, newborns: float) -> Admissi
     stays_on = sigmoid(1.55 + 0.2 * severity.clip(-2, 2))
     last_day = np.where(chance(rng, size, 0.015), 1, FIRST_DAY - 1 + rng.geometric(1 - stays_on))
 
-    at_home = rng.integers(30, 500, size)
-    soon_back = at_home < 30 + 470 * sigmoid(-1 + 1.5 * severity)
-    until_next = last_day + np.where(soon_back, 5 + at_home % 25, at_home)
+    until_next = last_day + rng.integers(30, 500, size)
     elapsed = np.cumsum(until_next) - until_next
     elapsed -= elapsed[first]
     midnight = (rng.integers(131 * 365, 220 * 365, patients)[patient] + elapsed) * DAY
