@@ -91,9 +91,14 @@ class Cantrip(NeuralModel[Network]):
         },
         ablation_summaries={
             "cantrip-dense": "Removes the highway layers that encode each day's observations.",
+            "cantrip-deep": "Has the paper's ten highway layers, whatever tuning chose.",
             "cantrip-gru": "Replaces the recurrent additive network with a GRU.",
             "cantrip-lstm": "Replaces the recurrent additive network with an LSTM.",
             "cantrip-no-time": "Removes the hours between one day's notes and the next.",
+            "cantrip-time-discrete": "Replaces the sinusoids of elapsed time with eight limits, from 1 to 30 days.",
+            "cantrip-time-logsig": "Replaces the sinusoids of elapsed time with days / (days + 1).",
+            "cantrip-time-logtanh": "Replaces the sinusoids of elapsed time with tanh(log(days + 1)).",
+            "cantrip-time-raw": "Replaces the sinusoids of elapsed time with the number of days.",
             "cantrip-last": "Removes the history, and reads only the last day's notes.",
         },
     )

@@ -19,7 +19,7 @@ from bench.harness.training.resources import ResourceMonitor
 from bench.scoring.calibration import calibrate
 from bench.scoring.metrics import macro_mcc
 
-TIMING = {"batch_size": 32, "epochs": 3, "patience": 0}
+TIMING = {"batch_size": 32, "epochs": 3, "patience": 0, "budget": 0}
 """What `--timing` gives every model that has these settings."""
 
 

@@ -1,9 +1,13 @@
-"""How long a fit may train and how far back it reads, given its training examples."""
+"""How long a fit may train, in what batches, and how far back it reads, given its training examples."""
 
 from bench.core.examples import Examples
 from bench.core.model import Settings
 
 FEWEST_EPOCHS = 4
+FEWEST_BATCHES = 20
+MOST_EXAMPLES = 160
+MOST_TOKENS = 1 << 14
+"""A batch grows to no more examples and tokens than these. Beyond them a larger batch is no faster."""
 FEWEST_STEPS = 24
 
 
@@ -11,6 +15,15 @@ def affordable_epochs(settings: Settings, examples: int) -> int:
     """`epochs`, or fewer if that would show the network more examples than its `budget`. A budget of 0 is no limit."""
     epochs, budget = settings["epochs"], settings["budget"]
     return int(min(epochs, max(budget // examples, FEWEST_EPOCHS)) if budget else epochs)
+
+
+def affordable_batch_size(settings: Settings, examples: int, tokens: int) -> int:
+    """`batch_size` or, under a `budget`, a larger size if the training examples are many and have few tokens.
+
+    A small network spends most of a small batch's time on overhead.
+    """
+    grown = min(examples // FEWEST_BATCHES, MOST_EXAMPLES, MOST_TOKENS * examples // max(tokens, 1))
+    return int(max(settings["batch_size"], grown if settings["budget"] else 0))
 
 
 def longest(*splits: Examples) -> int:

@@ -21,7 +21,7 @@ from bench.utils.cache import read_json
 from .batch import ENCODER
 from .device import Device
 from .explain import explain
-from .limits import affordable_epochs, history_limit, longest
+from .limits import affordable_batch_size, affordable_epochs, history_limit, longest
 from .loader import BatchLoader, TokenInput
 from .loop import Loop
 from .precision import recurrences_in_fp32
@@ -87,8 +87,8 @@ class NeuralModel(Model, Generic[Network]):
         return [Phase([Update(network.parameters(), lambda batch: batch.cross_entropy(network(batch)))])]
 
     def fit(self, train: Examples, valid: Examples) -> None:
-        self.settings = {**self.settings, "epochs": affordable_epochs(self.settings, len(train))}
         self.most_steps = history_limit(self.settings, train, valid)
+        self._keep_to_budget(train)
         with self.device.working(), torch.random.fork_rng([self.device.place] if self.device.cuda else []):
             torch.manual_seed(self.context.seed)
             self._build_for(train, train.log_odds().tolist())
@@ -142,6 +142,12 @@ class NeuralModel(Model, Generic[Network]):
                 f"The encoder that '{self.card.name}' was trained on was since fine-tuned again, to other weights.",
                 "Restore the store from a backup, or run again with a new --out.",
             )
+
+    def _keep_to_budget(self, train: Examples) -> None:
+        steps = self._steps_read(train).step_rows()
+        tokens = sum(int(self._terms(train, name).lengths(steps).sum()) for name in self.card.inputs)
+        size = affordable_batch_size(self.settings, len(train), tokens)
+        self.settings = {**self.settings, "epochs": affordable_epochs(self.settings, len(train)), "batch_size": size}
 
     def _build_for(self, examples: Examples, log_odds: list[float]) -> None:
         encoded = examples.steps.encoded if ENCODER in self.card.inputs else None

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from bench.core.model import FitContext
 from bench.learn.neural import loop
-from bench.learn.neural.limits import FEWEST_STEPS, affordable_epochs, longest
+from bench.learn.neural.limits import FEWEST_STEPS, affordable_batch_size, affordable_epochs, longest
 from bench.models.bilstm import BiLstm
 from tests.learn.neural.made import Words, fitted, made
 
@@ -15,6 +15,21 @@ from tests.learn.neural.made import Words, fitted, made
 )
 def test_a_budget_shortens_training_on_many_examples(epochs, budget, expected):
     assert affordable_epochs({"epochs": epochs, "budget": budget}, 1000) == expected
+
+
+@pytest.mark.parametrize(
+    ("budget", "examples", "tokens_each", "expected"),
+    [
+        (0, 10**4, 10, 32),
+        (1, 100, 10, 32),
+        (1, 2000, 10, 100),
+        (1, 10**4, 0, 160),
+        (1, 10**4, 256, 64),
+        (1, 10**4, 999, 32),
+    ],
+)
+def test_a_budget_enlarges_only_the_batches_of_many_short_examples(budget, examples, tokens_each, expected):
+    assert affordable_batch_size({"batch_size": 32, "budget": budget}, examples, examples * tokens_each) == expected
 
 
 @pytest.mark.parametrize(("merits", "says"), [([1, 2, 3, 4], True), ([1, 4, 3, 2], False), ([4, 3, 2, 1], False)])
