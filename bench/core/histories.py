@@ -80,7 +80,7 @@ class Histories:
 
     @cached_property
     def start(self) -> Ints:
-        return self._events.bounds[self._series]
+        return np.asarray(self._events.bounds[self._series])
 
     @property
     def numbers(self) -> NDArray[np.float64]:

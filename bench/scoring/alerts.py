@@ -28,7 +28,8 @@ def by_person(sample: Sample, outputs: Outputs) -> tuple[Sample, Outputs]:
     order = np.argsort(sample.person, kind="stable")
     starts = np.flatnonzero(np.diff(sample.person[order], prepend=-1))
     ranks, risks, alerts = (
-        np.maximum.reduceat(part[:, order], starts, 1) for part in (outputs.ranks, outputs.risks, outputs.alerts)
+        np.asarray(np.maximum.reduceat(part[:, order], starts, 1), part.dtype.name)
+        for part in (outputs.ranks, outputs.risks, outputs.alerts)
     )
     people = Sample.of(np.maximum.reduceat(sample.labels[order], starts), fold=sample.fold[order][starts])
     return people, Outputs(ranks, risks, alerts, outputs.threshold)

@@ -100,7 +100,7 @@ def _pooled(variance: Reals, freedom: Reals) -> tuple[Reals, Reals]:
     half = freedom[seeded] / 2
     logs = np.log(variance[seeded]) - digamma(half) + np.log(half)
     unexplained = logs.var(ddof=1) - polygamma(1, half).mean()
-    candidates = np.geomspace(0.1, min(half.sum() - half.max(), MAX_BORROWED), 100)
+    candidates = np.geomspace(0.1, min(float(half.sum() - half.max()), MAX_BORROWED), 100)
     borrowed = candidates[np.abs(polygamma(1, candidates / 2) - unexplained).argmin()]
     typical = np.exp(logs.mean() + digamma(borrowed / 2) - np.log(borrowed / 2))
     moderated = (freedom * variance + borrowed * typical) / (freedom + borrowed)

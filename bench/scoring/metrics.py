@@ -6,18 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 Reals = NDArray[np.floating[Any]]
+Counts = NDArray[np.number[Any]] | np.floating[Any]
+"""Plain or weighted counts: an array of them, or one."""
 Labels = NDArray[np.int8]
 Mask = NDArray[np.bool_]
 
 ECE_BINS = 15
 
 
-def ratio(top: Reals, bottom: Reals, otherwise: float = np.nan) -> Reals:
+def ratio(top: Counts, bottom: Counts, otherwise: float = np.nan) -> Reals:
     """`top / bottom`, and `otherwise` where there is nothing to divide by."""
     return np.where(bottom > 0, top / np.where(bottom > 0, bottom, 1), otherwise)
 
 
-def mcc(tp: Reals, fp: Reals, positives: Reals, negatives: Reals) -> Reals:
+def mcc(tp: Counts, fp: Counts, positives: Counts, negatives: Counts) -> Reals:
     """Matthews correlation: 0 for constant decisions, and undefined for labels of one class."""
     alerts = tp + fp
     spread = np.sqrt(positives * negatives * alerts * np.maximum(positives + negatives - alerts, 0))
@@ -39,7 +41,7 @@ def net_benefit(tp: Reals, fp: Reals, examples: Reals, threshold: Reals | float)
     return ratio(tp - fp * threshold / (1 - threshold), examples)
 
 
-def decision_scores(tp: Reals, fp: Reals, positives: Reals, negatives: Reals) -> dict[str, Reals]:
+def decision_scores(tp: Counts, fp: Counts, positives: Counts, negatives: Counts) -> dict[str, Reals]:
     """Every score of a confusion matrix. A model that never alerts has a precision of 0."""
     return {
         "mcc": mcc(tp, fp, positives, negatives),

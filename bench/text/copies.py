@@ -63,7 +63,7 @@ class _Search:
         self.every, order = every, np.argsort(owners, kind="stable")
         self.numbers, self.owners = np.argsort(order), owners[order]
         self.bits = len(owners).bit_length()
-        self.most_ids = min(MOST_IDS, max(2, (owners.max(initial=0) + 1) // 2))
+        self.most_ids = min(MOST_IDS, max(2, (int(owners.max(initial=0)) + 1) // 2))
         self.own_text, self.own_parts = np.zeros((2, len(owners)), np.int64)
         self.has_unique = np.zeros(len(owners), np.bool_)
 

@@ -41,7 +41,7 @@ def _labels(cues: Cues, sentences: Sentences, body: Ints, section_end: Ints) -> 
     alone = tokens.starts_line[first] & (end + colon + (start - first) >= line_end)
     chosen = (tokens.starts_line[first] | after_stop) & tokens.word[start] & ~tokens.starts_with_digit(start)
     chosen &= (colon | alone) & (end <= start + LONGEST_HEADING) & ~any_between(tokens.at_marks(".,;"), start, end)
-    return _Labels(*(column[chosen] for column in (history, first, start, end, colon, alone)))
+    return _Labels(history[chosen], first[chosen], start[chosen], end[chosen], colon[chosen], alone[chosen])
 
 
 def history_ends(cues: Cues, sentences: Sentences, name: str, histories: Spans) -> Ints:

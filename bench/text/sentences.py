@@ -65,7 +65,7 @@ def _label_starts(tokens: TokenisedNotes, answered: Bools) -> Ints:
         at = at - going
         label = np.where(going & tokens.capital[at], at, label)
         going &= ~tokens.starts_line[at]
-    return label[label >= 0]
+    return np.asarray(label[label >= 0])
 
 
 def _had_room(tokens: TokenisedNotes, line: Ints) -> Bools:

@@ -27,7 +27,7 @@ def shuffled_places(groups: pa.Array, strata: pa.Array | None = None) -> NDArray
 def assign_splits(groups: pa.Array, shares: Mapping[str, float], strata: pa.Array | None = None) -> pa.Array:
     """A part's name for each row, so that each stratum's groups are divided in proportion to `shares`."""
     places = shuffled_places(groups, strata)
-    return _in_turn(places.max(initial=-1) + 1, shares).take(places)
+    return _in_turn(int(places.max(initial=-1)) + 1, shares).take(places)
 
 
 def _in_turn(count: int, shares: Mapping[str, float]) -> pa.Array:

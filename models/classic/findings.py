@@ -82,7 +82,7 @@ class Measures:
         return [self.mentions.vocabulary[term] for term in self.measured.tolist() for _ in range(each)]
 
 
-def _passed(values: Floats, bounds: Floats, below: NDArray[np.bool_]) -> tuple[Ints, Ints]:
+def _passed(values: Floats, bounds: NDArray[np.floating], below: NDArray[np.bool_]) -> tuple[Ints, Ints]:
     """The pairs of a value and a bound of its own [values, bounds] that it lies beyond."""
     which, bound = np.nonzero(np.where(below, values[:, None] < bounds, values[:, None] > bounds))
     return which, bound

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
 from .running import Reals
 from .targets import Target
@@ -49,7 +50,8 @@ def ridge_path(x: Design, scale: Reals, target: Target, penalties: Iterable[floa
     point = np.zeros((len(weights), x.width), np.float32)
     scores, base = np.zeros_like(weights), np.tile(target.offset, (len(weights), 1))
     for penalty in penalties:
-        direction = last = np.zeros_like(point)
+        last: NDArray[np.floating] = np.zeros_like(point)
+        direction = last
         for _ in range(MAX_ITERATIONS):
             risks = scipy.special.expit(base + scores)
             errors, curvature = weights * (risks - y), weights * risks * (1 - risks)

@@ -1,6 +1,7 @@
 """Features of an example that need no words: when its notes were written, and how long they are."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.core.examples import Examples, Floats, offsets_of
 
@@ -14,7 +15,7 @@ def timing(examples: Examples) -> Floats:
     totals, order, longest = offsets_of(steps.characters[read]), np.argsort(stop), np.zeros(len(examples))
     characters, bounds = totals[stop] - totals[start], np.stack([start, stop], 1)[order].ravel()
     longest[order] = np.maximum.reduceat(np.pad(steps.gaps[read], (0, 1)), bounds)[::2]
-    columns = [
+    columns: list[NDArray[np.number]] = [
         count,
         examples.window,
         steps.hours[last],

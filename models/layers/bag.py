@@ -24,7 +24,7 @@ class BagOfWords(nn.Module):
 
     def forward(self, tokens: Tokens) -> Tensor:
         if not tokens.static_shapes and tokens.presence is None:
-            vectors: Tensor = _UnitBags.apply(self.table.weight, tokens)  # type: ignore[no-untyped-call]
+            vectors: Tensor = _UnitBags.apply(self.table.weight, tokens)
             return vectors
         pairs, order = (tokens.step << 32 | tokens.ids).sort(stable=True)
         new = pairs != functional.pad(pairs, (1, 0), value=-1)[:-1]

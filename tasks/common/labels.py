@@ -69,7 +69,7 @@ def _days_to_split_date(rows: pa.Table, options: TaskOptions) -> NDArray[np.floa
     if options.trained_on or not options.split_date:
         return np.full(len(rows), np.inf)
     days = (np.datetime64(options.split_date) - rows["time"].to_numpy()) / np.timedelta64(1, "D")
-    return np.where(days > 0, days, np.inf)
+    return np.asarray(np.where(days > 0, days, np.inf))
 
 
 def _censored(rows: pa.Table, name: str, options: TaskOptions) -> dict[str, pa.Array]:

@@ -56,7 +56,7 @@ def padded_batches(
     lengths = chunks.lengths
     padded = np.minimum(-(-lengths // multiple) * multiple, longest)
     for length in np.unique(padded[padded > 0]):
-        alike, size = np.flatnonzero(padded == length), max(tokens // length, 1)
+        alike, size = np.flatnonzero(padded == length), max(tokens // int(length), 1)
         for rows in np.split(alike, range(size, len(alike), size)):
             mask = np.arange(length) < lengths[rows, None]
             ids = np.zeros(mask.shape, np.int64)

@@ -69,7 +69,7 @@ def _token_vector_work(cohort: Cohort, options: FeatureOptions, tokens: Floats, 
         alternatives.append(f"let the cache keep all {gigabytes:,.0f} GB of token vectors (--cache-gigabytes)")
     if options.encoder_mode != "frozen":
         work *= cohort.folds  # Each fold trains its own encoder.
-    return work, alternatives
+    return float(work), alternatives
 
 
 def check_cost(cohort: Cohort, options: FeatureOptions, input: str = "encoder") -> None:
@@ -80,7 +80,7 @@ def check_cost(cohort: Cohort, options: FeatureOptions, input: str = "encoder") 
     folder = role.required(given)
     size = EncoderSize.of(folder)
     tokens = np.minimum(step_characters(cohort) / CHARACTERS_A_TOKEN + 2, token_limit(cohort, options))
-    work, alternatives = tokens.sum() / cores(), list[str]()
+    work, alternatives = float(tokens.sum()) / cores(), list[str]()
     if input == "encoder":
         work, alternatives = _token_vector_work(cohort, options, tokens, size.width)
     elif role == LLM:

@@ -32,7 +32,7 @@ def values_at(matrix: sparse.csr_array, rows: NDArray[np.integer], columns: NDAr
     """`matrix[rows, columns]`, by binary search. SciPy scans a row for each value unless many values are asked for."""
     matrix, width = matrix.sorted_indices(), np.int64(matrix.shape[1])
     found = positions(rows * width + columns, row_numbers(matrix) * width + matrix.indices)
-    return np.append(matrix.data.astype(np.float64), 0)[found]
+    return np.asarray(np.append(matrix.data.astype(np.float64), 0)[found])
 
 
 def positions(keys: NDArray[np.integer], among: NDArray[np.integer]) -> NDArray[np.int64]:

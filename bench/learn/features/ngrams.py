@@ -59,7 +59,7 @@ def _pairs(words: RaggedArray) -> RaggedArray:
 def _commonest(people: NDArray[np.integer], min_people: int, limit: int) -> Ints:
     """The positions, in order, of the largest counts of people. A tie goes to the earlier."""
     best = np.argsort(-people, kind="stable")[:limit]
-    return np.sort(best[people[best] >= min_people])
+    return np.asarray(np.sort(best[people[best] >= min_people]))
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ class Counts(NamedTuple):
 
     def known_share(self) -> Shares:
         """NaN where no word is judged."""
-        return self.known_bytes / np.where(self.judged_bytes > 0, self.judged_bytes, np.nan)
+        return np.asarray(self.known_bytes / np.where(self.judged_bytes > 0, self.judged_bytes, np.nan))
 
 
 @dataclass(frozen=True)

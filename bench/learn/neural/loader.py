@@ -50,7 +50,8 @@ class BatchLoader:
         places = np.minimum(np.arange(lengths.max()), lengths[:, None] - 1)
         steps = np.unique(ranges(start, stop)) if shared else ranges(start, stop)
         first = np.searchsorted(steps, start) if shared else np.cumsum(lengths) - lengths
-        arrays = self.token_arrays(steps) | {
+        arrays: dict[str, NDArray[Any]] = {
+            **self.token_arrays(steps),
             "index": first[:, None] + places,
             "lengths": lengths,
             "hours": np.asarray(examples.steps.hours[start[:, None] + places], np.float32),
@@ -68,7 +69,7 @@ class BatchLoader:
                 f"{name}.ids": np.asarray(given.terms.ids[given.terms.positions(steps)], np.int64),
                 f"{name}.step": np.repeat(np.arange(len(steps)), sizes),
                 f"{name}.offsets": np.append(0, np.cumsum(sizes)),
-                f"{name}.places": np.arange(max(1, sizes.max())),
+                f"{name}.places": np.arange(sizes.max(initial=1)),
             }
             if given.source:
                 arrays[f"{name}.fetched"] = given.source.fetch(steps)

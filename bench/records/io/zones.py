@@ -94,5 +94,5 @@ class ZoneSurvey:
         """Whether many inputs share one round time of day amid precise times, as midnights do once they are in UTC."""
         is_round = np.arange(SECONDS_A_DAY) % HALF_HOUR == 0
         counts = self.inputs_in_utc
-        expected = max(1, counts.sum() / 250, counts[~is_round].max())
+        expected = np.max([1, counts.sum() / 250, counts[~is_round].max()])
         return bool(self.times_of_day[~is_round].any() and counts[is_round].max() >= 5 * expected)

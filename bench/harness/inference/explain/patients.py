@@ -54,4 +54,4 @@ class Patients:
         before = offsets_of(scored.examples.steps.characters)
         ends = np.column_stack([self.latest, self.peak])[order]
         start, stop = scored.examples.start[ends].min(1), scored.examples.stop[ends].max(1)
-        return order[offsets_of(before[stop] - before[start])[:-1] * labels < MOST_CHARACTERS]
+        return np.asarray(order[offsets_of(before[stop] - before[start])[:-1] * labels < MOST_CHARACTERS])

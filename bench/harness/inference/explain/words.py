@@ -136,7 +136,11 @@ class Reading:
         others = np.setdiff1d(np.arange(len(terms)), np.concatenate([term for term, _ in links]))
         parts, distinct = split_words(terms.take(others)), tokens.folded.unique()
         has = known_terms(parts.cast(pa.list_(pa.large_string())), distinct).counts(len(distinct)).T.tocsr()
-        links.append(of_spellings(RaggedArray(others[has.indices], has.indptr).take(term_ids(tokens.folded, distinct))))
+        links.append(
+            of_spellings(
+                RaggedArray(others[has.indices], has.indptr).take(term_ids(tokens.folded, distinct).astype(np.int64))
+            )
+        )
         term, token = map(np.concatenate, zip(*links, strict=True))
         return term, token
 

@@ -1,6 +1,6 @@
 """The user's own tables as records. The small tables come first, so that their faults show at once."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -100,7 +100,10 @@ def _write_structured(
 ) -> None:
     """Examples are the rows of the labels, or else the steps of the notes. If those name no visit, none is read."""
     by_visit = next(("visit_id" in tables[role] for role in ("labels", "notes") if role in tables), True)
-    writers = {"features": partial(write_features, labels=names), "events": write_events}
+    writers: dict[str, Callable[..., None]] = {
+        "features": partial(write_features, labels=names),
+        "events": write_events,
+    }
     for role in STRUCTURED:
         if role in tables:
             writers[role](database, tables[role], times, table_file(folder, role), by_visit=by_visit)

@@ -108,7 +108,7 @@ def report(one: fhir.DiagnosticReport) -> WithText:
     fault = _fault(text, one.status)
     created = max(filter(None, (attachment.creation for attachment in one.presented_form)), default=None)
     changed = one.status in ("amended", "corrected", "appended") and not one.issued
-    row = (
+    row: Row = (
         *(fault, target(one.subject, "Patient"), target(one.encounter, "Encounter")),
         *(created, one.issued, one.effective_period.start, _effective(one), changed),
         *(*_kind(one.code, one.category), []),
@@ -142,7 +142,8 @@ def facts(one: fhir.Fact) -> Iterator[Row]:
     """A row for each of an Observation's values, and one for any other resource."""
     fault, rows = _FAULTS.get(one.status), list[Row]()
     if isinstance(one, fhir.Observation):
-        rows = [(_effective(one), one.issued, False, *_result(part)) for part in (one, *one.component)]
+        results = [_result(one), *map(_result, one.component)]
+        rows = [(_effective(one), one.issued, False, *result) for result in results]
     elif isinstance(one, fhir.Condition):
         fault, *rows = _condition(one)
     elif isinstance(one, fhir.Procedure):

@@ -32,7 +32,8 @@ def _dated(name: str) -> tuple[str, str]:
 
 def _either(*names: str) -> Columns:
     """A concept and its source value, under the names of both versions."""
-    return {f"{name}_concept_id": "whole" for name in names} | {f"{name}_source_value": "category" for name in names}
+    kinds: Columns = {"concept_id": "whole", "source_value": "category"}
+    return {f"{name}_{suffix}": kind for suffix, kind in kinds.items() for name in names}
 
 
 PERSON = _layout(
@@ -62,12 +63,23 @@ OBSERVATION_PERIOD = _layout(
     ("no start or end", "observation_period_start_date ISNULL OR observation_period_end_date ISNULL"),
 )
 VISIT = _layout(
-    {"person_id": "key", "visit_occurrence_id": "key", "visit_concept_id": "whole"}
-    | {"visit_start_date": "time", "visit_end_date": "time"},
-    {"visit_start_datetime": "time", "visit_end_datetime": "time", "visit_type_concept_id": "whole"}
-    | {"visit_source_value": "category", "care_site_id": "key"}
-    | _either("admitted_from", "discharged_to", "discharge_to")
-    | {"admitting_source_concept_id": "whole", "admitting_source_value": "category"},
+    {
+        "person_id": "key",
+        "visit_occurrence_id": "key",
+        "visit_concept_id": "whole",
+        "visit_start_date": "time",
+        "visit_end_date": "time",
+    },
+    {
+        "visit_start_datetime": "time",
+        "visit_end_datetime": "time",
+        "visit_type_concept_id": "whole",
+        "visit_source_value": "category",
+        "care_site_id": "key",
+        **_either("admitted_from", "discharged_to", "discharge_to"),
+        "admitting_source_concept_id": "whole",
+        "admitting_source_value": "category",
+    },
     f"""{_IDS}, {_time("visit_start")} AS admit_time, {_time("visit_end")} AS end_time, visit_concept_id,
     visit_type_concept_id, visit_source_value, care_site_id AS site,
     coalesce(admitted_from_concept_id, admitting_source_concept_id) AS from_concept,
@@ -91,8 +103,15 @@ _CATEGORY = category(
 )
 NOTE = _layout(
     {"person_id": "key", "note_date": "time", "note_text": "text"},
-    {"note_id": "key", "visit_occurrence_id": "key", "note_datetime": "time", "note_title": "category"}
-    | {"note_source_value": "category", "note_class_concept_id": "whole", "note_type_concept_id": "whole"},
+    {
+        "note_id": "key",
+        "visit_occurrence_id": "key",
+        "note_datetime": "time",
+        "note_title": "category",
+        "note_source_value": "category",
+        "note_class_concept_id": "whole",
+        "note_type_concept_id": "whole",
+    },
     f"row AS note_id, {_IDS}, {_time('note')} AS chart_time, NULL::TIMESTAMP AS store_time,"
     f" {is_date(_time('note'))} AS date_only, {_CATEGORY} AS category, note_text AS text",
     NO_PERSON,
