@@ -13,7 +13,7 @@ from bench.core.registry import MODELS
 from bench.report.catalogue import model_page
 from tests.harness.support import ROOT, bench
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language=r"\w*"):
@@ -26,13 +26,20 @@ def commands(text):
     return [shlex.split(line.split(" > ")[0], comments=True) for line in lines]
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_have_only_options_that_exist_and_links_lead_somewhere(page):
     for name, *words in (command for block in blocks(page) for command in commands(block)):
         known = {option for parameter in get_command(app).commands[name].params for option in parameter.opts}
         assert {word.strip("[]") for word in words if word.lstrip("[").startswith("--")} <= known
-    for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), f"{link}#{anchor}"
 
 
 def test_the_page_of_models_is_the_registry_s():
