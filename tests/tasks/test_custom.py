@@ -208,7 +208,7 @@ def test_an_example_reads_exactly_its_patients_earlier_notes(tmp_path_factory, w
 
 def test_the_tables_of_the_manual(tmp_path, cache):
     page = (Path(__file__).parents[2] / "docs/own-data.md").read_text("utf-8")
-    notes, labels = re.findall(r"```csv\n(.*?)```", page, re.DOTALL)
+    notes, labels, *_ = re.findall(r"```csv\n(.*?)```", page, re.DOTALL)
     cohort = build(save(tmp_path / "data", notes=notes, labels=labels), cache)
     assert texts_read(cohort) == [[["Drowsy, low urine output."]], [["Walking in the corridor."]]]
     assert cohort.labels().tolist() == [[1], [0]]
