@@ -124,7 +124,7 @@ class Registry(Generic[Card]):
     noun: str
     card_type: type[Card]
     reserved: tuple[str, ...]
-    """Names that the harness itself answers to."""
+    """Names that the harness uses itself, so that no model or task may take them."""
 
     def built_in(self) -> dict[str, Entry[Card]]:
         package = f"bench.{self.noun}s"

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 class Gpus:
     count: int = 0
     """How many PyTorch can use."""
-    problem: UserError | None = None
+    error: UserError | None = None
     """Why it can use none, on a machine that has one."""
 
 
@@ -74,14 +74,14 @@ def _unusable(cause: str, remedy: str) -> Gpus:
 
 def require_gpu() -> None:
     if not (found := find_gpus()).count:
-        raise found.problem or UserError("PyTorch finds no GPU here.", "Use --device cpu.")
+        raise found.error or UserError("PyTorch finds no GPU here.", "Use --device cpu.")
 
 
 @cache
 def best_device() -> str:
     """What `--device auto` means here. A GPU that cannot be used is reported once."""
-    if problem := find_gpus().problem:
-        log.warning("%s The CPU is used instead. %s", problem.cause, problem.remedy)
+    if error := find_gpus().error:
+        log.warning("%s The CPU is used instead. %s", error.cause, error.remedy)
     return "cuda" if find_gpus().count else "cpu"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from bench.core.model import ModelCard, Setting
 from bench.core.registry import Entry
 
-HEAD = """# Models
+INTRODUCTION = """# Models
 
 Written by `python -m bench list --model all > docs/models.md`. Trial 0 of a study uses the default, which the quick
 profile may replace. `ensemble` is described under [Evaluation](evaluation.md#the-ensemble)."""
@@ -24,13 +24,13 @@ def _early(setting: Setting) -> str:
 
 def _describe(entry: Entry[ModelCard]) -> str:
     card = entry.card
-    facts = {
+    fields = {
         "Source": card.reference,
         "On the leaderboard of": card.paper,
         "Inputs": (", ".join(card.all_inputs) or "none") + (", with history" if card.history else ""),
         "Read only where the data has them": ", ".join(card.optional_inputs),
     }
-    lines = [f"- {name}: {value}" for name, value in facts.items() if value]
+    lines = [f"- {name}: {value}" for name, value in fields.items() if value]
     for name, overrides in card.ablations.items():
         lines.append(f"- Ablation `{name}`: " + ", ".join(f"`{key}={value}`" for key, value in overrides.items()))
     lines += [f"- Departure: {departure}" for departure in card.departures]
@@ -44,4 +44,4 @@ def _describe(entry: Entry[ModelCard]) -> str:
 
 def model_page(entries: Iterable[Entry[ModelCard]]) -> str:
     described = [_describe(entry) for entry in entries]
-    return "\n\n".join([HEAD, *described] if len(described) > 1 else described)
+    return "\n\n".join([INTRODUCTION, *described] if len(described) > 1 else described)

@@ -49,7 +49,7 @@ class Mark(NamedTuple):
 
 class WeightedStep(NamedTuple):
     step: int
-    """A key of `Record.notes`."""
+    """A key of `ExplainedPatient.notes`."""
     weight: float
     marks: Sequence[Mark]
 
@@ -69,7 +69,7 @@ class Drivers:
 @dataclass(frozen=True)
 class LabelRisks:
     risks: Sequence[float]
-    """At each of `Record.times`."""
+    """At each of `ExplainedPatient.times`."""
     peak_at: int
     peak: Drivers
     latest: Drivers | None
@@ -82,8 +82,8 @@ class Note(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Record:
-    """An explained patient."""
+class ExplainedPatient:
+    """One patient's risks over time, with what drove them."""
 
     times: Sequence[str]
     """Of each prediction; empty where it is unknown."""
@@ -106,7 +106,7 @@ class Listed(NamedTuple):
     reason: str
     """Why there is no latest risk."""
     record: int | None
-    """The position of the patient's `Record`, if they are explained."""
+    """The position of the patient's `ExplainedPatient`, if they are explained."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ def _plain(value: object) -> object:
     return _plain(vars(value)) if is_dataclass(value) else value
 
 
-def write_page(page: Page, records: Sequence[Record], path: Path) -> None:
+def write_page(page: Page, records: Sequence[ExplainedPatient], path: Path) -> None:
     """Write one page that needs no other file, and that only its owner can read."""
     text = fill("explanation.html.jinja", page=page, contents=_plain(page), records=_plain(records))
     with private_file(path) as file:

@@ -96,10 +96,10 @@ def _refuse_other_pages(to: Path) -> None:
 
 
 def publish(summaries: Sequence[Summary], to: Path, upgrade: Upgrade = dict) -> None:
-    """Write these boards with their figures, CSV and drafts, then the index and HTML page of every board under `to`."""
+    """Write these boards with all of their files, then the index and the HTML page of every board under `to`."""
     import pyarrow as pa
 
-    from bench.report.drafts import write_drafts
+    from bench.report.manuscript import write_manuscript_files
     from bench.report.website import render
     from bench.utils.csv_writer import write_csv
 
@@ -109,7 +109,7 @@ def publish(summaries: Sequence[Summary], to: Path, upgrade: Upgrade = dict) -> 
         for summary in summaries:
             public = _placed(summary.public or summary, boards)
             page = write_board(public, to, figures=True)
-            write_drafts(public, to / location(public.metadata))
+            write_manuscript_files(public, to / location(public.metadata))
             boards[location(public.metadata)] = typed(read_json(page.with_suffix(".json")), Summary)
             write_csv(pa.Table.from_pylist(_rounded(json_rows(public))), page.with_suffix(".csv"))
             page.with_suffix(".csv").chmod(page.stat().st_mode)

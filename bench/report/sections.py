@@ -105,7 +105,7 @@ def _findings(summary: Summary) -> list[Block]:
 def _setting(metadata: BoardMetadata) -> list[Block]:
     kind = "a forecast" if metadata.forecast else "recognition of what is already so, not a forecast"
     mode = glossary.explained(metadata.encoder_mode, glossary.ENCODER_MODES)
-    facts = {
+    fields = {
         "Data": f"{metadata.dataset}: {'synthetic' if metadata.synthetic else 'real'}, read as {metadata.source_kind}",
         "Task": f"{metadata.task}: {kind}" + (f" of {metadata.horizon:g} days" if metadata.horizon else ""),
         "Labels": ", ".join(metadata.label_names),
@@ -117,7 +117,7 @@ def _setting(metadata: BoardMetadata) -> list[Block]:
         "Hardware": metadata.hardware,
         "Version": metadata.version,
     }
-    rows = [[name, value] for name, value in facts.items() if value]
+    rows = [[name, value] for name, value in fields.items() if value]
     return [Table(["Setting", "Value"], rows, words=2), Command(metadata.command)]
 
 

@@ -1,4 +1,4 @@
-"""Files and folders that are written as drafts, so that a kill or a full disk never leaves half of one."""
+"""Writes files and folders under a temporary name first, so that a kill or a full disk never leaves half of one."""
 
 import os
 import shutil

@@ -71,8 +71,8 @@ class UserCode:
         return cls._of({MAIN: file, **helpers})
 
     @classmethod
-    def saved(cls, folder: Path) -> "UserCode":
-        """What `save` wrote."""
+    def load(cls, folder: Path) -> "UserCode":
+        """Read the snapshot that `save` wrote."""
         helpers = {
             ".".join(file.relative_to(folder / HELPERS).with_suffix("").parts).removesuffix(".__init__"): file
             for file in (folder / HELPERS).rglob("*.py")

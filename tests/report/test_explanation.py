@@ -6,7 +6,7 @@ from math import nan
 import pytest
 
 from bench.core.errors import UserError
-from bench.report.explanation import Drivers, LabelRisks, Listed, Note, Page, Record, write_page
+from bench.report.explanation import Drivers, ExplainedPatient, LabelRisks, Listed, Note, Page, write_page
 
 MARKUP = "<img src=x onerror=alert(1)></script><script>alert(2)</script><!-- {{ 7 * 7 }} &amp;"
 NOTES = {
@@ -22,7 +22,7 @@ PEAK = Drivers(
 )
 LATEST = Drivers([("Walking", "", -1.0, 5)], [], [(4, 0.3, []), (5, -1.0, [(0, 7, -1.0, 0)])], 0, 0.0)
 LABELS = [LabelRisks([0.02, 0.81, 0.05], 1, PEAK, LATEST), LabelRisks([0.1, nan, 0.9], 2, LATEST, LATEST)]
-RECORD = Record(["Monday", "Tuesday", "Wednesday"], LABELS, NOTES, [0, 2, 2])
+RECORD = ExplainedPatient(["Monday", "Tuesday", "Wednesday"], LABELS, NOTES, [0, 2, 2])
 PATIENTS = [
     *(Listed(f"p{n}", "Monday", [n / 1000, 0.1], [n / 1000, 0.1], "", None) for n in range(120)),
     Listed("Faded", "Wednesday", [0.05, 0.9], [0.81, 0.9], "", 0),

@@ -44,7 +44,7 @@ def test_each_version_keeps_its_own_helpers_through_an_edit_a_pickle_and_a_copy(
     write(folder, {"flat.py": "VALUE = 2"})
     UserCode.read(folder / "mine.py").save(tmp_path / "saved")
     shutil.rmtree(folder)
-    assert [code.member("value")() for code in (pickle.loads(first), UserCode.saved(tmp_path / "saved"))] == [1, 2]
+    assert [code.member("value")() for code in (pickle.loads(first), UserCode.load(tmp_path / "saved"))] == [1, 2]
     assert not list(tmp_path.rglob("unused*")) and not {"flat", "kit"} & sys.modules.keys()
 
 

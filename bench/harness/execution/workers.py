@@ -63,7 +63,7 @@ def _end_with_parent() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _free_the_card() -> None:
+def _free_gpu_memory() -> None:
     """An idle worker keeps no memory from the others that share its GPU, or from a timed fit."""
     if torch := sys.modules.get("torch"):
         gc.collect()
@@ -84,7 +84,7 @@ def _serve(pipe: Connection, gpu: str | None) -> None:
         while True:
             failure = execute(pipe.recv())
             if gpu is not None and not failure:
-                _free_the_card()
+                _free_gpu_memory()
             relay.send("ended", failure)
 
 

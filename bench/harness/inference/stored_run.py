@@ -137,7 +137,7 @@ class StoredRun:
 
     def user_code(self, row: Row) -> UserCode | None:
         """The copy of the user's Python files that was kept when the row was trained."""
-        return UserCode.saved(stored(self.results, "studies", row.folds[0].study)) if names_a_file(row.target) else None
+        return UserCode.load(stored(self.results, "studies", row.folds[0].study)) if names_a_file(row.target) else None
 
     def model_class(self, row: Row) -> type[Model]:
         code = self.user_code(row)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Condition(NamedTuple):
+class Diagnosis(NamedTuple):
     name: str
     kind: str
     """An acute condition belongs to one admission. A mixed or chronic one stays for life."""
@@ -22,36 +22,36 @@ class Condition(NamedTuple):
 
 # fmt: off
 CONDITIONS = (
-    Condition("diabetes", "chronic", 0.18, "25000", "E119", "type 2 diabetes|DM2|diabetes on metformin"),
-    Condition("lipid_disorder", "chronic", 0.22, "2724", "E785", "hyperlipidemia|HLD|high cholesterol", "diabetes"),
-    Condition("hypertension", "chronic", 0.32, "4019", "I10", "hypertension|HTN|high blood pressure"),
-    Condition("coronary_disease", "chronic", 0.20, "41401", "I2510", "coronary artery disease|CAD|stable angina",
+    Diagnosis("diabetes", "chronic", 0.18, "25000", "E119", "type 2 diabetes|DM2|diabetes on metformin"),
+    Diagnosis("lipid_disorder", "chronic", 0.22, "2724", "E785", "hyperlipidemia|HLD|high cholesterol", "diabetes"),
+    Diagnosis("hypertension", "chronic", 0.32, "4019", "I10", "hypertension|HTN|high blood pressure"),
+    Diagnosis("coronary_disease", "chronic", 0.20, "41401", "I2510", "coronary artery disease|CAD|stable angina",
               "lipid_disorder"),
-    Condition("copd", "chronic", 0.10, "496", "J449", "COPD|emphysema|chronic bronchitis"),
-    Condition("chronic_kidney_disease", "chronic", 0.11, "5853", "N183", "chronic kidney disease|CKD stage 3",
+    Diagnosis("copd", "chronic", 0.10, "496", "J449", "COPD|emphysema|chronic bronchitis"),
+    Diagnosis("chronic_kidney_disease", "chronic", 0.11, "5853", "N183", "chronic kidney disease|CKD stage 3",
               "diabetes"),
-    Condition("complicated_hypertension", "chronic", 0.06, "40290", "I119", "hypertensive heart disease|LVH",
+    Diagnosis("complicated_hypertension", "chronic", 0.06, "40290", "I119", "hypertensive heart disease|LVH",
               "hypertension"),
-    Condition("complicated_diabetes", "mixed", 0.06, "25060", "E1140", "diabetic neuropathy|diabetic retinopathy",
+    Diagnosis("complicated_diabetes", "mixed", 0.06, "25060", "E1140", "diabetic neuropathy|diabetic retinopathy",
               "diabetes"),
-    Condition("conduction_disorder", "mixed", 0.06, "4263", "I447", "left bundle branch block|LBBB"),
-    Condition("dysrhythmia", "mixed", 0.22, "42731", "I4891", "atrial fibrillation|afib|atrial flutter"),
-    Condition("heart_failure", "mixed", 0.18, "4280", "I509", "congestive heart failure|CHF|HFrEF", "coronary_disease"),
-    Condition("liver_disease", "mixed", 0.08, "5715", "K7460", "cirrhosis|fatty liver"),
-    Condition("pneumonia", "acute", 0.09, "486", "J189", "pneumonia|PNA|lobar consolidation", "copd"),
-    Condition("septicemia", "acute", 0.10, "0389", "A419", "sepsis|septicemia|bacteremia", "pneumonia"),
-    Condition("shock", "acute", 0.05, "78552", "R6521", "shock|shock on pressors", "septicemia"),
-    Condition("fluid_disorder", "acute", 0.12, "2761", "E871", "hyponatremia|hyperkalemia|acidosis", "heart_failure"),
-    Condition("myocardial_infarction", "acute", 0.06, "41071", "I214", "myocardial infarction|NSTEMI",
+    Diagnosis("conduction_disorder", "mixed", 0.06, "4263", "I447", "left bundle branch block|LBBB"),
+    Diagnosis("dysrhythmia", "mixed", 0.22, "42731", "I4891", "atrial fibrillation|afib|atrial flutter"),
+    Diagnosis("heart_failure", "mixed", 0.18, "4280", "I509", "congestive heart failure|CHF|HFrEF", "coronary_disease"),
+    Diagnosis("liver_disease", "mixed", 0.08, "5715", "K7460", "cirrhosis|fatty liver"),
+    Diagnosis("pneumonia", "acute", 0.09, "486", "J189", "pneumonia|PNA|lobar consolidation", "copd"),
+    Diagnosis("septicemia", "acute", 0.10, "0389", "A419", "sepsis|septicemia|bacteremia", "pneumonia"),
+    Diagnosis("shock", "acute", 0.05, "78552", "R6521", "shock|shock on pressors", "septicemia"),
+    Diagnosis("fluid_disorder", "acute", 0.12, "2761", "E871", "hyponatremia|hyperkalemia|acidosis", "heart_failure"),
+    Diagnosis("myocardial_infarction", "acute", 0.06, "41071", "I214", "myocardial infarction|NSTEMI",
               "coronary_disease"),
-    Condition("stroke", "acute", 0.05, "43491", "I639", "ischemic stroke|CVA", "dysrhythmia"),
-    Condition("pleural_disease", "acute", 0.05, "5119", "J90", "pleural effusion|pneumothorax", "heart_failure"),
-    Condition("respiratory_failure", "acute", 0.10, "51881", "J9600", "respiratory failure|ARDS", "pneumonia"),
-    Condition("lower_respiratory_disease", "acute", 0.04, "78630", "R042", "hemoptysis|lung nodule", "copd"),
-    Condition("upper_respiratory_disease", "acute", 0.04, "7847", "R040", "epistaxis|stridor"),
-    Condition("gastrointestinal_bleeding", "acute", 0.06, "5789", "K922", "GI bleed|melena|hematemesis",
+    Diagnosis("stroke", "acute", 0.05, "43491", "I639", "ischemic stroke|CVA", "dysrhythmia"),
+    Diagnosis("pleural_disease", "acute", 0.05, "5119", "J90", "pleural effusion|pneumothorax", "heart_failure"),
+    Diagnosis("respiratory_failure", "acute", 0.10, "51881", "J9600", "respiratory failure|ARDS", "pneumonia"),
+    Diagnosis("lower_respiratory_disease", "acute", 0.04, "78630", "R042", "hemoptysis|lung nodule", "copd"),
+    Diagnosis("upper_respiratory_disease", "acute", 0.04, "7847", "R040", "epistaxis|stridor"),
+    Diagnosis("gastrointestinal_bleeding", "acute", 0.06, "5789", "K922", "GI bleed|melena|hematemesis",
               "liver_disease"),
-    Condition("complication_of_care", "acute", 0.08, "99859", "T814XXA", "wound infection|postoperative abscess"),
+    Diagnosis("complication_of_care", "acute", 0.08, "99859", "T814XXA", "wound infection|postoperative abscess"),
 )
 # fmt: on
 ACUTE_RENAL_FAILURE = "acute_renal_failure"

@@ -1,4 +1,4 @@
-"""Puts a board's answers under the checklist's items, and marks what only the authors can say."""
+"""Puts what a board knows under the checklist's items, and marks what only the authors can say."""
 
 import tomllib
 from pathlib import Path
@@ -16,10 +16,10 @@ UNKNOWN = "The board does not hold this. Describe it, or say that it does not ap
 
 def tripod_sections(summary: Summary) -> list[Section]:
     """A section for each item. `summary` is public, so the report withholds what the board does."""
-    answers, sections = methods(summary) | results(summary), []
+    by_item, sections = methods(summary) | results(summary), []
     for part, items in tomllib.loads(ITEMS.read_text("utf-8")).items():
         for number, (topic, *questions) in items.items():
-            blocks = filled(answers.get(number, []))
+            blocks = filled(by_item.get(number, []))
             blocks += [Notice(f"{OPEN} {question}") for question in questions or ([] if blocks else [UNKNOWN])]
             sections.append(Section(f"{number}. {topic} ({part})", blocks))
     subject = f"{summary.best}, the best model of" if summary.best else "the board"

@@ -8,25 +8,25 @@ from bench.report.metric_names import METRICS, READS
 from bench.report.sections import unused_table
 from bench.report.summary import RowSummary, Summary
 
-Answers = dict[str, list[Block]]
+BlocksByItem = dict[str, list[Block]]
 
 
-def methods(summary: Summary) -> Answers:
+def methods(summary: Summary) -> BlocksByItem:
     """How a model was built is known only where this board's own run trained it."""
     metadata, best = summary.metadata, summary.row(summary.best)
-    answers = _data(summary) | _evaluation(summary)
+    by_item = _data(summary) | _evaluation(summary)
     if best and best.row.trained_here:
-        answers |= _inputs(metadata, best)
+        by_item |= _inputs(metadata, best)
         if not metadata.trained_on:
-            answers |= _development(summary, best)
+            by_item |= _development(summary, best)
     if metadata.trained_on:
         external = f"The model was trained, calibrated and given its thresholds on {metadata.trained_on}."
-        answers |= {"12a": [f"{external} All of this data served to evaluate it."], "16": [external]}
-        answers |= {"12f": ["The model was not updated."], "24": ["The model was not updated."]}
-    return answers
+        by_item |= {"12a": [f"{external} All of this data served to evaluate it."], "16": [external]}
+        by_item |= {"12f": ["The model was not updated."], "24": ["The model was not updated."]}
+    return by_item
 
 
-def _data(summary: Summary) -> Answers:
+def _data(summary: Summary) -> BlocksByItem:
     metadata = summary.metadata
     kind = "Synthetic" if metadata.synthetic else "Real"
     rules = f"Records were removed by these rules, in order: {'; '.join(metadata.flow)}." * bool(metadata.flow)
@@ -48,7 +48,7 @@ def _data(summary: Summary) -> Answers:
     }
 
 
-def _evaluation(summary: Summary) -> Answers:
+def _evaluation(summary: Summary) -> BlocksByItem:
     metadata = summary.metadata
     columns = ", ".join(division.name for division in summary.subgroups)
     threshold = "Each fit has its own threshold: the one chosen on validation data, or 0.5 where none was chosen."
@@ -74,7 +74,7 @@ def _made_elsewhere(summary: Summary) -> bool:
     return bool(best and not best.row.trained_here)
 
 
-def _inputs(metadata: BoardMetadata, best: RowSummary) -> Answers:
+def _inputs(metadata: BoardMetadata, best: RowSummary) -> BlocksByItem:
     row, mode = best.row, glossary.explained(metadata.encoder_mode, glossary.ENCODER_MODES)
     notes = row.reads != "structured"
     timing = "Where records have times, a prediction reads only what was known by then, unless item 7 says otherwise."
@@ -89,7 +89,7 @@ def _inputs(metadata: BoardMetadata, best: RowSummary) -> Answers:
     }
 
 
-def _development(summary: Summary, best: RowSummary) -> Answers:
+def _development(summary: Summary, best: RowSummary) -> BlocksByItem:
     metadata, strict = summary.metadata, summary.metadata.protocol == "strict"
     division = "The data was divided once into training, validation and test sets, as item 7 may further describe."
     if metadata.folds > 1:

@@ -5,10 +5,10 @@ from bench.report.document import Block, Table, count, with_interval
 from bench.report.metric_names import METRICS
 from bench.report.sections import contamination, flow_table, ranking_blocks
 from bench.report.summary import RowSummary, Summary
-from bench.report.tripod.methods import Answers
+from bench.report.tripod.methods import BlocksByItem
 
 
-def results(summary: Summary) -> Answers:
+def results(summary: Summary) -> BlocksByItem:
     metadata, best = summary.metadata, summary.row(summary.best)
     compared = len(summary.table_one) > 1
     return {

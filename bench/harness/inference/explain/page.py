@@ -16,7 +16,7 @@ from bench.harness.inference.explain.patients import Patients
 from bench.harness.inference.explain.weights import distinct_fits, mean_weights
 from bench.harness.inference.risk_table import left_out
 from bench.harness.inference.scored_data import ScoredData
-from bench.report.explanation import Drivers, LabelRisks, Listed, Note, Page, Record, write_page
+from bench.report.explanation import Drivers, ExplainedPatient, LabelRisks, Listed, Note, Page, write_page
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def _notes(scored: ScoredData, steps: Ints) -> dict[int, Note]:
 
 def _records(
     scored: ScoredData, patients: Patients, explained: Ints, drivers: Mapping[tuple[int, int], Drivers]
-) -> list[Record]:
+) -> list[ExplainedPatient]:
     """`drivers` are by example and label."""
     notes = _notes(scored, np.array(sorted({step.step for one in drivers.values() for step in one.steps}), np.int64))
     examples = patients.examples.take(explained)
@@ -68,7 +68,7 @@ def _records(
         ]
         steps = {step.step for label in labels for one in (label.peak, label.latest) if one for step in one.steps}
         path = None if clusters is None else clusters[start:stop].tolist()
-        records.append(Record(times[start:stop], labels, {step: notes[step] for step in steps}, path))
+        records.append(ExplainedPatient(times[start:stop], labels, {step: notes[step] for step in steps}, path))
     return records
 
 

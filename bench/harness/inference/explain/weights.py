@@ -1,4 +1,4 @@
-"""Asks a row's models what drove some predictions, and takes the mean of their answers."""
+"""Asks a row's models what drove some predictions, and takes the mean of their explanations."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

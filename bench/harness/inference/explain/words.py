@@ -57,7 +57,7 @@ class Words:
 
     @staticmethod
     def of(texts: pa.Array) -> "Words":
-        return Words.joined([reading.words()[0] for reading in Reading.batches(texts, None)])
+        return Words.joined([batch.words()[0] for batch in TextBatch.batches(texts, None)])
 
     @staticmethod
     def joined(parts: Sequence["Words"]) -> "Words":
@@ -77,7 +77,7 @@ class Words:
 
 
 @dataclass(frozen=True)
-class Reading:
+class TextBatch:
     """A batch of texts as the text pipeline reads them."""
 
     texts: range
@@ -86,10 +86,10 @@ class Reading:
     """For the notes' own words and pairs, and then for any terminology's concepts."""
 
     @staticmethod
-    def batches(texts: pa.Array, terminology: Terminology | None) -> Iterator["Reading"]:
+    def batches(texts: pa.Array, terminology: Terminology | None) -> Iterator["TextBatch"]:
         vocabularies = [None, terminology] if terminology else [None]
         for first, some in cut(strings(texts)):
-            yield Reading(
+            yield TextBatch(
                 range(first, first + len(some)), [read_mentions(some, each, load_rules()) for each in vocabularies]
             )
 
@@ -175,10 +175,10 @@ def word_weights(
     `weights` has the columns `term`, `weight`, `text` (the position of the text that holds the term) and `row`.
     """
     parts, matrices = [], []
-    for reading in Reading.batches(texts, terminology):
-        words, word = reading.words()
-        own = weights.filter((pc.field("text") >= reading.texts.start) & (pc.field("text") < reading.texts.stop))
-        shares = reading.shares(own["text"].to_numpy(), own["term"].combine_chunks(), word)
+    for batch in TextBatch.batches(texts, terminology):
+        words, word = batch.words()
+        own = weights.filter((pc.field("text") >= batch.texts.start) & (pc.field("text") < batch.texts.stop))
+        shares = batch.shares(own["text"].to_numpy(), own["term"].combine_chunks(), word)
         places = own["row"].to_numpy(), np.arange(len(own))
         matrices.append(sparse.csr_array((own["weight"].to_numpy(), places), (rows, len(own))) @ shares)
         parts.append(words)

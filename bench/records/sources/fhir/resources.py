@@ -74,7 +74,7 @@ class Extension(Element, frozen=True):
     value_string: str | None = None
 
 
-class Link(Element, frozen=True):
+class PatientLink(Element, frozen=True):
     other: Reference = Reference()
     type: str | None = None
 
@@ -88,7 +88,7 @@ class Content(Element, frozen=True):
     attachment: Attachment = Attachment()
 
 
-class Context(Element, frozen=True):
+class DocumentContext(Element, frozen=True):
     encounter: tuple[Reference, ...] | Reference = ()
     period: Period = Period()
 
@@ -117,7 +117,7 @@ class Patient(Resource, frozen=True):
     birth_date: str | None = None
     deceased_date_time: str | None = None
     extension: tuple[Extension, ...] = ()
-    link: tuple[Link, ...] = ()
+    link: tuple[PatientLink, ...] = ()
 
 
 class Encounter(Resource, frozen=True):
@@ -138,7 +138,7 @@ class DocumentReference(Resource, frozen=True):
     date: str | None = None
     relates_to: tuple[Relation, ...] = ()
     content: tuple[Content, ...] = ()
-    context: Context = Context()
+    context: DocumentContext = DocumentContext()
 
 
 class Binary(Resource, frozen=True):

@@ -1,4 +1,4 @@
-"""Files that authors go on to edit: a board's TRIPOD+AI report, and its tables as LaTeX."""
+"""Files for a manuscript, which its authors go on to edit: a board's TRIPOD+AI report, and its tables as LaTeX."""
 
 import logging
 from pathlib import Path
@@ -10,12 +10,12 @@ from bench.report.tripod.checklist import tripod_sections
 from bench.utils.cache import digest, write_atomically
 
 SEALS = {".md": "\n<!-- NoteRisk {} -->\n", ".tex": "% NoteRisk {}\n"}
-"""A draft ends in a hash of its text, by which an edit is noticed."""
+"""Each file ends in a hash of its text, by which an edit is noticed."""
 
 log = logging.getLogger(__name__)
 
 
-def write_drafts(summary: Summary, stem: Path) -> None:
+def write_manuscript_files(summary: Summary, stem: Path) -> None:
     """Write `stem.tripod.md` and `stem.tex` from a public summary."""
     title = glossary.question(summary.metadata)
     _write(Path(f"{stem}.tripod.md"), markdown.render(f"TRIPOD+AI report: {title}", tripod_sections(summary)))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bench.report import latex
 from bench.report.document import with_interval
-from bench.report.drafts import write_drafts
+from bench.report.manuscript import write_manuscript_files
 from bench.report.summarise import summarise
 from bench.report.tripod.checklist import OPEN
 from tests.report import boards
@@ -25,7 +25,7 @@ def summary():
 
 
 def items(summary, folder):
-    write_drafts(summary.public or summary, folder / "board")
+    write_manuscript_files(summary.public or summary, folder / "board")
     return dict(re.findall(r"^## (\w+)\. (.*?)(?=^## |\Z)", (folder / "board.tripod.md").read_text(), re.M | re.S))
 
 
@@ -54,7 +54,7 @@ def test_the_report_claims_no_training_that_did_not_happen_here(summary, tmp_pat
 
 
 @pytest.mark.parametrize("cases", [7, 107])
-def test_drafts_withhold_what_the_board_does(cases, tmp_path):
+def test_manuscript_files_withhold_what_the_board_does(cases, tmp_path):
     truth = truth_of(np.arange(400) < cases)
     risks = np.where((np.arange(400) >= 7) & (np.arange(400) < 200), 0.8, 0.1)  # it misses seven cases
     items(summarise(board(truth, [boards.given("lr", truth, risks)], synthetic=False)), tmp_path)
