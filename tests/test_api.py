@@ -4,7 +4,7 @@ import pytest
 
 from bench import api
 from bench.cli.catalogue import catalogue
-from bench.harness.options import local_device
+from bench.learn.hardware import local_device
 from tests.harness.support import write_ward
 
 

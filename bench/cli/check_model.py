@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 from bench.core.errors import UserError
 from bench.core.model import FitContext, Model
 from bench.core.registry import MODELS
-from bench.harness.options import local_device
+from bench.learn.hardware import local_device
 from bench.utils.cache import Cache
 
 

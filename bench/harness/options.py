@@ -6,17 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
 
-from bench.core.errors import UserError, unknown_name
+from bench.core.errors import UserError
 from bench.core.features import EncoderMode, FeatureOptions
 from bench.core.model import Profile
 from bench.core.records import ReadOptions
 from bench.core.task import TaskOptions
-from bench.learn.hardware import best_device, find_gpus, require_gpu
+from bench.learn.hardware import DeviceChoice, find_gpus, local_device
 from bench.records.frames import as_path, as_paths
 from bench.utils.choices import check_choices
 from bench.utils.cores import cores
 
-Device = Literal["auto", "cpu", "cuda"]
 Measure = Literal["mcc", "auroc", "auprc", "f1", "brier", "net_benefit"]
 SEEDS = 5
 WORKER_BYTES = 4 << 30
@@ -62,7 +61,7 @@ class RunOptions:
     encoder_mode: EncoderMode | None = None
     max_tokens: int = FeatureOptions.max_tokens
     cache_gigabytes: float = FeatureOptions.cache_gigabytes
-    device: Device = "auto"
+    device: DeviceChoice = "auto"
     threads: int = 1
     workers: int | None = 1
     slurm: Mapping[str, str] = field(default_factory=dict)
@@ -123,18 +122,6 @@ class RunOptions:
         if self.workers is not None:
             return self.workers
         if self.chosen_device() == "cuda":
-            return gpus()
+            return find_gpus().count
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         return max(1, min(cores() // self.threads, memory // WORKER_BYTES))
-
-
-def gpus() -> int:
-    return find_gpus().count
-
-
-def local_device(asked: str) -> str:
-    if asked not in get_args(Device):
-        raise unknown_name("device", asked, get_args(Device))
-    if asked == "cuda":
-        require_gpu()
-    return best_device() if asked == "auto" else asked

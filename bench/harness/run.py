@@ -14,11 +14,11 @@ from bench.harness.execution.board_job import BoardJob, RowJobs
 from bench.harness.execution.execute import Failure
 from bench.harness.execution.jobs import FeaturiseJob, Job, PrepareJob
 from bench.harness.execution.scheduler import Executor, InProcess, schedule
-from bench.harness.options import gpus
 from bench.harness.plan import RunPlan, pending_jobs
 from bench.harness.store.manifest import read_manifest
 from bench.harness.training.cohorts import cohort_of
 from bench.harness.training.experiment import Experiment
+from bench.learn.hardware import find_gpus
 from bench.report.console import json_rows
 from bench.report.split_sizes import split_sizes_text
 from bench.report.summary import Summary
@@ -48,7 +48,7 @@ def _executor(plan: RunPlan) -> Executor:
         return InProcess()
     from bench.harness.execution.workers import Workers
 
-    return Workers(workers, gpus() if options.chosen_device() == "cuda" else 0)
+    return Workers(workers, find_gpus().count if options.chosen_device() == "cuda" else 0)
 
 
 def _prepare(plan: RunPlan, executor: Executor) -> tuple[list[Experiment], bool]:

@@ -18,8 +18,9 @@ from bench.core.predictions import Calibration, FitReport, Risks
 from bench.core.records import ReadOptions, Records
 from bench.core.results import BoardMetadata, Row, RowFold
 from bench.core.task import TaskOptions
+from bench.harness.boards.command import read_flags, typed_flags
 from bench.harness.boards.load import summary_of
-from bench.harness.boards.naming import content_hash, placed, read_flags, typed_flags, with_variant
+from bench.harness.boards.naming import content_hash, placed, with_variant
 from bench.harness.boards.update import add_rows
 from bench.harness.options import RunOptions
 from bench.harness.run import RunResult

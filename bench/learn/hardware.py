@@ -9,8 +9,9 @@ import warnings
 from dataclasses import dataclass
 from functools import cache
 from itertools import takewhile
+from typing import Literal, get_args
 
-from bench.core.errors import UserError
+from bench.core.errors import UserError, unknown_name
 
 LEAST_DRIVER = {"12": 525, "13": 580}
 """NVIDIA's oldest Linux driver for each major version of CUDA."""
@@ -88,3 +89,15 @@ def best_device() -> str:
 def safe_threads(threads: int) -> int:
     """On macOS, torch and XGBoost each load their own OpenMP, and a process with both crashes if it starts threads."""
     return 1 if sys.platform == "darwin" and {"torch", "xgboost"} <= sys.modules.keys() else threads
+
+
+DeviceChoice = Literal["auto", "cpu", "cuda"]
+
+
+def local_device(asked: str) -> str:
+    """`cpu` or `cuda`, for the value of `--device`. A GPU that is asked for and cannot be used is refused."""
+    if asked not in get_args(DeviceChoice):
+        raise unknown_name("device", asked, get_args(DeviceChoice))
+    if asked == "cuda":
+        require_gpu()
+    return best_device() if asked == "auto" else asked

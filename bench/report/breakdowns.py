@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from bench.report import text
 from bench.report.details import ClusterSummary, Division, Group
-from bench.report.document import UNDEFINED, WITHHELD, Block, Table, count, mean_of, score, with_interval
+from bench.report.document import Block, Table
+from bench.report.formatting import UNDEFINED, WITHHELD, count, mean_of, score, with_interval
 from bench.report.metric_names import BINARY, JOINT, MAIN, METRICS, SEPARATION, titles
 from bench.report.summary import Summary
 

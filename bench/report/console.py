@@ -6,7 +6,7 @@ from typing import Any
 
 from tabulate import tabulate
 
-from bench.report import breakdowns, measures, text
+from bench.report import alert_tables, breakdowns, measures, text
 from bench.report.details import Score
 from bench.report.document import Block, Table, number_and_interval, one_line
 from bench.report.learning_curve import learning_line, learning_table
@@ -99,7 +99,7 @@ def _held_out(summary: Summary) -> list[Block]:
 
 def _alerts(summary: Summary) -> list[Block]:
     """Of a board with one label, and without the intervals, which would not fit a terminal's width."""
-    blocks = measures.alert_blocks(summary) if len(summary.labels) == 1 and summary.enough else []
+    blocks = alert_tables.alert_blocks(summary) if len(summary.labels) == 1 and summary.enough else []
     return [
         replace(block, rows=[[number_and_interval(cell)[0] for cell in row] for row in block.rows])
         if isinstance(block, Table)

@@ -9,7 +9,8 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from bench.report.details import Curves
-from bench.report.document import one_line, score
+from bench.report.document import one_line
+from bench.report.formatting import score
 from bench.report.measures import common_labels
 from bench.report.summary import Summary
 from bench.scoring.metrics import net_benefit

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from itertools import groupby
 
-from bench.report import glossary, measures, text
-from bench.report.document import Block, Card, Link, Section, Table, mean_of, with_interval
+from bench.report import alert_tables, glossary, text
+from bench.report.document import Block, Card, Link, Section, Table
+from bench.report.formatting import mean_of, with_interval
 from bench.report.metric_names import METRICS
 from bench.report.summary import Summary
 
@@ -40,7 +41,7 @@ def overview_sections(boards: Mapping[str, Summary]) -> list[Section]:
 
 
 def _card(location: str, board: Summary) -> Card:
-    lines = [_best(board), measures.alerts_line(board), text.gain_line(board), text.control_line(board)]
+    lines = [_best(board), alert_tables.alerts_line(board), text.gain_line(board), text.control_line(board)]
     if not board.enough:
         lines.append(text.verdict_line(board))
     size = f": {board.people:,} patients tested" if board.people else ""

@@ -1,7 +1,8 @@
 """The learning curve in words and tables: whether more patients would give a better model."""
 
 from bench.report import text
-from bench.report.document import Block, Table, with_interval
+from bench.report.document import Block, Table
+from bench.report.formatting import with_interval
 from bench.report.metric_names import METRICS
 from bench.report.summary import RowSummary, Summary
 

@@ -16,7 +16,7 @@ from bench.core.errors import UserError
 from bench.core.results import BoardMetadata
 from bench.report import glossary, markdown
 from bench.report.console import json_rows
-from bench.report.document import score
+from bench.report.formatting import score
 from bench.report.index import TITLE, index_sections
 from bench.report.metric_names import FIGURES
 from bench.report.sections import board_sections

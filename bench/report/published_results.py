@@ -1,6 +1,7 @@
 """Results that others reported, for comparison with a run under their protocol."""
 
-from bench.report.document import Block, Table, mean_of
+from bench.report.document import Block, Table
+from bench.report.formatting import mean_of
 from bench.report.metric_names import titles
 from bench.report.summary import Summary
 

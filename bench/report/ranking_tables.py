@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from bench.report import text
-from bench.report.document import Table, amount, mean_of, score, with_interval
+from bench.report.document import Table
+from bench.report.formatting import amount, mean_of, score, with_interval
 from bench.report.metric_names import MAIN, METRICS, titles
 from bench.report.summary import RowSummary, Summary
 

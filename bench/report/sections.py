@@ -3,20 +3,9 @@
 from collections.abc import Collection
 
 from bench.core.results import BoardMetadata
-from bench.report import breakdowns, glossary, measures, text
-from bench.report.document import (
-    Block,
-    Command,
-    Figure,
-    Notice,
-    Section,
-    Table,
-    Tool,
-    amount,
-    count,
-    score,
-    sections_of,
-)
+from bench.report import alert_tables, breakdowns, glossary, measures, table_one, text
+from bench.report.document import Block, Command, Figure, Notice, Section, Table, Tool, sections_of
+from bench.report.formatting import amount, count, score
 from bench.report.learning_curve import learning_blocks
 from bench.report.metric_names import BINARY, COSTS, MAIN, METRICS
 from bench.report.published_results import MIMIC_III, beside_cantrip
@@ -46,7 +35,7 @@ def board_sections(summary: Summary, figures: Collection[str], tools: Collection
     def tool(name: str, guide: str) -> list[Block]:
         return [guide, Tool(name)] if name in tools else []
 
-    alerts, metadata, best = measures.alert_blocks(summary), summary.metadata, summary.row(summary.best)
+    alerts, metadata, best = alert_tables.alert_blocks(summary), summary.metadata, summary.row(summary.best)
     slider = tool("slider", SLIDER_GUIDE + SLIDER_WITHHOLDS * metadata.protected)
     return sections_of(
         {
@@ -54,7 +43,7 @@ def board_sections(summary: Summary, figures: Collection[str], tools: Collection
             "Ranking": [*ranking_blocks(summary), *drawn("ranking")],
             "What the notes add": [text.gain_line(summary), *measures.gain_blocks(summary)],
             "Compare two models": tool("compare", COMPARE_GUIDE),
-            "Alerts": [*slider, *alerts, measures.ALERTS_GUIDE if alerts else ""],
+            "Alerts": [*slider, *alerts, alert_tables.ALERTS_GUIDE if alerts else ""],
             "Other scores": _other_scores(summary),
             "Beside the published results": beside_cantrip(summary),
             "Calibration": measures.calibration_blocks(summary),
@@ -66,7 +55,7 @@ def board_sections(summary: Summary, figures: Collection[str], tools: Collection
             "Subsets": breakdowns.subset_blocks(summary),
             "Subgroups": breakdowns.subgroup_blocks(summary),
             "Cohort": [flow_table(metadata), unused_table(metadata)],
-            "Table 1": [*measures.table_one_blocks(summary), measures.sample_size_line(summary)],
+            "Table 1": [*table_one.table_one_blocks(summary), measures.sample_size_line(summary)],
             "Learning curve": [*learning_blocks(summary), *drawn("learning")],
             "Clustering": [*breakdowns.cluster_blocks(summary), *drawn("transitions")],
             "Training": drawn("epochs"),
@@ -95,7 +84,7 @@ def _findings(summary: Summary) -> list[Block]:
         f"{text.title(metadata)}. {protocol}".strip(),
         *(Notice(words) for words in notices if words),
         text.headline(summary),
-        measures.alerts_line(summary),
+        alert_tables.alerts_line(summary),
         text.gain_line(summary),
         *metadata.remarks,
         text.withholding_line(summary),

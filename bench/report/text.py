@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bench.core.results import MIN_CASES, BoardMetadata
 from bench.report.details import Score
-from bench.report.document import WITHHELD, score, with_interval
+from bench.report.formatting import WITHHELD, score, with_interval
 from bench.report.metric_names import METRICS
 from bench.report.summary import RowSummary, Summary
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from bench.report import text
 from bench.report.details import Curves
-from bench.report.document import with_interval
+from bench.report.formatting import with_interval
 from bench.report.measures import common_labels
 from bench.report.metric_names import MAIN, METRICS
 from bench.report.summary import RowSummary, Summary

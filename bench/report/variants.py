@@ -1,6 +1,7 @@
 """Compares the rows that one model has for several encoders or instruction models."""
 
-from bench.report.document import Block, Table, score, with_interval
+from bench.report.document import Block, Table
+from bench.report.formatting import score, with_interval
 from bench.report.metric_names import METRICS
 from bench.report.summary import RowSummary, Summary
 

@@ -9,8 +9,8 @@ import torch
 
 from bench.core.errors import UserError
 from bench.core.model import FitContext
-from bench.harness.options import local_device
 from bench.learn import hardware
+from bench.learn.hardware import local_device
 from bench.learn.neural.device import Device
 
 CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120"]

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from bench.report.console import ranking_text
-from bench.report.document import with_interval
+from bench.report.formatting import with_interval
 from bench.report.pages import publish
 from bench.report.summarise import summarise
 from tests.report.boards import METADATA, board, ground_truth, row

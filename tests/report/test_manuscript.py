@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.report import latex
-from bench.report.document import with_interval
+from bench.report.formatting import with_interval
 from bench.report.manuscript import write_manuscript_files
 from bench.report.summarise import summarise
 from bench.report.tripod.checklist import OPEN

@@ -6,8 +6,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from bench.core.predictions import sigmoid
+from bench.report.alert_tables import alerts_line
 from bench.report.console import json_rows, ranking_text
-from bench.report.measures import alerts_line
 from bench.report.pages import write_board
 from bench.report.summarise import summarise
 from bench.scoring import sample_size

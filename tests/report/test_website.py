@@ -11,7 +11,8 @@ from playwright.sync_api import expect
 from bench.core.registry import MODELS
 from bench.core.results import Row, RowFold
 from bench.report import glossary
-from bench.report.document import Table, score, with_interval
+from bench.report.document import Table
+from bench.report.formatting import score, with_interval
 from bench.report.pages import _rounded, publish
 from bench.report.summarise import summarise
 from tests.report.boards import METADATA, board, ground_truth, notes_and_table, row

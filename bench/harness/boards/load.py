@@ -1,6 +1,5 @@
 """Turns a manifest into the board that the reports read, and keeps its summary in the cache."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import bench
 from bench.core import versions
 from bench.core.predictions import Predictions
 from bench.core.results import Board, Row
+from bench.harness.boards.command import board_command
 from bench.harness.store.fits import read_fit, read_report
 from bench.harness.store.folder import Store, stored
 from bench.harness.store.ground_truth import read_ground_truth, read_training
@@ -45,28 +45,6 @@ def _checked(results: Cache, row: Row) -> Row:
     return replace(row, status="failed", reason="Its stored predictions are damaged. Run it again.", folds=())
 
 
-def _as_asked(row: Row, verb: str) -> str:
-    """What `--model` is given for this row. `run` makes a model's rows for all of its encoders."""
-    if row.variant and verb != "run":
-        return row.model
-    return Path(row.target).name if ".py:" in row.target else row.family
-
-
-def _command(manifest: Manifest) -> str:
-    """The command that makes the board again."""
-    rows = [row for row in manifest.rows.values() if not row.ablation_of]
-    models = list(dict.fromkeys(_as_asked(row, manifest.verb) for row in rows if row.trained_here))
-    words = [word for row in rows if not row.trained_here for word in ("--predictions", f"{row.model}=FILE")]
-    words += ["--ablations"] * (len(rows) < len(manifest.rows)) + ["--timing"] * any(row.timing for row in rows)
-    words += ["--learning-curve"] * (manifest.verb == "run" and any(row.shares for row in rows))
-    flags = dict.fromkeys(flag for row in rows for flag in row.flags if manifest.verb == "run")
-    words += [word for flag in flags for word in flag]
-    each = models if manifest.verb == "predict" else [",".join(models)]
-    choices = [["--task", manifest.task] * (manifest.verb != "score") + ["--model", m] * bool(m) for m in each]
-    commands = (shlex.join(["python", "-m", "bench", manifest.verb, *choice, *words]) for choice in choices)
-    return " && ".join(f"{command} {manifest.flags}".strip() for command in commands)
-
-
 def load_board(store: Store, manifest: Manifest) -> Board:
     results, metadata = store.results, manifest.metadata
     rows = tuple(_checked(results, row) for row in manifest.rows.values())
@@ -88,7 +66,7 @@ def load_board(store: Store, manifest: Manifest) -> Board:
         remarks=tuple(dict.fromkeys([*metadata.remarks, *review_remarks(store, manifest), *remarks])),
         encoder=metadata.encoder if any(row.encoder_hash for row in finished) else "",
         hardware=", ".join(sorted(devices - {""})),
-        command=_command(manifest),
+        command=board_command(manifest),
     )
     board = replace(board, metadata=completed)
     if manifest.verb != "run":

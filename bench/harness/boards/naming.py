@@ -1,16 +1,16 @@
 """Names a run's board, so that runs that are not comparable never share one."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
 import bench
-from bench.core.records import ReadOptions, Source
+from bench.core.records import Source
 from bench.core.registry import TASKS, names_a_file
 from bench.core.results import BoardMetadata
 from bench.core.task import TaskOptions
+from bench.harness.boards.command import read_flags, typed_flags
 from bench.harness.options import PROFILES, RunOptions
 from bench.harness.pretrained import Pretrained
 from bench.harness.store.folder import Store
@@ -65,23 +65,6 @@ def _differences(experiment: Experiment, options: RunOptions, encoders: Sequence
     if options.validation_only:
         found["validation-only"] = ["--validation-only"], "validation"
     return found
-
-
-def read_flags(read: ReadOptions) -> list[str]:
-    """The reading options as they are typed."""
-    words = [word for ours, theirs in read.columns.items() for word in ("--column", f"{ours}={theirs}")]
-    for field in fields(read):
-        if field.name not in ("columns", "remembered") and (value := getattr(read, field.name)) != field.default:
-            words += [f"--{field.name.replace('_', '-')}", value]
-    return words
-
-
-def typed_flags(words: list[str], options: RunOptions) -> str:
-    """These words and the options that do not change a board's name, as they are typed."""
-    for option in ("name", "threads", "threshold", "rank_by"):
-        if (value := getattr(options, option)) != getattr(RunOptions, option):
-            words = [*words, f"--{option.replace('_', '-')}", str(value)]
-    return shlex.join(words)
 
 
 def _flags(experiment: Experiment, options: RunOptions, differences: Differences) -> str:

@@ -14,7 +14,7 @@ from bench.harness.boards.load import summary_of
 from bench.harness.inference.refit import needs_refit, refit
 from bench.harness.inference.stored_run import EXPORT, StoredRun
 from bench.harness.inference.terms import TERMS, shareable_terms
-from bench.harness.options import RunOptions, local_device
+from bench.harness.options import RunOptions
 from bench.harness.store.fits import CALIBRATION, MODEL
 from bench.harness.store.folder import FORMAT, Store, stored
 from bench.harness.store.manifest import Manifest
@@ -23,6 +23,7 @@ from bench.harness.store.text_rules import RULES
 from bench.harness.training.ensemble import MEMBERS
 from bench.harness.training.featurise import LEARNED
 from bench.learn.features import readability
+from bench.learn.hardware import local_device
 from bench.report.console import json_rows
 from bench.utils.atomic import check_empty, link_or_copy, new_folder
 from bench.utils.cache import Cache, to_json

@@ -27,10 +27,11 @@ from bench.harness.inference.new_data import new_cohort
 from bench.harness.inference.no_risk import reasons_for_no_risk
 from bench.harness.inference.scored_data import ScoredData
 from bench.harness.inference.stored_run import StoredRun
-from bench.harness.options import RunOptions, check_threshold, local_device
+from bench.harness.options import RunOptions, check_threshold
 from bench.harness.store.text_profile import profile_of
 from bench.harness.training.resources import ResourceMonitor
 from bench.learn.features.readability import TextProfile
+from bench.learn.hardware import local_device
 from bench.records.frames import Data, as_paths
 from bench.text.rules import rules_in_force
 from bench.utils.cache import Cache, Scratch

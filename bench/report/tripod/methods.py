@@ -2,7 +2,8 @@
 
 from bench.core.results import BoardMetadata
 from bench.report import glossary, measures
-from bench.report.document import Block, Command, Table, count
+from bench.report.document import Block, Command, Table
+from bench.report.formatting import count
 from bench.report.learning_curve import learning_blocks
 from bench.report.metric_names import METRICS, READS
 from bench.report.sections import unused_table

@@ -1,7 +1,8 @@
 """What a board knows of the checklist's results, by item."""
 
-from bench.report import breakdowns, measures, text
-from bench.report.document import Block, Table, count, with_interval
+from bench.report import alert_tables, breakdowns, measures, table_one, text
+from bench.report.document import Block, Table
+from bench.report.formatting import count, with_interval
 from bench.report.metric_names import METRICS
 from bench.report.sections import contamination, flow_table, ranking_blocks
 from bench.report.summary import RowSummary, Summary
@@ -13,7 +14,7 @@ def results(summary: Summary) -> BlocksByItem:
     compared = len(summary.table_one) > 1
     return {
         "20a": [flow_table(metadata)],
-        "20b": measures.table_one_blocks(summary),
+        "20b": table_one.table_one_blocks(summary),
         "20c": ["The table of item 20b has the splits side by side." * compared],
         "21": [text.size_line(summary), _events(summary)],
         "22": _specification(best) if best and best.row.trained_here else [],
@@ -34,7 +35,7 @@ def _events(summary: Summary) -> Table:
             for at, label in enumerate(summary.labels)
         ),
     ]
-    return Table(["", *measures.split_names(summary)], rows if splits else [])
+    return Table(["", *table_one.split_names(summary)], rows if splits else [])
 
 
 def _specification(best: RowSummary) -> list[Block]:
@@ -57,8 +58,8 @@ def _performance(summary: Summary, best: RowSummary) -> list[Block]:
     ]
     return [
         Table(["Measure", best.model + text.scope(summary)], scores),
-        measures.alerts_line(summary),
-        *measures.alert_blocks(summary),
+        alert_tables.alerts_line(summary),
+        *alert_tables.alert_blocks(summary),
         *breakdowns.subgroup_blocks(summary)[:2],
         *ranking_blocks(summary),
         "The board has the calibration curve, the decision curve and the risks by outcome." * bool(summary.curves),
