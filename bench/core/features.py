@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bench.core.traits import TrainingLayout
     from bench.utils.cache import Cache
 
+Reads = Literal["notes", "structured", "both"]
 EncoderMode = Literal["frozen", "staged", "end-to-end"]
 
 
@@ -128,7 +129,12 @@ def pretrained_read(inputs: Iterable[str]) -> set[str]:
     return {role for name in inputs if (role := FEATURISERS[name].pretrained)}
 
 
-def what_is_read(inputs: Iterable[str]) -> Literal["notes", "structured", "both"] | None:
-    """It is None for a model with no inputs, such as a control."""
-    kinds = {FEATURISERS[name].reads for name in inputs}
+def what_is_read(inputs: Iterable[str]) -> Reads | None:
+    """What a model with these inputs reads. It is None for a model with no inputs, such as a control."""
+    return read_together(FEATURISERS[name].reads for name in inputs)
+
+
+def read_together(parts: Iterable[Reads | None]) -> Reads | None:
+    """What several inputs or models read between them."""
+    kinds = {part for part in parts if part}
     return "both" if len(kinds) > 1 else next(iter(kinds), None)

@@ -145,8 +145,12 @@ class TaskOptions:
         """Refuse any of the named options that is set, for a task that cannot follow them. `why` is a clause."""
         for name in names:
             if getattr(self, name) != getattr(TaskOptions, name):
-                option = "--exclude-category" if name == "exclude_categories" else f"--{name.replace('_', '-')}"
-                raise UserError(f"{option} does not apply: {why}.", "Leave it out.")
+                raise UserError(f"--{option_name(name)} does not apply: {why}.", "Leave it out.")
+
+
+def option_name(field: str) -> str:
+    """The command line's name for a field of `TaskOptions`, without the leading hyphens."""
+    return "exclude-category" if field == "exclude_categories" else field.replace("_", "-")
 
 
 def _iso_date(given: str) -> str:

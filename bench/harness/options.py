@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from bench.core.errors import UserError
 from bench.core.features import EncoderMode, FeatureOptions
@@ -87,8 +87,6 @@ class RunOptions:
             if value is not None and value < least:
                 raise UserError(f"--{name.replace('_', '-')} is {value}.", f"Give {least} or more.")
         check_threshold(self.threshold)
-        if self.rank_by not in get_args(Measure):
-            raise UserError(f"--rank-by is '{self.rank_by}'.", f"Give one of {', '.join(get_args(Measure))}.")
         if self.rank_by == "net_benefit" and self.threshold is None:
             raise UserError("Net benefit is that of a threshold.", "Give --threshold too, such as 0.2 for 20%.")
         if self.learning_curve and self.validation_only:

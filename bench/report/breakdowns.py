@@ -6,7 +6,7 @@ from bench.report import text
 from bench.report.details import ClusterSummary, Division, Group
 from bench.report.document import Block, Table
 from bench.report.formatting import UNDEFINED, WITHHELD, count, mean_of, score, with_interval
-from bench.report.metric_names import BINARY, JOINT, MAIN, METRICS, SEPARATION, titles
+from bench.report.metric_names import BINARY, GROUP_SCORES, JOINT, MAIN, METRICS, SEPARATION, titles
 from bench.report.summary import Summary
 
 
@@ -79,7 +79,7 @@ def group_table(summary: Summary, groups: Mapping[str, Group | None], names: Seq
     """The best model's scores in each group."""
     single = len(summary.metadata.label_names) == 1
     names = [name for name in names if any(group and name in group.best for group in groups.values())]
-    columns = ["Group", "Examples", "Positives" if single else "Labels scored", *titles(list(names))]
+    columns = ["Group", "Examples", "Positives" if single else "Labels scored", *titles(names)]
 
     def cells(group: Group | None) -> list[str]:
         if group is None:
@@ -95,7 +95,7 @@ def group_table(summary: Summary, groups: Mapping[str, Group | None], names: Seq
 def _group_blocks(summary: Summary, groups: Mapping[str, Group | None], introduction: str) -> list[Block]:
     if not groups:
         return []
-    names = (*MAIN, "sensitivity", "specificity", "precision", "oe_ratio", "calibration_slope")
+    names = (*GROUP_SCORES, "calibration_slope")
     blocks: list[Block] = [
         f"{introduction} A group with too few cases has no intervals. Scores of {summary.best}:",
         group_table(summary, groups, names),

@@ -1,5 +1,6 @@
 """The scores that a summary holds, with the names that readers see."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
 
@@ -46,6 +47,7 @@ METRICS = {
 MAIN = ("mcc", "auroc")
 """The scores that every comparison and group is given in."""
 BINARY = (*MAIN, "auprc", "accuracy", "sensitivity", "specificity", "precision", "f1", "brier", "ece")
+GROUP_SCORES = (*MAIN, "sensitivity", "specificity", "precision", "oe_ratio")
 CALIBRATION = ("calibration_slope", "calibration_intercept", "oe_ratio", "scaled_brier")
 JOINT = ("micro_precision", "micro_recall", "micro_f1", "dspcr_f1", "exact_match")
 """Scores of several labels together."""
@@ -79,5 +81,5 @@ FIGURES = {
 }
 
 
-def titles(names: tuple[str, ...] | list[str]) -> list[str]:
+def titles(names: Iterable[str]) -> list[str]:
     return [METRICS[name].title for name in names]

@@ -39,7 +39,7 @@ def ranking_table(
 
 def other_scores_table(summary: Summary, names: Sequence[str]) -> Table:
     rows = [[text.model_name(row), *(mean_of(row.scores.get(name)) for name in names)] for row in summary.ranked]
-    return Table(["Model", *titles(list(names))], rows)
+    return Table(["Model", *titles(names)], rows)
 
 
 def ablation_table(summary: Summary, rows: Sequence[RowSummary]) -> Table:

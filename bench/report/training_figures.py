@@ -55,10 +55,9 @@ def by_epoch(summary: Summary) -> Figure | None:
 
 
 def transitions(summary: Summary) -> Figure | None:
-    rows = [(row.model, row.clusters.transitions) for row in summary.rows if row.clusters and row.clusters.transitions][
-        :3
-    ]
-    if not rows:
+    """The moves between clusters, for the first three rows that have any."""
+    every = [(row.model, row.clusters.transitions) for row in summary.rows if row.clusters and row.clusters.transitions]
+    if not (rows := every[:3]):
         return None
     figure = Figure((WIDTH * (len(rows) + 1) / 4, 3.1))
     for panel, (model, cells) in zip(figure.subplots(1, len(rows), squeeze=False)[0], rows, strict=True):

@@ -95,6 +95,11 @@ def macro_auroc(scores: Reals, labels: Labels, weights: Reals | None = None) -> 
     return float(np.mean(areas)) if areas else 0.5
 
 
+def chance_auroc_error(cases: int, others: int) -> float:
+    """The standard error of the AUROC of a score that has nothing to do with the label (Mann and Whitney, 1947)."""
+    return float(np.sqrt((cases + others + 1) / (12 * cases * others)))
+
+
 def calibration_error(risks: Reals, labels: Labels, weights: Reals) -> float:
     """ECE of one label: the mean gap between predicted and observed risk over bins of equal width."""
     bins = np.minimum(risks * ECE_BINS, ECE_BINS - 1).astype(int)

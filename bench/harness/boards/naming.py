@@ -9,7 +9,7 @@ import bench
 from bench.core.records import Source
 from bench.core.registry import TASKS, names_a_file
 from bench.core.results import BoardMetadata
-from bench.core.task import TaskOptions
+from bench.core.task import TaskOptions, option_name
 from bench.harness.boards.command import read_flags, typed_flags
 from bench.harness.options import PROFILES, RunOptions
 from bench.harness.pretrained import Pretrained
@@ -52,9 +52,8 @@ def _differences(experiment: Experiment, options: RunOptions, encoders: Sequence
         "seeds": (options.seeds, RunOptions.seeds),
     }
     for field in fields(TaskOptions):
-        option = "exclude-category" if field.name == "exclude_categories" else field.name.replace("_", "-")
         if field.name not in _NOT_NAMED:
-            values[option] = getattr(experiment.options, field.name), field.default
+            values[option_name(field.name)] = getattr(experiment.options, field.name), field.default
     found = {
         option: _difference(experiment.store, option, value)
         for option, (value, default) in values.items()

@@ -51,10 +51,8 @@ def _unseen(scored: ScoredData, results: Cache) -> ScoredData | None:
     run, cohort, cache = scored.fitted.run, scored.cohort, scored.cache
     if content_hash(cache, scored.source) == run.manifest.data:
         return None
-    hashes, home = (
-        cache.build(overlap.KIND, "new", partial(overlap.write_hashes, cohort, cache)),
-        run.manifest.ground_truth[0],
-    )
+    hashes = cache.build(overlap.KIND, "new", partial(overlap.write_hashes, cohort, cache))
+    home = run.manifest.ground_truth[0]
     if not results.has(overlap.KIND, home):
         if overlap.texts_hash(hashes) == run.texts_hash:
             return None

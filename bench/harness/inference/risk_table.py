@@ -55,14 +55,14 @@ def meds_predictions(cohort: Cohort, risks: Risks, thresholds: Risks) -> pa.Tabl
     """The examples that have a risk, in the schema that `meds-evaluation` reads."""
     if risks.shape[1] != 1:
         raise UserError("MEDS predictions are of one label, and this model predicts several.", "Use --csv.")
-    examples, weights = cohort.examples, cohort.label_weights()
+    examples = cohort.examples
     try:
         subjects = examples["patient_id"].cast(pa.int64())
     except pa.ArrowInvalid:
         raise UserError("MEDS needs ids that are whole numbers, and these are not.", "Use --csv.") from None
     truth = pa.nulls(len(examples), pa.bool_())
     if cohort.label_names:
-        truth = pa.array(cohort.labels()[:, 0] > 0, mask=None if weights is None else weights[:, 0] == 0)
+        truth = pa.array(cohort.labels()[:, 0] > 0, mask=cohort.unknown()[:, 0])
     columns = {
         "subject_id": subjects,
         "prediction_time": examples["time"],

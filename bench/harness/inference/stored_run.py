@@ -37,9 +37,8 @@ def find_row(store: Store, task: str, model: str, board: str | None) -> tuple[Ma
     runs = [(m, name) for m in all_manifests(store) for name, row in m.rows.items() if row.folds and m.verb == "run"]
     newest: dict[str, tuple[Manifest, str]] = {}
     for manifest, name in runs:
-        if (manifest.metadata.task.lower(), name.lower()) == (task.lower(), model.lower()) and _is_named(
-            manifest, board
-        ):
+        is_wanted = (manifest.metadata.task.lower(), name.lower()) == (task.lower(), model.lower())
+        if is_wanted and _is_named(manifest, board):
             newest.setdefault(manifest.location, (manifest, name))
     # A run with and without --validation-only is one run.
     ordered = sorted(newest.values(), key=lambda run: run[0].metadata.split == "test")

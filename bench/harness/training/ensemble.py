@@ -8,6 +8,7 @@ import numpy as np
 
 from bench.core import versions
 from bench.core.examples import Floats
+from bench.core.features import read_together
 from bench.core.predictions import Cost, FitReport, Risks
 from bench.core.registry import ENSEMBLE
 from bench.core.results import Row, RowFold
@@ -77,8 +78,7 @@ def blend_of(results: Cache, manifest: Manifest, members: Mapping[str, Row]) -> 
         _fold(results, manifest, fold, {name: row.folds[fold] for name, row in members.items()})
         for fold in range(len(manifest.ground_truth))
     )
-    kinds = {row.reads for row in members.values() if row.reads}
-    reads = "both" if len(kinds) > 1 else next(iter(kinds), None)
+    reads = read_together(row.reads for row in members.values())
     return Row(ENSEMBLE, reads=reads, members=tuple(members), folds=folds, rules=next(iter(members.values())).rules)
 
 

@@ -24,6 +24,7 @@ from bench.harness.training.structured_sample import structured_sample
 from bench.learn.features.examples import patient_numbers
 from bench.learn.features.notes import NOTES_AT_ONCE, chosen, step_notes
 from bench.learn.features.ragged import RaggedArray
+from bench.scoring.metrics import chance_auroc_error
 from bench.text import split_words
 
 AUROC, MCC = 0.9, 0.8
@@ -49,7 +50,7 @@ class _Sample:
 
 def _samples(cohort: Cohort) -> tuple[Ints, list[_Sample]]:
     """The sampled rows of the cohort, and each label's part of them."""
-    labels, weights = cohort.labels(), cohort.label_weights()
+    labels, unknown = cohort.labels(), cohort.unknown()
     person = patient_numbers(cohort)
     shuffled = np.random.default_rng(0).permutation(np.union1d(cohort.rows("train"), cohort.rows("valid")))
     quota = max(EXAMPLES // max(labels.shape[1], 1), 30)
@@ -59,7 +60,7 @@ def _samples(cohort: Cohort) -> tuple[Ints, list[_Sample]]:
 
     drawn = []
     for place, label in enumerate(cohort.label_names):
-        known = shuffled if weights is None else shuffled[weights[shuffled, place] > 0]
+        known = shuffled[~unknown[shuffled, place]]
         case = labels[known, place] > 0
         if case.any() and not case.all():
             drawn.append((label, first_people(known[case]), first_people(known[~case]), float(case.mean())))
@@ -75,9 +76,8 @@ def _term_incidence(terms: Sequence[pa.Array]) -> tuple[csr_array, list[str]]:
     """[lists, distinct terms] for arrays of lists of terms, and those terms."""
     lists = pa.concat_arrays([part.cast(pa.list_(pa.string())) for part in terms])
     coded = lists.flatten().fill_null("").dictionary_encode()
-    return _incidence(
-        RaggedArray.like(lists, coded.indices.to_numpy()), len(coded.dictionary)
-    ), coded.dictionary.to_pylist()
+    names = coded.dictionary.to_pylist()
+    return _incidence(RaggedArray.like(lists, coded.indices.to_numpy()), len(names)), names
 
 
 def _inputs(cohort: Cohort, rows: Ints) -> tuple[dict[str, tuple[csr_array, list[str]]], dict[str, Ints]]:
@@ -135,7 +135,7 @@ def _telling_number(name: str, values: NDArray[Any], sample: _Sample, tried: int
         return
     below = (others.searchsorted(cases, "left") + others.searchsorted(cases, "right")).mean() / 2 / len(others)
     auroc = max(below, 1 - below)
-    spread = np.sqrt((len(cases) + len(others) + 1) / (12 * len(cases) * len(others)))  # Mann and Whitney's
+    spread = chance_auroc_error(len(cases), len(others))
     if auroc >= AUROC and ndtr((0.5 - auroc) / spread) * tried < CHANCE:
         yield Leak(sample.label, name, float(auroc))
 

@@ -20,7 +20,7 @@ from bench.harness.training.cohorts import cohort_of
 from bench.harness.training.experiment import Experiment
 from bench.records.predictions_file import PredictionsFile
 from bench.scoring.calibration import calibrate
-from bench.scoring.metrics import macro_auroc, macro_mcc
+from bench.scoring.metrics import chance_auroc_error, macro_auroc, macro_mcc
 from bench.utils.cache import digest
 
 Scores = NDArray[np.float64]
@@ -52,7 +52,7 @@ def _as_logits(scores: Scores, seen: Ints, cases: NDArray[np.bool_]) -> tuple[Sc
         logits = (scores - scores[seen].mean()) / (scores[seen].std() or 1.0)
     if cases.all() or not cases.any():
         return logits, False
-    error = np.sqrt((len(cases) + 1) / (12 * cases.sum() * (~cases).sum()))
+    error = chance_auroc_error(int(cases.sum()), int((~cases).sum()))
     auroc = macro_auroc(logits[seen, None].astype(np.float32), cases[:, None].astype(np.int8))
     return (-logits, True) if auroc < 0.5 - risks * CLEARLY_REVERSED * error else (logits, False)
 
@@ -60,7 +60,7 @@ def _as_logits(scores: Scores, seen: Ints, cases: NDArray[np.bool_]) -> tuple[Sc
 def _write(file: PredictionsFile, cohort: Cohort, folder: Path) -> None:
     scores, labels, weights = _scores(file, cohort), cohort.labels(), cohort.label_weights()
     valid, test = cohort.rows("valid"), cohort.rows("test")
-    usable = ~np.isnan(scores) & (True if weights is None else weights > 0)
+    usable = ~np.isnan(scores) & ~cohort.unknown()
     usable[test] = False
     logits: Floats = np.zeros(scores.shape, np.float32)
     remarks = []

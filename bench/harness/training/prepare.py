@@ -5,8 +5,6 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
-
 from bench.core.cohort import SPLITS, Cohort
 from bench.core.errors import UserError
 from bench.harness.store import overlap
@@ -21,8 +19,7 @@ def check_trainable(cohort: Cohort, task: str) -> None:
     if cohort.missing:
         missing = ", ".join(cohort.missing)
         raise UserError(f"The labels of '{task}' need {missing}, which --data lacks.", "Add it, and run again.")
-    labels, weights = cohort.labels(), cohort.label_weights()
-    known = np.ones(labels.shape, np.bool_) if weights is None else weights > 0
+    labels, known = cohort.labels(), ~cohort.unknown()
     place = f" in {cohort.labels_file}" if cohort.labels_file else ""
     remedy = f"Give more patients or another split; `cohort --task {task}` shows what each rule left out."
     for split in SPLITS:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bench.core.cohort import Cohort
 from bench.core.examples import Ints
+from bench.utils.columns import with_column
 
 LEFT_OUT = "left out"
 
@@ -23,8 +24,7 @@ def with_share(cohort: Cohort, share: float) -> Cohort:
     for split in ("train", "valid"):
         rows = cohort.rows(split)
         splits[rows[_places(cohort, rows) >= share]] = LEFT_OUT
-    column = cohort.examples.column_names.index("split")
-    return replace(cohort, examples=cohort.examples.set_column(column, "split", pa.array(splits, pa.string())))
+    return replace(cohort, examples=with_column(cohort.examples, "split", pa.array(splits, pa.string())))
 
 
 def _places(cohort: Cohort, rows: Ints) -> NDArray[np.float64]:

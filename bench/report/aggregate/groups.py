@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 from bench.core.results import Board, GroundTruth
 from bench.report.aggregate.scored import ScoredBoard, number, sample_of, scores_of
 from bench.report.details import Division, Group, Score, SplitSummary, Tally
-from bench.report.metric_names import MAIN
+from bench.report.metric_names import GROUP_SCORES, MAIN
 from bench.scoring.bootstrap import Scorer
 from bench.scoring.metrics import Mask, Reals, ratio
 from bench.scoring.outputs import Sample
 
 MAX_GROUPS = 20
 """Of a column with more values, such as age in years, the most common. Every held-out group is shown."""
-GROUP_SCORES = (*MAIN, "sensitivity", "specificity", "precision", "oe_ratio")
 SLOPE = "calibration_slope"
 """It needs a fit of its own, which only a group with cases enough gets."""
 
