@@ -79,7 +79,7 @@ def read_options(
 
 
 def refuse_overwriting(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
-    """Under any name or link."""
+    """Refuse an output that is one of the inputs or another output, even under another name or through a link."""
     present = [path.expanduser() for path in inputs if path and path.expanduser().exists()]
     named = [output.resolve() for output in outputs if output]
     for output in filter(None, outputs):

@@ -24,7 +24,7 @@ _ENCODER, _MACHINE = "Language models", "Hardware"
 
 
 def _descriptions(given: list[str]) -> dict[str, str]:
-    """The label of a class has an = of its own, as in `stage=II`, so the last = divides."""
+    """The arguments of `--describe`. A label may hold an =, as `stage=II` does, so the text follows the last one."""
     shared.pairs("--describe", given)
     return {label.strip(): text for label, _, text in (item.rpartition("=") for item in given)}
 

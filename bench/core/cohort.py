@@ -159,7 +159,10 @@ class Cohort:
         )
 
     def _rates(self) -> tuple[float, ...]:
-        """A daily task trains on one example an admission, so only its validation examples are like new ones."""
+        """Each label's rate in examples like those that `predict` will meet.
+
+        A daily task trains on one example for each admission, so only its validation examples count.
+        """
         rows = self.rows("valid") if self.traits.daily else np.union1d(self.rows("train"), self.rows("valid"))
         weights = self.label_weights()
         known = np.ones_like(self.labels()[rows]) if weights is None else weights[rows]

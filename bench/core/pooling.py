@@ -21,7 +21,7 @@ def pooled_visits(folds: Sequence[Cohort]) -> pa.Table:
 
 
 def _as_labels(cohort: Cohort, fold: int) -> pa.Table:
-    """A censored outcome is written as it was given: its event, and its days."""
+    """One fold's examples as a table of labels. A censored outcome has two columns: its event and its days."""
     examples, labels, unknown = cohort.examples, cohort.labels(), cohort.unknown()
     columns = {name: examples[name] for name in ("patient_id", "visit_id", "time", "split")}
     columns["fold"] = pa.repeat(fold, len(examples))

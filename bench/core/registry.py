@@ -33,7 +33,7 @@ class Entry(Generic[Card]):
     """`module:Class`, `/path/to/file.py:Class`, or the path of an outcome's TOML file."""
     file: Path
     code: UserCode | None = None
-    """Of a user's file."""
+    """The snapshot of the user's code, if the entry comes from their own Python file."""
 
     def load(self) -> Any:
         return self.code.member(self.target.rpartition(":")[2]) if self.code else load_class(self.target)

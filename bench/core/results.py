@@ -83,7 +83,7 @@ class Row:
         return [key for fold in self.folds for key in fold.fits]
 
     def public(self) -> "Row":
-        """Without its local path and its keys."""
+        """The row without its local path and its keys, so that it may be published."""
         folds = tuple(RowFold(settings=fold.settings) for fold in self.folds)
         return replace(self, folds=folds, target="", timing="", shares=(), rules="", encoder_hash="")
 
@@ -113,7 +113,7 @@ class GroundTruth:
 
 @dataclass(frozen=True)
 class Count:
-    """Both are None where they are withheld."""
+    """A number of visits, and of the patients that they belong to. Both are None where they are withheld."""
 
     visits: int | None
     patients: int | None

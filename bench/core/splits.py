@@ -91,7 +91,7 @@ def _overridden(rows: pa.Table) -> tuple[str, ...]:
 
 
 class AllTest(Splitter):
-    """For `predict`."""
+    """Puts every row in the test set, for `predict` and `score`."""
 
     def split(self, rows: pa.Table) -> Split:
         return Split("predict", np.full(len(rows), "test", object))

@@ -34,7 +34,7 @@ class Work:
 
 
 def _megabytes(experiment: Experiment) -> tuple[float, float]:
-    """Of the whole source, unpacked, and of its text."""
+    """The unpacked size of the whole source, and that of its notes."""
     files = experiment.source.files
     sizes = {
         role: size_of(file) * (GZIP_RATIO if file.suffix == ".gz" else 1) / MEGABYTE for role, file in files.items()

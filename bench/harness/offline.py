@@ -47,7 +47,7 @@ def _copy_project(folder: Path) -> None:
 
 
 def _gather_model(name: str, role: Role, folder: Path) -> None:
-    """It goes in the layout of Hugging Face's cache, so that it is found by its name."""
+    """Copy a pretrained model in the layout of Hugging Face's cache, so that it is found by its name."""
     if Path(name).expanduser().is_dir():
         raise UserError(f"{name} is a folder already.", f"Copy it yourself, and give its path to `run {role.option}`.")
     snapshot = locate(name, role)
@@ -58,7 +58,7 @@ def _gather_model(name: str, role: Role, folder: Path) -> None:
 
 
 def _gather_models(encoders: Sequence[str], llms: Sequence[str], folder: Path) -> None:
-    """If no encoder is named, it takes those of the profiles that it can get."""
+    """Copy the named models. If no encoder is named, copy those of the profiles that can be fetched."""
     folder.mkdir()
     for name in encoders or [name for budget in PROFILES.values() for name in budget.encoders]:
         try:

@@ -59,7 +59,7 @@ def _llm_flags(llm: Pretrained, options: RunOptions) -> tuple[tuple[str, str], .
 
 
 def _check_ablations(models: Sequence[Entry[ModelCard]]) -> None:
-    """A board has one row of each name, and may hold any built-in model from an earlier run."""
+    """Refuse two rows of one name. Built-in models count too, since an earlier run may have put them on the board."""
     cards = {entry.card.name: entry.card for entry in (*MODELS.built_in().values(), *models)}.values()
     names = Counter([ENSEMBLE, *(row for card in cards for row in (card.name, *card.ablations))])
     if repeated := [name for name, count in names.items() if count > 1]:

@@ -87,7 +87,7 @@ def _describe(first: Experiment) -> None:
 
 
 def _outside_rows(plan: RunPlan, folds: list[Experiment]) -> Iterator[RowJobs]:
-    """They are made at once, so that a fault in a file is told before anything is trained."""
+    """The rows of `--predictions`. They are made first, so that a fault in a file is told before any training."""
     for name, path in plan.options.predictions.items():
         from bench.harness.training.outside import outside_row
 
@@ -95,7 +95,7 @@ def _outside_rows(plan: RunPlan, folds: list[Experiment]) -> Iterator[RowJobs]:
 
 
 def _check_costs(first: Experiment, pending: list[Job]) -> None:
-    """Once for each pretrained model and each input that it makes."""
+    """Refuse a pretrained model that would take days on this CPU. Each input that it makes is checked once."""
     from bench.learn.encoders import check_cost
 
     jobs = {(job.input, job.experiment.pretrained(job.input)): job for job in pending if isinstance(job, FeaturiseJob)}

@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 
 
 def _folds(files: Sequence[Path], read: ReadOptions, examples: pa.Table) -> Ints:
-    """From the first of these files that has a column `fold`, so that risks from different folds are never compared."""
+    """Each example's fold, from the first file with a column `fold`. Risks of different folds are never compared."""
     for file in (PredictionsFile.read(path, (), read) for path in files):
         folds = file.batch.stored("fold")
         if folds.null_count < len(folds):
@@ -92,7 +92,7 @@ def _row(store: Store, board: Manifest, name: str, folds: Sequence[Risks]) -> Ro
 
 
 def _for_labels(read: ReadOptions) -> ReadOptions:
-    """A MEDS file serves as labels too."""
+    """The reading options with MEDS's column names added, so that a MEDS file serves as labels too."""
     return replace(read, remembered=ReadOptions(MEDS_NAMES | {"labels": "boolean_value"}))
 
 

@@ -98,7 +98,7 @@ def _held_out(summary: Summary) -> list[Block]:
 
 
 def _alerts(summary: Summary) -> list[Block]:
-    """Of a board with one label, and without the intervals, which would not fit a terminal's width."""
+    """The table of alerts, if the board has one label. Its intervals would not fit a terminal, and are left out."""
     blocks = alert_tables.alert_blocks(summary) if len(summary.labels) == 1 and summary.enough else []
     return [
         replace(block, rows=[[number_and_interval(cell)[0] for cell in row] for row in block.rows])

@@ -35,7 +35,7 @@ def _sweep(curves: Curves) -> NDArray[np.float64]:
 
 
 def _from_table(summary: Summary, curves: Curves, name: str) -> float:
-    """NaN if it is withheld."""
+    """The score that the tables give for these curves' model and label. NaN if it is withheld."""
     row, at = summary.row(curves.model), [label.name for label in summary.labels].index(curves.label)
     value = row.each_label[name][at] if row and name in row.each_label else None
     return np.nan if value is None else value
@@ -53,7 +53,7 @@ def _roc(panel: Axes, summary: Summary, curves: Curves) -> Line2D:
 
 
 def _of_best(summary: Summary) -> list[Curves]:
-    """On the most common labels."""
+    """The best model's curves, on the most common labels."""
     own = {curves.label: curves for curves in summary.curves if curves.model == summary.best}
     return [own[label] for label in common_labels(summary) if label in own]
 

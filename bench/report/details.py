@@ -45,7 +45,10 @@ class CostSummary:
 
 @dataclass(frozen=True)
 class Group:
-    """It has no count of people: one can be in two groups, and the difference of such counts can be small."""
+    """The scores within one subgroup or subset.
+
+    It has no count of people: a person can be in two groups, so a difference of such counts could be small.
+    """
 
     name: str
     examples: int
@@ -135,7 +138,7 @@ class CalibrationCurve:
 
 @dataclass(frozen=True)
 class Curves:
-    """Of one model on one label."""
+    """How one model behaves on one label, across thresholds."""
 
     model: str
     label: str

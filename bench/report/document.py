@@ -31,7 +31,7 @@ class Table:
         return ["left" if column < self.words else "right" for column in range(len(self.columns))]
 
     def without_empty_columns(self) -> "Table":
-        """Of its columns of numbers."""
+        """The table without those of its columns of numbers that are empty in every row."""
         kept = [at < self.words or any(row[at] for row in self.rows) for at in range(len(self.columns))]
         return self._with(list(compress(range(len(kept)), kept)))
 

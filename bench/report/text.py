@@ -38,7 +38,7 @@ def absence(row: RowSummary) -> str:
 
 
 def mark(summary: Summary, row: RowSummary) -> str:
-    """A row that has no rival is not marked."""
+    """`=` for a row that could be the best, unless it is the only row."""
     return "=" if row.tied and len(summary.ranked) > 1 else ""
 
 

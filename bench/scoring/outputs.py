@@ -100,7 +100,7 @@ class Outputs:
 
     @classmethod
     def of(cls, stored: Predictions) -> "Outputs":
-        """Seeds that all give the same outputs are scored once."""
+        """The outputs of a row's stored predictions. If all seeds give the same, only one is kept."""
         parts = stored.logits, stored.risks, stored.thresholds
         ranks, risks, thresholds = (np.array([part(seed) for seed in stored.seeds]) for part in parts)
         same = all((part == part[0]).all() for part in (ranks, risks, thresholds))

@@ -9,12 +9,12 @@ from bench.scoring.uncertainty import Z
 
 
 def for_oe_ratio(rate: float, width: float) -> float:
-    """For an O:E ratio near 1."""
+    """The people needed for an interval of this width around an O:E ratio near 1."""
     return float((1 - rate) / rate / (np.arcsinh(width / 2) / Z) ** 2)
 
 
 def for_auroc(rate: float, auroc: float, width: float) -> float:
-    """Newcombe's variance, solved for the size."""
+    """The people needed for an interval of this width around the AUROC, from Newcombe's variance."""
     spread, shape = auroc * (1 - auroc), (1 - auroc) / (2 - auroc) + auroc / (1 + auroc)
     square, linear, constant = _variance(width) * rate * (1 - rate), spread * shape / 2, spread * (1 - shape)
     return float((linear + np.sqrt(linear**2 + 4 * square * constant)) / (2 * square))

@@ -26,7 +26,7 @@ _NUMBER = r"^(?P<number>\d{1,9}(?:\.\d+)?)\pL*$"
 
 @dataclass(frozen=True)
 class FoundMentions:
-    """In reading order. The entry of a span is its concept's place in `names`."""
+    """A batch's mentions in reading order. The entry of a span is its concept's place in `names`."""
 
     cues: Cues
     spans: Spans

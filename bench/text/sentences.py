@@ -22,7 +22,7 @@ NARROWEST_WRAP = 30
 
 @dataclass(frozen=True)
 class Sentences:
-    """Masks over the tokens."""
+    """The sentences of a batch, as masks over its tokens."""
 
     starts: Bools
     items: Bools

@@ -15,7 +15,7 @@ _STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/")
 
 @contextmanager
 def new_file(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """Readers see the old file or the new one."""
+    """A file to write, which replaces `path` once it is whole. Readers see the old file or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
         draft = Path(folder, "draft")

@@ -34,7 +34,7 @@ def load_predictions(results: Cache, row: Row, split: str) -> Predictions:
 
 
 def _with_shares(results: Cache, row: Row, whole: Predictions) -> Predictions:
-    """With those shares of its learning curve whose fits are still there."""
+    """The predictions with the points of the row's learning curve. A point whose fits are gone is left out."""
     rows = {own.share: _checked(results, replace(row, folds=own.folds)) for own in row.shares}
     return replace(whole, shares={at: load_predictions(results, own, "test") for at, own in rows.items() if own.folds})
 

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def _fingerprints(results: Cache, manifest: Manifest) -> tuple[list[str], list[str]]:
-    """Of each fold's examples with their notes, and of their structured data."""
+    """For each fold, a hash of its examples with their notes; and for each, a hash of its structured data."""
     folds = [read_cohort_info(results, key) for key in manifest.ground_truth if results.has(GROUND_TRUTH, key)]
     return [fold.fingerprint for fold in folds], [fold.events_fingerprint for fold in folds]
 

@@ -35,7 +35,7 @@ def execute(job: Job) -> Failure | None:
 
 
 def record_failure(job: Job, reason: str, details: str = "") -> None:
-    """`details` stays in the private store."""
+    """Keep a failure for `status`. `details` may quote the data, so it stays in the private store."""
     with suppress(OSError):
         record = {"reason": reason, "details": details.splitlines()}
         write_atomically(failure_path(job.experiment.store, job.key), to_json(record))

@@ -64,7 +64,7 @@ def _end_with_parent() -> None:
 
 
 def _free_gpu_memory() -> None:
-    """An idle worker keeps no memory from the others that share its GPU, or from a timed fit."""
+    """Release what torch has cached, so that other workers on this GPU, and timed fits, have its memory."""
     if torch := sys.modules.get("torch"):
         gc.collect()
         torch.cuda.empty_cache()

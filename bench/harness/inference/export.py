@@ -67,7 +67,7 @@ def _copy(source: Path, parts: tuple[str, ...], folder: Path) -> None:
 
 
 def _copy_featurisers(run: StoredRun, draft: Cache) -> set[str]:
-    """Gives their terms. Folds that share a frozen encoder share it in the export too."""
+    """Copy the featurisers, and return their terms. Folds that share a frozen encoder share its copy too."""
     terms, copies = set[str](), dict[int, Path]()
 
     def copy_file(source: str, to: str) -> None:

@@ -72,7 +72,7 @@ def _unseen(scored: ScoredData, results: Cache) -> ScoredData | None:
 
 
 def _write_seed(scored: ScoredData, seed: int, folder: Path) -> None:
-    """The risks are calibrated already."""
+    """Store one seed's risks as a fit. They are calibrated already, so they are kept as they are."""
     thresholds = scored.fitted.thresholds()[seed].tolist()
     write_fit(
         folder, FitReport(scored.cost), Calibration.of_risks(thresholds), {"test": (scored.seed_risks[seed], None)}

@@ -19,7 +19,7 @@ from bench.utils.cache import Cache
 
 @dataclass(frozen=True)
 class ScoredData:
-    """Its files last as long as the `Predictor.score` that gave it."""
+    """A cohort with its risks. Its files are deleted when the `Predictor.score` that gave it ends."""
 
     fitted: FittedRow
     cache: Cache

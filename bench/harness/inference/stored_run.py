@@ -94,7 +94,7 @@ class StoredRun:
         return cls(Cache(folder), parse_manifest(export["manifest"]), export["name"], layout, export["texts_hash"])
 
     def _agreeing(self, task: str | None, model: str | None) -> "StoredRun":
-        """An export names its own task and model. A file's card is compared only where the file is needed."""
+        """Refuse a task or model that is not the export's own. One that is given as a file is checked when used."""
         for option, given, own in (("--task", task, self.manifest.metadata.task), ("--model", model, self.name)):
             if given and not names_a_file(given) and given.lower() != own.lower():
                 raise UserError(f"The export's {option[2:]} is '{own}', not '{given}'.", f"Leave {option} out.")

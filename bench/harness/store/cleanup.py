@@ -12,7 +12,7 @@ from bench.harness.store.manifest import all_manifests, manifest_path
 
 
 def size_of(path: Path) -> int:
-    """Folds share files through hard links, which count once."""
+    """The bytes of a file or folder. Folds share files through hard links, and such a file counts once."""
     stats = (file.stat() for file in (path, *path.rglob("*")) if file.is_file())
     return sum({stat.st_ino: stat.st_size for stat in stats}.values())
 

@@ -51,7 +51,7 @@ def has_cohort(store: Store, key: str) -> bool:
 
 
 def load_cohort(store: Store, key: str) -> Cohort:
-    """The tables are mapped, not read."""
+    """Read what `save_cohort` wrote. The tables are mapped from disk, and not copied into memory."""
     import pyarrow as pa
 
     folder = store.results.path(COHORTS, key)

@@ -103,6 +103,6 @@ def read_ground_truth(results: Cache, keys: Sequence[str], split: str) -> Ground
 
 
 def read_training(results: Cache, keys: Sequence[str]) -> GroundTruth | None:
-    """None where the training examples were not kept."""
+    """The labels and subgroups of the training examples, or None if they were not kept."""
     kept = (stored(results, GROUND_TRUTH, keys[0]) / "train.npz").is_file()
     return read_ground_truth(results, keys, "train") if kept else None

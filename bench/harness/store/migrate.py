@@ -35,14 +35,14 @@ def manifest(stored: Stored) -> Stored:
 
 
 def _row(name: str, stored: Stored) -> Stored:
-    """Its results were at the top, since there was one fold. Only notes could be read."""
+    """A row of format 1 had one fold, whose fields stood in the row itself. It could read only notes."""
     stored = stored | {"target": FORMAT_1_MODELS.get(stored["target"], stored["target"])}
     folds = [stored] if stored["fits"] else []
     return stored | {"model": name, "folds": folds, "reads": None if stored["control"] else "notes"}
 
 
 def _read_options(flags: str) -> Stored:
-    """They were kept only as the command line that makes the board again, which an export lacks."""
+    """Format 1 kept the reading options only in the board's command line. An export has none."""
     options = list(pairwise(shlex.split(flags)))
     columns = dict(value.split("=", 1) for option, value in options if option == "--column")
     last = dict(options)
@@ -57,7 +57,7 @@ def cohort_info(stored: Stored) -> Stored:
 
 
 def ground_truth(stored: Stored) -> Stored:
-    """Each id was a person."""
+    """Format 1 had no column `person`: each patient id was one person."""
     return {"person": stored["patient_id"]} | stored
 
 
@@ -112,7 +112,7 @@ def model_files(target: str, folder: Path) -> Iterator[Path]:
 
 
 def published_board(stored: Stored) -> Stored:
-    """Enough for the index and the HTML page. Its figures are files already, and it had no differences to show."""
+    """A published board of format 1, with as much as the index and the HTML page need. Its figures stay as files."""
     if stored["format"] != 1:
         return stored
 

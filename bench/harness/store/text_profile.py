@@ -11,7 +11,7 @@ PROFILES = "text-profiles"
 
 
 def keep_profile(results: Cache, key: str, cohort: Cohort, cache: Cache) -> None:
-    """`key` is that of the first fold's ground truth."""
+    """Learn and store the profile, under the key of the first fold's ground truth."""
     results.build(PROFILES, key, lambda folder: TextProfile.learn(cohort, cache).save(folder))
 
 

@@ -47,7 +47,7 @@ def cohorts_key(cache: Cache, task: Entry[TaskCard], source: Source, options: Ta
 
 
 def check_unchanged(experiment: Experiment) -> None:
-    """What was made from an edited file must not be stored under the key of the file as it was."""
+    """Refuse to go on if an input was edited during the run, since the result would be stored under the old key."""
     task = experiment.task
     if cohorts_key(experiment.store.cache, task, experiment.source, experiment.options) != experiment.cohorts_key:
         raise UserError(f"The data, terminology or code of '{task.card.name}' changed during the run.", "Run it again.")
@@ -66,7 +66,7 @@ def build_cohort(task: Entry[TaskCard], records: Records, options: TaskOptions) 
 
 
 def cohort_of(experiment: Experiment) -> Cohort:
-    """All of a run's jobs read the cohort that it began with, whatever is edited meanwhile."""
+    """The fold's stored cohort, built if need be. So every job reads the same one, whatever is edited meanwhile."""
     store, key = experiment.store, experiment.key
 
     def make(folder: Path) -> None:

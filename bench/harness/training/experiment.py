@@ -45,7 +45,7 @@ class Experiment:
         return digest(self.cohorts_key, self.options.fold)
 
     def info(self) -> CohortInfo:
-        """It is known once the cohort has been prepared."""
+        """The description of this fold's cohort, which must have been prepared."""
         return read_cohort_info(self.store.results, self.key)
 
     def folds(self) -> list["Experiment"]:

@@ -34,7 +34,7 @@ def _checked(logits: Floats | None, examples: Examples, labels: int, source: str
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules: int) -> ThreadpoolController:
-    """Finding the libraries' pools takes longer than one patient's prediction. Only an import can add one."""
+    """The libraries' thread pools. Finding them is slow, so it is repeated only when the number of modules changes."""
     return ThreadpoolController()
 
 
@@ -64,7 +64,10 @@ class FittedModel:
 
 
 def train(model_class: type[Model], context: FitContext, splits: SplitExamples, settings: Settings) -> FittedModel:
-    """A model that cross-fits learns from the validation examples too, and is calibrated on all of its examples."""
+    """Fit a model and calibrate it.
+
+    A model that cross-fits learns from the validation examples too, and is calibrated on all of its examples.
+    """
     model, valid, count = model_class(settings, context), splits.valid, splits.valid.y.shape[1]
     pooled = splits.pooled if model.card.cross_fits else None
     learning, held = (splits.train, valid) if pooled is None else (pooled, valid.take(np.arange(0)))

@@ -145,7 +145,7 @@ def _strongest(leaks: Iterable[Leak]) -> list[Leak]:
 
 
 def find_leaks(cohort: Cohort) -> tuple[Leak, ...]:
-    """The strongest few for each label."""
+    """The inputs that nearly give a label away: the strongest few of each kind, for each label."""
     rows, samples = _samples(cohort)
     if not samples:
         return ()

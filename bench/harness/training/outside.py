@@ -30,7 +30,7 @@ CLEARLY_REVERSED = 3.0
 
 
 def _scores(file: PredictionsFile, cohort: Cohort) -> Scores:
-    """The training examples may be left out of the file, but only all together."""
+    """[examples, labels] from the file. It must have every example, or all but the training examples."""
     scores, train = file.scores(file.rows_of(cohort.examples)), cohort.rows("train")
     if np.isnan(scores[train]).all():
         file.refuse_missing(np.delete(scores, train, 0), "validation and test examples")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 class ResourceMonitor:
-    """Measures from its making. On a GPU it waits for queued work before it reads the clock."""
+    """Measures time and peak memory from when it is made. On a GPU it waits for queued work to end first."""
 
     def __init__(self, device: str) -> None:
         # A model that has not imported torch by now does not use the GPU through it.

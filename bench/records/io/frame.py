@@ -31,7 +31,7 @@ def _column(column: pd.Series, name: str) -> pa.Array:
 
 
 def _arrow(frame: Any, name: str) -> pa.Table:
-    """An index that has a name is a column like any other."""
+    """A DataFrame, or anything that Arrow can read, as a table. An index that has a name becomes a column."""
     if isinstance(frame, pd.DataFrame):
         levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
         columns = [*((level, frame.index.get_level_values(level).to_series()) for level in levels), *frame.items()]
@@ -46,7 +46,7 @@ def _arrow(frame: Any, name: str) -> pa.Table:
 
 
 def parquet_bytes(frame: Any, name: str) -> pa.Buffer:
-    """The same content gives the same bytes. `name` is the table's, for messages."""
+    """A frame as Parquet. The same content gives the same bytes. `name` is the table's, for messages."""
     sink = pa.BufferOutputStream()
     pq.write_table(_arrow(frame, name).replace_schema_metadata(), sink, write_statistics=False)
     return sink.getvalue()

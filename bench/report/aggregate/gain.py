@@ -51,7 +51,7 @@ def _best_by_fold(validation: Board, reads: str) -> list[str]:
 
 
 def _auroc(scored: ScoredBoard, by_fold: Sequence[str]) -> Estimate:
-    """Of the row that takes each fold's outputs from the model named for it."""
+    """The AUROC of a row that takes each fold's outputs from the model that is named for that fold."""
     if len(set(by_fold)) == 1:
         return scored.rows[by_fold[0]].estimates["auroc"]
     sources = [scored.rows[model].outputs.ranks for model in by_fold]

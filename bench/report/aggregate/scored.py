@@ -28,7 +28,7 @@ def spread(values: Sequence[float] | Reals) -> Score:
 
 
 def describe(estimates: Estimates, sample: Sample) -> Scores:
-    """With intervals if the sample has cases enough."""
+    """The estimates as scores. They have intervals if the sample has cases enough."""
     scores = {name: spread(estimate.by_seed) for name, estimate in estimates.items()}
     for name, score in scores.items():
         if sample.enough and score.mean is not None:
@@ -78,7 +78,7 @@ class ScoredBoard:
         return macro_estimates(self.scorer.score(outputs, names), self.sample)
 
     def score(self, outputs: Outputs) -> ScoredRow:
-        """At the user's threshold, if the board has one."""
+        """Every score of one row's outputs, at the user's threshold if the board has one."""
         sample, threshold = self.sample, self.metadata.threshold
         outputs = outputs.at(threshold) if threshold else outputs
         columns = self.scorer.score(outputs, self.names)

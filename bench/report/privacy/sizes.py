@@ -11,7 +11,7 @@ HIDDEN = Count(None, None)
 
 
 def withhold_sizes(summary: Summary, people: int) -> Summary:
-    """`people` is how many the scored split has."""
+    """The summary without its small counts. `people` is the number of people in the scored split."""
     metadata = _withhold_flow(summary.metadata, few(people))
     unused = {cause: None if few(rows or 0) else rows for cause, rows in metadata.unused_rows.items()}
     summary = replace(summary, metadata=replace(metadata, unused_rows=unused))

@@ -24,7 +24,7 @@ Hidden = Mapping[str, set[str]]
 
 
 def withhold(summary: Summary, scored: ScoredBoard) -> Summary:
-    """For a board none of whose labels is small as a whole."""
+    """The public part of a summary. Labels that are too small as a whole must have been taken out already."""
     sample, truth, rank_by = scored.sample, scored.board.truth, summary.metadata.rank_by
     # Two of these scores would give a confusion matrix away. One is needed, to rank by.
     rates = set(OF_ALERTS) - {rank_by if rank_by in OF_ALERTS else "mcc"}

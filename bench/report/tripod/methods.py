@@ -13,7 +13,7 @@ BlocksByItem = dict[str, list[Block]]
 
 
 def methods(summary: Summary) -> BlocksByItem:
-    """How a model was built is known only where this board's own run trained it."""
+    """What to say under each item. How a model was built is known only if this board's own run trained it."""
     metadata, best = summary.metadata, summary.row(summary.best)
     by_item = _data(summary) | _evaluation(summary)
     if best and best.row.trained_here:

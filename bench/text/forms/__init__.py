@@ -16,7 +16,7 @@ from .tables import empty_rows, refused_columns
 
 
 class Forms(NamedTuple):
-    """Positions of tokens."""
+    """What a batch's forms say, as positions of tokens."""
 
     refused: Ints
     """The labels and options that the form says no to, or leaves empty."""

@@ -22,7 +22,7 @@ class Box(NamedTuple):
 
 
 def _glyphs(layout: Layout, name: str) -> Spans:
-    """In bytes, as are the other shapes. The entry is 1 for a ticked box."""
+    """The glyphs of one list of the rules. Spans of shapes are in bytes, and the entry is 1 for a ticked box."""
     symbols, listed = layout.tokens.characters.symbols, layout.cues.rules.listed(f"forms.{name}")
     start, end, _ = symbols.take(np.isin(symbols.entry, [ord(glyph[0]) for glyph in listed]))
     return Spans(start, end, np.full(len(start), name == "ticked", np.int64))
@@ -62,7 +62,7 @@ def _underscores(layout: Layout, crosses: Ints) -> Spans:
 
 
 def find_boxes(layout: Layout) -> list[Box]:
-    """In reading order."""
+    """Every check box of the batch, in reading order."""
     tokens, crosses = layout.tokens, layout.cues.phrases("forms.crosses").start
     ticks, bullets = _glyphs(layout, "ticked"), _glyphs(layout, "bullets")
     bullets = bullets.take(np.isin(tokens.lines.of(bullets.start), tokens.lines.of(ticks.start)))

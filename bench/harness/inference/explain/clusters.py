@@ -14,7 +14,7 @@ SAMPLED_EXAMPLES = 2000
 
 
 def clusters_of(scored: ScoredData, examples: Ints) -> Ints | None:
-    """By the first fit, since each fit numbers its clusters in its own way. An ensemble has none."""
+    """Each example's cluster in the first fit, since each fit numbers its own. An ensemble has none."""
     fit = scored.fitted.fits[0][0]
     if fit.members or not len(examples):
         return None

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def _times(column: pa.ChunkedArray, rows: Ints) -> list[str]:
-    """To the minute, or empty."""
+    """The times of these rows as text, to the minute. A missing time is empty."""
     times = np.datetime_as_string(column.take(rows).to_numpy(), "m").tolist()
     return [time.replace("NaT", "").replace("T", " ") for time in times]
 
@@ -53,7 +53,7 @@ def _notes(scored: ScoredData, steps: Ints) -> dict[int, Note]:
 def _records(
     scored: ScoredData, patients: Patients, explained: Ints, drivers: Mapping[tuple[int, int], Drivers]
 ) -> list[ExplainedPatient]:
-    """`drivers` are by example and label."""
+    """What the page shows of each explained patient. The keys of `drivers` are an example and a label."""
     notes = _notes(scored, np.array(sorted({step.step for one in drivers.values() for step in one.steps}), np.int64))
     examples = patients.examples.take(explained)
     times, clusters = _times(scored.cohort.examples["time"], examples.values), clusters_of(scored, examples.values)

@@ -40,7 +40,7 @@ class Weights:
 
 
 def distinct_fits(fitted: FittedRow) -> list[StoredFit]:
-    """Every fold of the first seed comes before the other seeds."""
+    """Each of the row's fits once. Every fold of the first seed comes before the other seeds."""
     return list(dict.fromkeys(chain(*fitted.fits)))
 
 
