@@ -160,14 +160,24 @@ def as_split_files_in_a_zip(folder):
     first, second = rest.split("2,2,2020-02-02")
     with zipfile.ZipFile(folder.with_suffix(".zip"), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in (TABLES | VOCABULARY).items():
-            archive.writestr(f"cdm/{name if name != 'note' else 'note_nlp'}.csv", text)
-        archive.writestr("cdm/note_001.csv", f"{header}\n{first}")
-        archive.writestr("cdm/note_002.csv.gz", gzip.compress(f"{header}\n2,2,2020-02-02{second}".encode()))
-        archive.writestr("__MACOSX/cdm/._note.csv", "\0\5")
+            archive.writestr(f"cohort/{name if name != 'note' else 'note_nlp'}.csv", text)
+        archive.writestr("cohort/note_001.csv", f"{header}\n{first}")
+        archive.writestr("cohort/note_002.csv.gz", gzip.compress(f"{header}\n2,2,2020-02-02{second}".encode()))
+        archive.writestr("__MACOSX/cohort/._note.csv", "\0\5")
     return folder.with_suffix(".zip")
 
 
-@pytest.mark.parametrize("save", [as_tabs_in_capitals, as_split_parquet, as_split_files_in_a_zip])
+def as_a_zip_beside_its_content(folder):
+    with zipfile.ZipFile(folder / "download.zip", "w") as archive:
+        archive.write(folder / "note.csv", "note.csv")
+        archive.write(folder / "concept.csv", "concept.csv")
+    (folder / "concept.csv").unlink()
+    return folder
+
+
+@pytest.mark.parametrize(
+    "save", [as_tabs_in_capitals, as_split_parquet, as_split_files_in_a_zip, as_a_zip_beside_its_content]
+)
 def test_any_way_of_saving_gives_the_same_notes(tmp_path, save):
     assert select(records_at(save(written(tmp_path / "site", TABLES | VOCABULARY))), NOTES, "notes") == READ_NOTES
 

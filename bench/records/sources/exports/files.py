@@ -3,7 +3,7 @@
 import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -30,11 +30,16 @@ class ExportFile:
     """Its path within the folder or the zip."""
     path: Path
     """The file itself, or the zip that holds it."""
+    size: int
     open: Callable[[], IO[bytes]]
 
     @property
     def zipped(self) -> bool:
         return _is_zip(self.path)
+
+    def is_among(self, paths: Iterable[Path]) -> bool:
+        """Whether one of these files is this one unpacked, to judge by its name and size."""
+        return any(path.name == self.name.name and path.stat().st_size == self.size for path in paths)
 
 
 RoleOf = Callable[[ExportFile], str | None]
@@ -77,7 +82,7 @@ def _members(path: Path) -> Iterator[ExportFile]:
         for member in sorted(archive.infolist(), key=lambda member: member.filename):
             name = PurePosixPath(member.filename.replace("\\", "/").lstrip("/"))
             if member.file_size and not any(map(_is_hidden, name.parts)):
-                yield ExportFile(name, path, partial(archive.open, member))
+                yield ExportFile(name, path, member.file_size, partial(archive.open, member))
 
 
 def _with_roles(path: Path, role_of: RoleOf) -> list[tuple[str, ExportFile]]:
@@ -87,11 +92,12 @@ def _with_roles(path: Path, role_of: RoleOf) -> list[tuple[str, ExportFile]]:
     for file in _files_at(path):
         if _is_zip(file):
             files += _members(file)
-        elif file.stat().st_size:
-            files.append(ExportFile(PurePosixPath(file.relative_to(top).as_posix()), file, partial(file.open, "rb")))
+        elif size := file.stat().st_size:
+            name = PurePosixPath(file.relative_to(top).as_posix())
+            files.append(ExportFile(name, file, size, partial(file.open, "rb")))
     found = [(role, file) for file in files if (role := role_of(file))]
-    loose = {(role, file.name.name) for role, file in found if not file.zipped}
-    return [(role, file) for role, file in found if not (file.zipped and (role, file.name.name) in loose)]
+    loose = [file.path for _, file in found if not file.zipped]
+    return [(role, file) for role, file in found if not (file.zipped and file.is_among(loose))]
 
 
 def _has_own_tables(path: Path, exported: set[Path]) -> bool:
@@ -127,11 +133,7 @@ def _zipped(source: Source, role_of: RoleOf) -> Iterator[tuple[str, ExportFile]]
     for key, path in source.files.items():
         if key.startswith(f"{ARCHIVE}:"):
             found = find_files(path, role_of)
-            yield from ((role, file) for role, file in found if not _is_unpacked(role, file, source))
-
-
-def _is_unpacked(role: str, file: ExportFile, source: Source) -> bool:
-    return any(key.startswith(f"{role}:") and path.name == file.name.name for key, path in source.files.items())
+            yield from ((role, file) for role, file in found if not file.is_among(source.files.values()))
 
 
 def roles_of(source: Source, role_of: RoleOf) -> list[str]:

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 
 import msgspec
@@ -68,11 +68,11 @@ def _rank(attachment: Attachment) -> int:
     return len(PREFERRED) if rank is None else rank
 
 
-def best_text(attachments: Iterable[Attachment]) -> tuple[bytes | str, str | None]:
+def best_text(attachments: Sequence[Attachment]) -> tuple[bytes | str, str | None]:
     """What `text_of` gives for the best attachment that can be read. If none can, also the URL of the best that has
     one, as it may name a Binary of the same export."""
     cause, url = None, None
-    for attachment in sorted(attachments, key=_rank):
+    for attachment in sorted(attachments, key=_rank) if len(attachments) > 1 else attachments:
         if attachment.data:
             if isinstance(text := text_of(attachment.content_type, attachment.data), bytes):
                 return text, None

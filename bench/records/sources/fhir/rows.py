@@ -1,6 +1,7 @@
 """Each resource as rows of the flat tables that `tables` then joins. References and times are still as written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from bench.records.sources.exports.rules import SUMMARY_LOINC
@@ -65,6 +66,7 @@ def encounter(one: fhir.Encounter) -> Row:
     )
 
 
+@lru_cache(4096)
 def _kind(kind: fhir.Concept, categories: tuple[fhir.Concept, ...]) -> Row:
     """Whether a note's code is a discharge summary's, its name, and all else that it is called."""
     names = [concept.name for concept in (kind, *categories)]
@@ -78,8 +80,13 @@ def _with_text(row: Row, text: bytes | str, url: str | None = None) -> WithText:
     return (*row, None, hash(text.strip())), text
 
 
-def _fault(text: bytes | str, *statuses: str | None) -> str | None:
-    return next(filter(None, map(_FAULTS.get, statuses)), text if isinstance(text, str) else None)
+def _fault(text: bytes | str, status: str | None = None, doc_status: str | None = None) -> str | None:
+    return _FAULTS.get(status) or _FAULTS.get(doc_status) or (text if isinstance(text, str) else None)
+
+
+def _created(attachments: Iterable[fhir.Attachment]) -> str | None:
+    times = [attachment.creation for attachment in attachments if attachment.creation]
+    return max(times) if times else None
 
 
 def document(one: fhir.DocumentReference) -> WithText:
@@ -87,12 +94,11 @@ def document(one: fhir.DocumentReference) -> WithText:
     text, url = best_text(attachments)
     fault = _fault(text, one.status, one.doc_status)
     visits = context.encounter if isinstance(context.encounter, tuple) else (context.encounter,)
-    created = max(filter(None, (attachment.creation for attachment in attachments)), default=None)
     row = (
         *(fault, target(one.subject, "Patient"), target(visits[0], "Encounter") if visits else None),
-        *(created, one.date, context.period.start, context.period.end, one.doc_status == "amended"),
+        *(_created(attachments), one.date, context.period.start, context.period.end, one.doc_status == "amended"),
         *_kind(one.type, one.category),
-        [target(other.target, "DocumentReference") for other in one.relates_to if other.code == "replaces"],
+        [target(other.target, "DocumentReference") for other in one.relates_to if other.code == "replaces"] or None,
     )
     return _with_text(row, text, url)
 
@@ -106,12 +112,11 @@ def report(one: fhir.DiagnosticReport) -> WithText:
     if isinstance(text, str) and one.conclusion and one.conclusion.strip():
         text = one.conclusion.encode()
     fault = _fault(text, one.status)
-    created = max(filter(None, (attachment.creation for attachment in one.presented_form)), default=None)
     changed = one.status in ("amended", "corrected", "appended") and not one.issued
     row: Row = (
         *(fault, target(one.subject, "Patient"), target(one.encounter, "Encounter")),
-        *(created, one.issued, one.effective_period.start, _effective(one), changed),
-        *(*_kind(one.code, one.category), []),
+        *(_created(one.presented_form), one.issued, one.effective_period.start, _effective(one), changed),
+        *(*_kind(one.code, one.category), None),
     )
     return _with_text(row, text, url)
 

@@ -15,6 +15,7 @@ _ONLY_OMOP = (
     *("concept_ancestor", "cdm_source"),
 )
 TABLES = (*_ONLY_OMOP, "person", "death", "note", "measurement", "observation", "cohort", "concept")
+_PART = re.compile(r"\d|^(part|data)")
 GIVEN_COHORT = "cohort:./"
 _NAME = re.compile(
     rf"(?:\w+\.|cdm_|omop_)?(?P<table>{'|'.join(TABLES)})"  # it may have its schema in front
@@ -26,8 +27,12 @@ def table_of(file: ExportFile) -> str | None:
     """`NOTE.csv`, `note_002.csv.gz` and `note/part-0.parquet` all hold `note`."""
     if format_of(Path(file.name.name)) not in ("delimited", "parquet", "json"):
         return None
-    names = (plain_name(Path(name)).stem for name in reversed(file.name.parts))
-    return next((named["table"] for named in map(_NAME.fullmatch, names) if named), None)
+    own, *folders = (plain_name(Path(name)).stem for name in reversed(file.name.parts))
+    if named := _NAME.fullmatch(own):
+        return named["table"]
+    # A whole export may lie in a folder such as cohort/, whose other tables are no parts of that one.
+    whole = (named for named in map(_NAME.fullmatch, folders) if named and not named["part"])
+    return next((named["table"] for named in whole), None) if _PART.search(own) else None
 
 
 def _refuse_copies(files: list[tuple[str, ExportFile]]) -> None:
