@@ -6,7 +6,7 @@ NOTERISK_SPEED_MODELS and NOTERISK_SPEED_PATIENTS choose the models and the usua
 import os
 import time
 from collections import defaultdict
-from functools import cache
+from functools import cache, partial
 from statistics import median
 
 import pytest
@@ -14,11 +14,12 @@ from tabulate import tabulate
 
 from bench import api
 from tests.benchmarks.sized_data import SIZES, one_record, read, write, write_sizes
-from tests.harness.support import bench
+from tests.harness import support
 
 MODELS = os.environ.get("NOTERISK_SPEED_MODELS", "tfidf-lr,history-xgboost,combined").split(",")
 PATIENTS = int(os.environ.get("NOTERISK_SPEED_PATIENTS", 700))
 ONE_FIT = "--profile", "quick", "--trials", 0, "--seeds", 1, "--folds", 1, "--workers", 1
+bench = partial(support.bench, timeout=None)
 
 
 def seconds(work, *arguments, **options):

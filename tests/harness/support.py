@@ -144,9 +144,9 @@ def launch(*arguments, **options):
     )
 
 
-def bench(*arguments, status=0, **options):
+def bench(*arguments, status=0, timeout=600, **options):
     process = launch(*arguments, **options)
-    out, err = process.communicate(timeout=600)
+    out, err = process.communicate(timeout=timeout)
     assert process.returncode == status, err
     return subprocess.CompletedProcess(arguments, status, out, err)
 
