@@ -15,7 +15,6 @@ from bench.harness.store.cohort_files import COHORTS, has_cohort, kept_events, l
 from bench.harness.training.experiment import Experiment
 from bench.records import read
 from bench.text import rules_key
-from bench.text.markup.notes import with_plain_notes
 from bench.utils.cache import Cache, digest
 
 
@@ -55,6 +54,8 @@ def check_unchanged(experiment: Experiment) -> None:
 
 def build_cohort(task: Entry[TaskCard], records: Records, options: TaskOptions) -> Cohort:
     """From records to a cohort, for `run`, `cohort` and `predict` alike."""
+    from bench.text.markup.notes import with_plain_notes
+
     cohort: Cohort = task.load()().build(with_plain_notes(records), options)
     asked = options.split_by or options.split_date or (options.folds or 1) > 1
     if asked and not (options.trained_on or cohort.split_kind or cohort.folds > 1):

@@ -15,13 +15,17 @@ from bench.utils.cache import Cache, digest
 SYNTHETIC_FORMATS = ("mimic3", "mimic4", "n2c2", "tables")
 DEFAULT_FORMATS = ("mimic3", "n2c2")
 """What `--task all` runs on without `--data`."""
+DEFAULT_PATIENTS = {"mimic3": 1800}
+"""More than `synth` writes by default, so that the tenth that is tested can tell models apart."""
 
 
 def _synthetic(kind: str, cache: Cache) -> Source:
-    def write(folder: Path) -> None:
-        import_module("bench.records.synthetic").write(folder / kind, kind)
+    patients = DEFAULT_PATIENTS.get(kind)
 
-    return recognise([cache.build("synthetic", digest(versions.SYNTHETIC, kind), write) / kind])[0]
+    def write(folder: Path) -> None:
+        import_module("bench.records.synthetic").write(folder / kind, kind, patients)
+
+    return recognise([cache.build("synthetic", digest(versions.SYNTHETIC, kind, patients), write) / kind])[0]
 
 
 def _reads(task: TaskCard, source: Source, cache: Cache) -> bool:
