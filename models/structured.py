@@ -6,7 +6,7 @@ from bench.core.examples import Examples
 from bench.core.model import ModelCard
 
 from .classic.members import Member
-from .classic.table import Table, table_regressions, table_trees
+from .classic.table import Table, table_regressions
 from .classic.table_model import TableModel
 
 
@@ -25,14 +25,13 @@ class StructuredLogisticRegression(TableModel):
 
 
 class StructuredXgboost(TableModel):
+    """It is `combined` without the notes. Over trees alone, `combined` would gain even from notes that add nothing."""
+
     card = ModelCard(
         name="structured-xgboost",
-        summary="Boosted trees on structured data alone",
+        summary="Boosted trees, stacked with the regressions, on structured data alone",
         inputs=("structured",),
         seeded=False,
         weighted=True,
         cross_fits=True,
     )
-
-    def members(self, table: Table, train: Examples, label: int) -> Sequence[Member]:
-        return table_trees(table, train, label, self.context.threads)

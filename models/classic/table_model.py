@@ -20,8 +20,8 @@ from .table import Table, table_regressions, table_trees
 class TableModel(StackedModel):
     """logits = x W + b + trees(x), where x is `Examples.structured`.
 
-    `combined` holds all of these members, and each structured baseline one kind. So what `combined` gains over the
-    baselines does not come from a better way of fitting them.
+    `combined` holds all of these members, and so does `structured-xgboost`. So what `combined` gains over that does
+    not come from a better way of fitting them.
     """
 
     def members(self, table: Table, train: Examples, label: int) -> Sequence[Member]:
