@@ -37,6 +37,17 @@ def test_a_total_that_falls_with_risk_is_ranked_and_calibrated(tables, out):
         api.predict(tables[0], "custom", "braden", out)
 
 
+def test_the_ensemble_blends_rows_that_cross_fit_and_leaves_out_those_made_elsewhere(tables, out):
+    """The outside score is the label itself, so a blend that could take it would."""
+    given = options(tables, out, predictions={"oracle": tables[1]}, task=api.TaskOptions(folds=1))
+    api.run("custom", "lr,tfidf-lr,ensemble", given)
+    [chosen] = (json.loads(file.read_text()) for file in out.rglob("members.json"))
+    assert set(chosen) <= {"lr", "tfidf-lr"}
+    stored = api.predictions("custom", "ensemble", out)
+    predicted = stored[["patient_id"]].merge(api.predict(tables[0], "custom", "ensemble", out))
+    assert predicted.falls.to_numpy() == pytest.approx(stored.falls.to_numpy(), abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
