@@ -13,7 +13,7 @@ from .classic.bags import in_order_of_steps, in_parts, parts, z_scores
 from .classic.budget import MAX_WORK, thinned, thinning_remarks
 from .classic.columns import Columns, Counts
 from .classic.findings import CONTEXTS, findings_of, learn_levels
-from .classic.logistic import Vector, elastic_net_path, learnable
+from .classic.logistic import ROUGH, Vector, elastic_net_path, learnable
 from .classic.strongest import MEANS, fit_ranks, label_rates, strengths, strongest_terms
 from .classic.timing import timing
 from .classic.trees import Boosted, boost, tree_space
@@ -141,7 +141,7 @@ class HistoryXgboost(Boosted):
         scale = np.abs(scipy.special.logit(rates) - scipy.special.logit(overall)) ** self.settings["odds_power"]
         scaled = (x * scale).tocsc()
         fits, losses = [], []
-        for w, bias in elastic_net_path(scaled, y, weights, C_VALUES, self.settings["l1_ratio"]):
+        for w, bias in elastic_net_path(scaled, y, weights, C_VALUES, self.settings["l1_ratio"], ROUGH):
             fits.append(np.append(w * scale, bias))
             losses.append(_loss(valid_x @ (w * scale) + bias, valid, label))
             if losses[-1] > min(losses) + SOFTMAX_TEMPERATURE:

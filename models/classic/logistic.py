@@ -1,6 +1,7 @@
 """Logistic regression with an elastic net, solved to convergence on a growing set of features."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,21 @@ Vector = NDArray[np.float64]
 FIRST_FEATURES = 256
 
 
+@dataclass(frozen=True)
+class Tolerance:
+    """When a fit may end."""
+
+    loss: float
+    """Once an iteration lowers the loss by less than this share."""
+    waiting: float
+    """And the features that could still join are no more than this share of those that have."""
+
+
+EXACT, ROUGH = Tolerance(1e-7, 0.0), Tolerance(1e-5, 0.1)
+
+
 def _solve(
-    x: sparse.csc_array, y: Vector, weights: Vector, l1: float, l2: float, start: Vector, bias: float
+    x: sparse.csc_array, y: Vector, weights: Vector, l1: float, l2: float, start: Vector, bias: float, least_gain: float
 ) -> tuple[Vector, float]:
     """L-BFGS-B. With w = up - down and both non-negative, the L1 penalty is the smooth sum of up + down."""
     from scipy.optimize import Bounds, minimize
@@ -40,7 +54,7 @@ def _solve(
 
     first = np.concatenate([np.maximum(start, 0), np.maximum(-start, 0), [bias + mean @ start]]) / scale
     bounds = Bounds(np.append(np.zeros(2 * width), -np.inf), np.inf)
-    options = {"maxiter": 500, "ftol": 1e-7, "maxcor": 6}
+    options = {"maxiter": 500, "ftol": least_gain, "maxcor": 6}
     point = minimize(objective, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x * scale
     w = point[:width] - point[width:-1]
     return w, point[-1] - mean @ w
@@ -48,11 +62,11 @@ def _solve(
 
 def elastic_net(x: sparse.csc_array, y: Vector, weights: Vector, c: float, l1_ratio: float) -> tuple[Vector, float]:
     """Minimises c * sum(weights * log loss) + l1_ratio * |w| + (1 - l1_ratio) / 2 * w^2, as scikit-learn does."""
-    return next(elastic_net_path(x, y, weights, [c], l1_ratio))
+    return next(elastic_net_path(x, y, weights, [c], l1_ratio, EXACT))
 
 
 def elastic_net_path(
-    x: sparse.csc_array, y: Vector, weights: Vector, c_values: Iterable[float], l1_ratio: float
+    x: sparse.csc_array, y: Vector, weights: Vector, c_values: Iterable[float], l1_ratio: float, tolerance: Tolerance
 ) -> Iterator[tuple[Vector, float]]:
     """The weights and bias of `elastic_net` for each c, starting from those of the one before.
 
@@ -65,11 +79,11 @@ def elastic_net_path(
         while True:
             slope = np.abs(x.T @ (weights * (scipy.special.expit(x @ w + bias) - y)))
             waiting = np.flatnonzero((slope > l1) & ~working)
-            if solved and not len(waiting):
+            if solved and len(waiting) <= tolerance.waiting * working.sum():
                 break
             room = max(FIRST_FEATURES, working.sum()) if l1 else len(waiting)
             working[waiting[np.argsort(-slope[waiting], kind="stable")[:room]]] = True
-            w[working], bias = _solve(x[:, working], y, weights, l1, l2, w[working], bias)
+            w[working], bias = _solve(x[:, working], y, weights, l1, l2, w[working], bias, tolerance.loss)
             solved = True
         yield w.copy(), bias
 
