@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
     from torch import nn
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float32]
+type Ints = NDArray[np.int64]
+type Floats = NDArray[np.float32]
 SEPARATOR = "\n\n"
 OUTCOMES = ("labels", "label_weights", "days", "events")
 """The fields of `Examples` that only `fit` is given."""
@@ -90,7 +90,7 @@ class Texts:
     offsets: Ints
 
     def __getitem__(self, step: int) -> str:
-        return self.data[self.offsets[step] : self.offsets[step + 1]].tobytes().decode().removesuffix(SEPARATOR)
+        return bytes(self.data[self.offsets[step] : self.offsets[step + 1]]).decode().removesuffix(SEPARATOR)
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,6 @@ class Matrix:
 
 Input = Terms | Texts | StepVectors | Matrix | Encoded | Ngrams
 """What a featuriser gives."""
-Kind = TypeVar("Kind", bound=Terms | Texts | StepVectors | Matrix)
 
 
 @dataclass(frozen=True)
@@ -152,7 +151,7 @@ class Steps:
     inputs: dict[str, Input]
     """By the names in the model's card. The properties below give the same, with their types."""
 
-    def _input(self, name: str, kind: type[Kind]) -> Kind:
+    def _input[Kind: Terms | Texts | StepVectors | Matrix](self, name: str, kind: type[Kind]) -> Kind:
         features = self.inputs[name]
         assert isinstance(features, kind)
         return features

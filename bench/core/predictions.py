@@ -13,7 +13,7 @@ from bench.core import versions
 from bench.core.examples import Floats
 from bench.core.model import Clusters
 
-Risks = NDArray[np.float64]
+type Risks = NDArray[np.float64]
 
 
 def sigmoid(logits: NDArray[np.floating]) -> Risks:

@@ -10,7 +10,7 @@ from functools import cache, partial
 from importlib.metadata import entry_points
 from importlib.util import decode_source
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from bench.core.errors import UserError, unknown_name
 from bench.core.model import ModelCard, check_inputs
@@ -19,7 +19,6 @@ from bench.utils.cache import digest
 from bench.utils.imports import module_file, reachable
 from bench.utils.user_code import UserCode
 
-Card = TypeVar("Card", ModelCard, TaskCard)
 Names = str | Sequence[str]
 ALL = "all"
 ENSEMBLE = "ensemble"
@@ -27,7 +26,7 @@ OUTCOME = "bench.tasks.outcome"
 
 
 @dataclass(frozen=True)
-class Entry(Generic[Card]):
+class Entry[Card: (ModelCard, TaskCard)]:
     card: Card
     target: str
     """`module:Class`, `/path/to/file.py:Class`, or the path of an outcome's TOML file."""
@@ -120,7 +119,7 @@ def _cards(file: Path, text: str) -> dict[str, dict[str, Any]]:
 
 
 @dataclass(frozen=True)
-class Registry(Generic[Card]):
+class Registry[Card: (ModelCard, TaskCard)]:
     noun: str
     card_type: type[Card]
     reserved: tuple[str, ...]

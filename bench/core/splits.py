@@ -24,7 +24,7 @@ ENOUGH_TO_TEST = 200
 """Folds are the default unless a tenth of the people would hold this many of each label's rarer class."""
 NEW_PATIENTS = SENSITIVITY + "new patients only"
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def _risks(path: Path, folds: Sequence[Cohort], read: ReadOptions) -> list[Risks
     file.refuse_missing(risks, "examples")
     if unused := len(file.batch) - len(risks):
         log.warning("Not used: %s rows of %s that are no example to be scored.", f"{unused:,}", file.name)
-    return np.split(risks, np.cumsum([len(fold.examples) for fold in folds])[:-1])
+    return list(np.split(risks, np.cumsum([len(fold.examples) for fold in folds])[:-1]))
 
 
 def _empty_board(store: Store, records: Records, folds: Sequence[Cohort], options: RunOptions) -> Manifest:

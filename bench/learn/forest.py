@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
     from xgboost import Booster
 
-    Matrix: TypeAlias = Floats | csr_array
+    type Matrix = Floats | csr_array
 
 FILE = "trees.safetensors"
 NODES_AT_ONCE = 1 << 16

@@ -11,8 +11,8 @@ from bench.core.errors import UserError
 LARGEST_WEIGHT = 100.0
 """Past this, a handful of patients would decide every score."""
 
-Days = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+type Days = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
 
 
 class ShortFollowUpError(UserError):

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Reals = NDArray[np.floating[Any]]
-Counts = NDArray[np.number[Any]] | np.floating[Any]
+type Reals = NDArray[np.floating[Any]]
+type Counts = NDArray[np.number[Any]] | np.floating[Any]
 """Plain or weighted counts: an array of them, or one."""
-Labels = NDArray[np.int8]
-Mask = NDArray[np.bool_]
+type Labels = NDArray[np.int8]
+type Mask = NDArray[np.bool_]
 
 ECE_BINS = 15
 

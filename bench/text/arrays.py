@@ -1,7 +1,7 @@
 """The array operations that the pipeline is made of: hashes, spans and sorted positions."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from bench.core.examples import ranges
 
-Bools = NDArray[np.bool_]
-Bytes = NDArray[np.uint8]
-Hashes = NDArray[np.uint64]
-Ints = NDArray[np.int64]
-Texts: TypeAlias = pa.Array | pa.ChunkedArray | Sequence[str | None]
+type Bools = NDArray[np.bool_]
+type Bytes = NDArray[np.uint8]
+type Hashes = NDArray[np.uint64]
+type Ints = NDArray[np.int64]
+type Texts = pa.Array | pa.ChunkedArray | Sequence[str | None]
 
 NEVER = 1 << 60
 """A position beyond every other."""

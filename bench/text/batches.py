@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,6 @@ from .arrays import strings, unpack
 
 BATCH_BYTES = 2 << 20
 _ROWS_READ = 4096
-Result = TypeVar("Result")
 
 
 class NoteBatch(NamedTuple):
@@ -50,7 +49,7 @@ def _batches(file: pq.ParquetFile) -> Iterator[NoteBatch]:
     yield NoteBatch(held["note_id"].combine_chunks(), strings(held["text"]))
 
 
-def map_notes(work: Callable[[NoteBatch], Result], notes: Path, sought: str = "concepts") -> Iterator[Result]:
+def map_notes[Result](work: Callable[[NoteBatch], Result], notes: Path, sought: str = "concepts") -> Iterator[Result]:
     """The results for a Parquet file of `note_id` and `text`, in its order. Memory holds one batch for each core.
 
     Threads suffice, as NumPy and Arrow release the interpreter lock; they cost nothing to start in any process.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 PILE_SIZE = 1 << 22
-Keys = NDArray[np.int64]
+type Keys = NDArray[np.int64]
 
 
 class Piles:

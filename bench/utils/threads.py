@@ -4,13 +4,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-def in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int, queued: int = 1) -> Iterator[Result]:
+def in_order[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int, queued: int = 1
+) -> Iterator[Result]:
     """The result for each item, in the items' order. At most `threads + queued` of them are in hand."""
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:

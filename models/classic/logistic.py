@@ -14,7 +14,7 @@ from bench.scoring.metrics import two_classes
 
 from .arrays import Arrays
 
-Vector = NDArray[np.float64]
+type Vector = NDArray[np.float64]
 FIRST_FEATURES = 256
 
 
@@ -99,4 +99,4 @@ def fit_logistic(features: Any, train: Examples, c: float, l1_ratio: float) -> A
 
 def learnable(train: Examples) -> list[int]:
     """The labels that have known examples of both classes."""
-    return np.flatnonzero(two_classes(train.y, train.label_weights)).tolist()
+    return list(np.flatnonzero(two_classes(train.y, train.label_weights)).tolist())

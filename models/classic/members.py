@@ -34,7 +34,9 @@ class Association:
         """Over the examples that have a column: their number, their cases, and the cases that base risks foresee."""
         target, weights = self.target, self.target.training_weights
         expected = target.base_risks * target.mean(target.y) / (target.mean(target.base_risks) + 1e-9)
-        return np.split(self.x.sums_where_present(np.vstack([weights, weights * target.y, weights * expected])), 3)
+        return list(
+            np.split(self.x.sums_where_present(np.vstack([weights, weights * target.y, weights * expected])), 3)
+        )
 
     @cached_property
     def overall(self) -> Reals:

@@ -19,7 +19,7 @@ from bench.core.examples import Ints, offsets_of, ranges
 from bench.learn.features.matrices import with_values
 from bench.learn.features.ragged import RaggedArray
 
-Reals = NDArray[np.floating]
+type Reals = NDArray[np.floating]
 
 
 def follows(start: Ints, stop: Ints) -> NDArray[np.bool_]:

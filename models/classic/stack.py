@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from .running import Reals
 from .targets import FOLDS, Target, log_loss
 
-Vector = NDArray[np.float64]
+type Vector = NDArray[np.float64]
 EVENNESS = 10.0
 """The penalty on unequal weights. Few cases cannot tell which model is best, and a plain mean then does well."""
 SLIGHT = 0.05

@@ -48,7 +48,7 @@ class Tfidf:
         return len(self.idf)
 
     def _split(self, vectors: Reals) -> list[Reals]:
-        return np.split(vectors, offsets_of(np.array([block.width for block in self.counts]))[1:-1], -1)
+        return list(np.split(vectors, offsets_of(np.array([block.width for block in self.counts]))[1:-1], -1))
 
     @cached_property
     def _frequencies(self) -> list[RunningMatrix]:

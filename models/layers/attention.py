@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -10,8 +9,6 @@ from torch import Tensor, nn
 from bench.core.examples import Examples
 from bench.core.model import Explanation
 from bench.learn.neural import Batch, NeuralModel
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 class Attention(nn.Module):
@@ -41,7 +38,7 @@ def attention_held(network: nn.Module) -> Iterator[None]:
         yield
 
 
-class AttentiveModel(NeuralModel[Network]):
+class AttentiveModel[Network: nn.Module](NeuralModel[Network]):
     """Explains by integrated gradients, with the attention weights held at those of the prediction.
 
     Attention weights alone have no sign: a model attends to evidence against a label too.

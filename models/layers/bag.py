@@ -12,7 +12,7 @@ from bench.learn.neural import Shape, Tokens
 
 from .basic import small_embedding
 
-Places = NDArray[np.signedinteger[Any]]
+type Places = NDArray[np.signedinteger[Any]]
 
 
 class BagOfWords(nn.Module):

@@ -15,7 +15,7 @@ EARLIEST_HOURS = 48
 SMALLEST_BUCKET = 20
 BUCKET = f"[{', '.join(map(group, GROUPS))}]"
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 def fit_gamma(hours: Floats) -> tuple[float, float]:

@@ -64,7 +64,7 @@ class IndexedOutcome(Task):
         options.refuse("an example of this task reads only what was known at its time", "whole_record")
         options.refuse("the index of this outcome says when its examples are taken", "train_on")
         question = self._question(options)
-        options = replace(options, horizon=question.horizon and question.horizon / timedelta(1))
+        options = replace(options, horizon=question.horizon / timedelta(1) if question.horizon else None)
         records, remarks = with_visits_from_events(records), list[str]()
         if "notes" not in records.tables:
             remarks.append(f"The data has no notes, for want of {records.missing.get('notes', 'their table')}.")

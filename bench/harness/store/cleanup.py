@@ -52,7 +52,8 @@ def prune_results(store: Store) -> None:
     _forget_retrained_boards(store)
     boards = all_manifests(store)
     rows = [row for manifest in boards for row in manifest.rows.values()]
-    folds = [fold for row in rows for part in (row, *row.shares) for fold in part.folds]
+    folds = [fold for row in rows for fold in row.folds]
+    folds += [fold for row in rows for share in row.shares for fold in share.folds]
     named = {key for fold in folds for key in (*fold.fits, *fold.featurisers.values())} | {row.timing for row in rows}
     cohorts = {key for manifest in boards for key in manifest.ground_truth if store.results.has(COHORTS, key)}
     named |= cohorts | {notes_key(store, key) or "" for key in cohorts}

@@ -19,7 +19,7 @@ from bench.utils.typed import typed
 GROUND_TRUTH, INFO = "answers", "facts.json"
 """Their names on disk."""
 
-Columns = dict[str, NDArray[Any]]
+type Columns = dict[str, NDArray[Any]]
 
 
 def _columns(cohort: Cohort, rows: Ints, true_risk: Floats | None) -> Columns:

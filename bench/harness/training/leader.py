@@ -12,7 +12,7 @@ from bench.scoring.metrics import class_weights, macro_mcc, mcc, two_classes
 STANDARD_ERRORS = 1.5
 RESAMPLES = 200
 
-Decisions = NDArray[np.bool_]
+type Decisions = NDArray[np.bool_]
 
 
 def _resampled_mcc(decisions: Decisions, valid: Examples) -> NDArray[np.float64]:

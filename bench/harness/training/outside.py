@@ -23,7 +23,7 @@ from bench.scoring.calibration import calibrate
 from bench.scoring.metrics import chance_auroc_error, macro_auroc, macro_mcc
 from bench.utils.cache import digest
 
-Scores = NDArray[np.float64]
+type Scores = NDArray[np.float64]
 
 CLEARLY_REVERSED = 3.0
 """A risk is turned round only if its AUROC is so many standard errors under 0.5. Any other score is, if it is under."""

@@ -1,7 +1,6 @@
 """Rewrites the steps that some examples do not read, to find a model that looks at them anyway."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,10 +9,8 @@ from bench.learn.encoders.vectors import TokenVectors
 from bench.learn.features.ngrams import StepNgrams
 from bench.learn.features.ragged import RaggedArray
 
-AnyTerms = TypeVar("AnyTerms", bound=Terms)
 
-
-def _terms_from(terms: AnyTerms, source: Ints) -> AnyTerms:
+def _terms_from[AnyTerms: Terms](terms: AnyTerms, source: Ints) -> AnyTerms:
     positions = terms.positions(source)
     moved = replace(terms, ids=terms.ids[positions], offsets=offsets_of(terms.lengths(source)))
     if isinstance(moved, Mentions):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def runs(sizes: Ints, budget: int) -> list[Ints]:
     """Split the positions of `sizes` into consecutive groups whose sizes add up to about `budget`."""
-    return np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(offsets_of(sizes)[:-1] // budget)) + 1)
+    return list(np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(offsets_of(sizes)[:-1] // budget)) + 1))
 
 
 def mapped(path: Path, dtype: DTypeLike) -> NDArray[Any]:

@@ -27,7 +27,7 @@ from bench.utils.cache import Cache, read_json, to_json
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Shares = NDArray[np.float64]
+type Shares = NDArray[np.float64]
 
 FILE = "text-profile.json"
 EMPTY, UNKNOWN = "the text is empty", "almost none of the words are known to the model"

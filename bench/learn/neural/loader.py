@@ -20,7 +20,7 @@ from .tokens import Tokens
 from .trainable import TrainableEncoder
 from .vectors import VectorSource
 
-Arrays = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 """A batch on the host. An input's arrays have its name before theirs, as in `words.ids`."""
 _EXAMPLE_FIELDS = ("index", "lengths", "hours", "gaps", "window", "share", "labels", "weights")
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -29,10 +29,8 @@ from .spec import BatchFunction, Phase, Shape, Update, training_space
 from .trainable import TrainableEncoder
 from .vectors import ResidentVectors, StreamedVectors, VectorSource
 
-Network = TypeVar("Network", bound=nn.Module)
 
-
-class NeuralModel(Model, Generic[Network]):
+class NeuralModel[Network: nn.Module](Model):
     """A subclass gives a `card` and `build`, and the common loop does the rest. `Model` lists the arguments."""
 
     space = training_space()

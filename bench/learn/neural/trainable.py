@@ -97,4 +97,4 @@ def length_groups(lengths: Ints, least: int, most: int) -> list[Ints]:
         size = (place - cuts[-1]) * longest
         if size + longest > most or (size >= least and lengths[order[place]] < 0.75 * longest):
             cuts.append(place)
-    return np.split(order, cuts[1:])
+    return list(np.split(order, cuts[1:]))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bench.utils.time_zones import time_zone
 
-Times = NDArray[np.datetime64]
+type Times = NDArray[np.datetime64]
 SECOND, HOUR, DAY = (np.timedelta64(1, unit).astype("m8[us]") for unit in ("s", "h", "D"))
 
 

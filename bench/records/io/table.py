@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +20,6 @@ from bench.utils.names import normalise_name
 
 NumberedColumns = tuple[pa.Array, list[pa.Array]]
 """Some rows' numbers, and their cells in each column that was asked for. An empty cell is null."""
-Result = TypeVar("Result", pa.Array, pa.RecordBatch)
 
 _UNNAMED = re.compile(r"(unnamed:\d+|indexlevel\d+)?")
 """The normalised name of a column that nobody named, such as the index that pandas saves."""
@@ -67,7 +65,9 @@ class RowBatch:
             self.table, self.rows.filter(kept), {name: one.filter(kept) for name, one in self.columns.items()}
         )
 
-    def map_distinct(self, name: str, read: Callable[[RowBatch, str], Result]) -> Result:
+    def map_distinct[Result: (pa.Array, pa.RecordBatch)](
+        self, name: str, read: Callable[[RowBatch, str], Result]
+    ) -> Result:
         """`read(batch, name)`, worked out once for each distinct cell. An error still names the first faulty row."""
         distinct = self.stored(name).dictionary_encode(null_encoding="encode")
         firsts = np.empty(len(distinct.dictionary), np.int64)

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from bench.report.privacy.guard import Guard, few
 from bench.report.privacy.thresholds import withhold_thresholds
 from bench.report.summary import RowSummary, Summary
 
-T = TypeVar("T")
 Shown = set[tuple[str, str]]
 """Groups, by their column and their name."""
 Hidden = Mapping[str, set[str]]
@@ -61,7 +59,7 @@ def withhold(summary: Summary, scored: ScoredBoard) -> Summary:
     )
 
 
-def _without(values: Mapping[str, T], names: Collection[str]) -> dict[str, T]:
+def _without[T](values: Mapping[str, T], names: Collection[str]) -> dict[str, T]:
     return {name: value for name, value in values.items() if name not in names}
 
 

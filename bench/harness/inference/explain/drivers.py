@@ -92,4 +92,6 @@ def drivers_of(scored: ScoredData, examples: Ints, weights: Weights) -> Iterator
     for index, (low, high) in enumerate(pairwise(weights.offsets.tolist())):
         own = slice(matrix.indptr[low], matrix.indptr[high])
         placed = _Placed(matrix.indices[own], rows[own] - low, matrix.data[own])
-        yield _drivers(int(start[index]), weights.steps[low:high], placed, weights.structured[index], words, texts)
+        yield _drivers(
+            int(start[index]), weights.steps[low:high], placed, dict(weights.structured[index]), words, texts
+        )

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from bench.core.examples import Floats, Ints, offsets_of
 
-Numbers = NDArray[np.float64]
+type Numbers = NDArray[np.float64]
 
 MOST_BINS = 63
 SMALLEST_SCORE = 0.001

@@ -11,7 +11,7 @@ from bench.core.events import VALUE_MARK
 from bench.core.examples import Ints, offsets_of
 from bench.core.histories import Histories
 
-Numbers = NDArray[np.float64]
+type Numbers = NDArray[np.float64]
 
 WINDOWS = {"6 hours": 6, "24 hours": 24, "4 days": 96, "14 days": 336, "90 days": 2160, "year": 8766, "5 years": 43830}
 """In hours. Each code is given those that divide its own events, so they suit an ICU and primary care alike."""

@@ -75,6 +75,10 @@ def refuse_damaged_zips(path: Path) -> None:
             raise UserError(f"{file} is damaged or cut short.", "Copy it again, or move it away.")
 
 
+def _open(file: Path) -> IO[bytes]:
+    return file.open("rb")
+
+
 def _members(path: Path) -> Iterator[ExportFile]:
     """A zip that cannot be opened has none, until `refuse_damaged_zips` reports it."""
     with suppress(*DAMAGE):
@@ -94,7 +98,7 @@ def _with_roles(path: Path, role_of: RoleOf) -> list[tuple[str, ExportFile]]:
             files += _members(file)
         elif size := file.stat().st_size:
             name = PurePosixPath(file.relative_to(top).as_posix())
-            files.append(ExportFile(name, file, size, partial(file.open, "rb")))
+            files.append(ExportFile(name, file, size, partial(_open, file)))
     found = [(role, file) for file in files if (role := role_of(file))]
     loose = [file.path for _, file in found if not file.zipped]
     return [(role, file) for role, file in found if not (file.zipped and file.is_among(loose))]

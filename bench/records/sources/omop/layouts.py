@@ -38,8 +38,12 @@ def _either(*names: str) -> Columns:
 
 PERSON = _layout(
     {"person_id": "key", "year_of_birth": "whole"},
-    {"month_of_birth": "whole", "day_of_birth": "whole", "birth_datetime": "text"}
-    | _either("gender", "race", "ethnicity"),
+    {
+        "month_of_birth": "whole",
+        "day_of_birth": "whole",
+        "birth_datetime": "text",
+        **_either("gender", "race", "ethnicity"),
+    },
     """* EXCLUDE (row, birth_datetime), coalesce(
         try(make_date(year_of_birth, month_of_birth, day_of_birth)), try_strptime(birth_datetime[:10], '%Y-%m-%d'),
         try(make_date(year_of_birth, month_of_birth, 1)), try(make_date(nullif(year_of_birth, 0), 1, 1))
