@@ -34,10 +34,16 @@ for command in (run, score, status, publish, cohort, concepts, predict, export, 
     app.command()(command)
 
 
+def _skip_last_collection() -> None:
+    """Not once transformers has loaded Triton, which prints a list of all its objects that were never freed."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     # Searching the libraries' objects for cycles, on import and at exit, would take a sixth of a short command.
     gc.set_threshold(30_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     listen()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop workers and Slurm jobs as Ctrl-C does
     try:
