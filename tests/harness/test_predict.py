@@ -37,17 +37,19 @@ def place(tmp_path_factory):
     ward = write_ward(
         place / "ward", 120, extra=lambda patient: f"Seen with {NAME}." * (patient < 12 and patient % 4 > 1)
     )
+    write_rows(
+        ward / "features.csv", [{"patient_id": f"p{number:03}", "age": 50 + number % 7} for number in range(120)]
+    )
     encoder, llm = (str(tiny(Cache(place / "encoder"))) for tiny in (tiny_encoder, tiny_llm))
     options = api.RunOptions(
         data=(ward,), out=place / "old", profile="quick", seeds=1, trials=0, encoder=encoder, llm=llm
     )
     with pytest.MonkeyPatch.context() as patch:  # under an export's own floor, so that it holds the stored fits
         patch.setattr(plan, "RUN_MIN_PEOPLE", MIN_PATIENTS)
-        assert set(api.run("custom", "all,llm-prompt", options).status) == {"ok"}
+        assert set(api.run("custom", [*MODELS.built_in(), "ensemble"], options).status) == {"ok"}
     (place / "old").rename(place / "runs")
     shutil.rmtree(place / "encoder")
-    (place / "unlabelled").mkdir()
-    shutil.copy(ward / "notes.csv", place / "unlabelled")
+    shutil.copytree(ward, place / "unlabelled", ignore=shutil.ignore_patterns("labels.csv"))
     return place
 
 
