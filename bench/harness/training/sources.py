@@ -15,7 +15,7 @@ from bench.utils.cache import Cache, digest
 SYNTHETIC_FORMATS = ("mimic3", "mimic4", "n2c2", "tables")
 DEFAULT_FORMATS = ("mimic3", "n2c2")
 """What `--task all` runs on without `--data`."""
-DEFAULT_PATIENTS = {"mimic3": 1800}
+DEFAULT_PATIENTS = {"mimic3": 1400}
 """More than `synth` writes by default, so that the tenth that is tested can tell models apart."""
 
 
