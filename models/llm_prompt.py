@@ -15,8 +15,8 @@ from .classic.step_summaries import step_maxima, step_means
 
 def _summaries(examples: Examples) -> Floats:
     """[3, examples, labels]: the last step's answer, the mean over the steps, and the highest."""
-    answers = examples.steps.answers.values
-    return np.stack([answers[examples.last], step_means(answers, examples), step_maxima(answers, examples)])
+    logits = examples.steps.llm_logits.values
+    return np.stack([logits[examples.last], step_means(logits, examples), step_maxima(logits, examples)])
 
 
 class LlmPrompt(Model):
@@ -28,7 +28,7 @@ class LlmPrompt(Model):
     card = ModelCard(
         name="llm-prompt",
         summary="A local instruction model's yes or no to a question for each label; not part of `all`",
-        inputs=("answers",),
+        inputs=("llm_logits",),
         history=True,
         seeded=False,
         weighted=True,
@@ -57,6 +57,6 @@ class LlmPrompt(Model):
 
     def explain(self, examples: Examples, label: int) -> list[Explanation]:
         """A step's weight is its answer, beside the training examples' mean. Words have none."""
-        answers = examples.steps.answers.values[:, label] - self.state["mean"][label]
+        logits = examples.steps.llm_logits.values[:, label] - self.state["mean"][label]
         spans = zip(examples.start, examples.stop, strict=True)
-        return [Explanation(answers[start:stop], [{} for _ in range(start, stop)]) for start, stop in spans]
+        return [Explanation(logits[start:stop], [{} for _ in range(start, stop)]) for start, stop in spans]

@@ -6,7 +6,7 @@ from bench.core.examples import Examples
 from bench.core.model import ModelCard
 
 from .classic.members import Member
-from .classic.table import Table, table_regressions
+from .classic.table import StructuredMatrix, table_regressions
 from .classic.table_model import TableModel
 
 
@@ -20,7 +20,7 @@ class StructuredLogisticRegression(TableModel):
         cross_fits=True,
     )
 
-    def members(self, table: Table, train: Examples, label: int) -> Sequence[Member]:
+    def members(self, table: StructuredMatrix, train: Examples, label: int) -> Sequence[Member]:
         return table_regressions(table, train, label)
 
 

@@ -189,9 +189,9 @@ class Steps:
         return self._input("embeddings", StepVectors)
 
     @property
-    def answers(self) -> StepVectors:
+    def llm_logits(self) -> StepVectors:
         """For each step and label, the log-odds that an instruction model answers yes to the label's question."""
-        return self._input("answers", StepVectors)
+        return self._input("llm_logits", StepVectors)
 
     @property
     def encoded(self) -> Encoded:

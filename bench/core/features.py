@@ -100,7 +100,7 @@ FEATURISERS = {
     "text": FeaturiserCard("bench.learn.features.raw_text:TextFeaturiser"),
     "encoder": FeaturiserCard("bench.learn.encoders.featuriser:EncoderFeaturiser", pretrained="encoder"),
     "embeddings": FeaturiserCard("bench.learn.encoders.embeddings:EmbeddingFeaturiser", pretrained="encoder"),
-    "answers": FeaturiserCard("bench.learn.encoders.answers:AnswerFeaturiser", pretrained="llm"),
+    "llm_logits": FeaturiserCard("bench.learn.encoders.llm_logits:LlmLogitFeaturiser", pretrained="llm"),
     "structured": FeaturiserCard(
         "bench.learn.features.structured.featuriser:StructuredFeaturiser", needs="structured data", reads="structured"
     ),

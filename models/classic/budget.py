@@ -21,7 +21,7 @@ LEAST_SHARE = 0.6
 
 
 @dataclass(frozen=True)
-class Budget:
+class MatrixBudget:
     """What a TF-IDF matrix can afford. Labels play no part in choosing columns, or cross-validation would flatter."""
 
     columns: Columns
@@ -30,7 +30,7 @@ class Budget:
     most: int
 
     @staticmethod
-    def of(columns: Columns, train: Examples) -> "Budget":
+    def of(columns: Columns, train: Examples) -> "MatrixBudget":
         characters, most = train.steps.characters[train.step_rows()].sum(), MAX_WORK // train.y.shape[1]
         values = np.zeros(len(columns.chosen))
         if characters > SAMPLED_CHARACTERS:
@@ -39,7 +39,7 @@ class Budget:
             blocks = columns.blocks(train.take(np.flatnonzero(np.isin(train.patient, sampled))))
             values += np.concatenate([block.changes.count_nonzero(axis=0) for block in blocks])
             values *= len(people) / len(sampled)
-        return Budget(columns, values, min(most, MAX_VALUES))
+        return MatrixBudget(columns, values, min(most, MAX_VALUES))
 
     def share_of_examples(self) -> float:
         """The share that leaves room for the most needed columns. It may be above 1."""

@@ -21,7 +21,7 @@ DEPTHS = (2, 5)
 
 
 @dataclass(frozen=True)
-class Table:
+class StructuredMatrix:
     """`Examples.structured`, as a `Design`."""
 
     matrix: sparse.csr_array
@@ -49,7 +49,7 @@ class Table:
         """[folds, columns]: how strongly each column goes with the target, among the people that a fold learns from."""
         weights, errors = target.training_weights, target.y - target.base_risks
         covariance = self.transposed_times(weights * (errors - target.mean(errors)))
-        sums, squares = self.transposed_times(weights), Table(self.matrix.power(2)).transposed_times(weights)
+        sums, squares = self.transposed_times(weights), StructuredMatrix(self.matrix.power(2)).transposed_times(weights)
         spread = np.maximum(squares - sums**2 / (weights.sum(1, keepdims=True) + 1e-9), 0)
         return np.asarray(np.abs(covariance) / np.sqrt(spread + 2) + 1e-9)
 
@@ -59,7 +59,7 @@ def _targets(train: Examples, label: int) -> list[Target]:
     return list(filter(None, [Target.of_label(train, label, train.sample_weights()), Target.of_survival(train, label)]))
 
 
-def table_regressions(table: Table, train: Examples, label: int) -> list[Linear]:
+def table_regressions(table: StructuredMatrix, train: Examples, label: int) -> list[Linear]:
     """For each target a plain L2 penalty, and one that spares the columns which go most with it."""
     return [
         linear_member(table, target, importance)
@@ -68,7 +68,7 @@ def table_regressions(table: Table, train: Examples, label: int) -> list[Linear]
     ]
 
 
-def table_trees(table: Table, train: Examples, label: int, threads: int) -> list[Trees]:
+def table_trees(table: StructuredMatrix, train: Examples, label: int, threads: int) -> list[Trees]:
     """Trees of each depth. Their forests read the sparse matrix, in which no entry means not recorded."""
 
     def grown(target: Target, depth: int) -> Trees:

@@ -14,7 +14,7 @@ from .bags import in_parts
 from .members import Member
 from .running import Reals
 from .stacked import FitMembers, StackedModel
-from .table import Table, table_regressions, table_trees
+from .table import StructuredMatrix, table_regressions, table_trees
 
 
 class TableModel(StackedModel):
@@ -24,12 +24,12 @@ class TableModel(StackedModel):
     not come from a better way of fitting them.
     """
 
-    def members(self, table: Table, train: Examples, label: int) -> Sequence[Member]:
+    def members(self, table: StructuredMatrix, train: Examples, label: int) -> Sequence[Member]:
         """The fitted members of one label's stack."""
         return [*table_regressions(table, train, label), *table_trees(table, train, label, self.context.threads)]
 
     def begin(self, train: Examples) -> FitMembers:
-        table = Table(train.structured)
+        table = StructuredMatrix(train.structured)
         self.state = {"weight": np.zeros((table.width, train.y.shape[1]))}
         return partial(self.members, table, train) if table.matrix.nnz else lambda label: ()
 

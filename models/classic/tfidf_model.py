@@ -12,7 +12,7 @@ from bench.core.model import Explanation
 
 from .arrays import Arrays
 from .bags import in_parts
-from .budget import Budget
+from .budget import MatrixBudget
 from .columns import Columns, Counts, NgramCounts, Span, has_history
 from .members import Member
 from .running import Reals
@@ -38,9 +38,9 @@ class TfidfModel(StackedModel):
     def members(self, x: Tfidf, train: Examples, label: int) -> Sequence[Member]:
         """The fitted members of one label's stack."""
 
-    def _budget(self, train: Examples) -> Budget:
+    def _budget(self, train: Examples) -> MatrixBudget:
         self.state = self.prepare(train)
-        return Budget.of(Columns.all(self.kinds(train)), train)
+        return MatrixBudget.of(Columns.all(self.kinds(train)), train)
 
     def most_examples(self, train: Examples) -> float:
         return min(super().most_examples(train), len(train) * self._budget(train).share_of_examples())

@@ -43,7 +43,7 @@ JOIN timelines USING (patient_id, episode, empty) ORDER BY row
 
 
 @dataclass(frozen=True, kw_only=True)
-class Draft:
+class CohortParts:
     """What a task's own rules decided. The fields that are not described here are those of `Cohort`."""
 
     examples: pa.Table
@@ -76,20 +76,20 @@ def _examples(rows: pa.Table, spans: pa.Table) -> pa.Table:
     )
 
 
-def _remarks(records: Records, options: TaskOptions, draft: Draft) -> tuple[str, ...]:
+def _remarks(records: Records, options: TaskOptions, parts: CohortParts) -> tuple[str, ...]:
     withheld = ", ".join(sorted(options.exclude_categories))
-    remarks = [*draft.remarks, *draft.split.remarks]
-    if draft.split.kind == "date" and records.source.kind in SHIFTED_DATES:
+    remarks = [*parts.remarks, *parts.split.remarks]
+    if parts.split.kind == "date" and records.source.kind in SHIFTED_DATES:
         remarks.append("This dataset shifts each patient's dates at random, so a later date does not mean later care.")
     remarks += [f"Notes of these categories are withheld: {withheld}."] if withheld else []
     if input_tables(records, options) and (withheld or options.gap):
         remarks.append("Features and events are withheld by the same rules as notes.")
-    remarks += [remark for table, items in draft.tables.items() if items is None for remark in records.remarks(table)]
+    remarks += [remark for table, items in parts.tables.items() if items is None for remark in records.remarks(table)]
     return tuple(dict.fromkeys(remarks))
 
 
-def assemble(database: DuckDBPyConnection, records: Records, options: TaskOptions, draft: Draft) -> Cohort:
-    """The cohort of a draft, with the source's structured data and what its reader had to say.
+def assemble(database: DuckDBPyConnection, records: Records, options: TaskOptions, parts: CohortParts) -> Cohort:
+    """The cohort of these parts, with the source's structured data and what its reader had to say.
 
     For `predict` it is laid out as trained.
 
@@ -98,31 +98,31 @@ def assemble(database: DuckDBPyConnection, records: Records, options: TaskOption
             each timeline), time, hours, and notes or observations. With notes, it also has the view `notes`.
         records: The source.
         options: What the user asked for.
-        draft: The examples, and what is to be said of them.
+        parts: The examples, and what is to be said of them.
     """
-    rows = draft.examples
+    rows = parts.examples
     wanted = rows.select(["patient_id", "episode", "place", "most"]).append_column("row", pa.arange(0, len(rows)))
     database.register("wanted", wanted)
     database.execute(_TIMELINES)
-    dropped = {cause: n for table, items in draft.tables.items() for cause, n in records.dropped(table, items).items()}
+    dropped = {cause: n for table, items in parts.tables.items() for cause, n in records.dropped(table, items).items()}
     examples = _examples(rows, database.sql(_SPANS).to_arrow_table())
-    if events := events_of(records, options, draft.all_dates):
-        examples = with_column(examples, "until", read_until(records, options, rows, draft.all_dates))
+    if events := events_of(records, options, parts.all_dates):
+        examples = with_column(examples, "until", read_until(records, options, rows, parts.all_dates))
     cohort = Cohort(
         label_names=names_after(LABEL, rows),
         steps=database.sql(_STEPS).to_arrow_table(),
         examples=examples,
-        visits=draft.visits,
-        notes=draft.notes,
-        flow=draft.flow,
-        traits=draft.traits,
-        remarks=_remarks(records, options, draft),
-        row_counts=dropped | dict(draft.row_counts),
-        missing=tuple(draft.missing),
-        labels_file=draft.labels_file,
-        folds=draft.split.folds,
-        split_kind=draft.split.kind,
-        split_by=draft.split.subgroup,
+        visits=parts.visits,
+        notes=parts.notes,
+        flow=parts.flow,
+        traits=parts.traits,
+        remarks=_remarks(records, options, parts),
+        row_counts=dropped | dict(parts.row_counts),
+        missing=tuple(parts.missing),
+        labels_file=parts.labels_file,
+        folds=parts.split.folds,
+        split_kind=parts.split.kind,
+        split_by=parts.split.subgroup,
         categories=category_digests(categories_of(database), options) if options.exclude_categories else (),
         withheld=options.exclude_categories,
         max_steps=options.max_steps,

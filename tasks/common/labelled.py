@@ -15,10 +15,9 @@ from bench.core.task import TaskOptions
 from bench.core.traits import Traits
 from bench.utils.columns import with_column, with_columns
 
-from .assembly import Draft, assemble
+from .assembly import CohortParts, assemble
 from .events import all_at_midnight, no_input_reason, own_tables, with_nothing_to_read
 from .labels import DAYS, at_horizon, check_known, checked_labels, classes_of, weighted
-from .moments import moments
 from .note_versions import with_episodes
 from .people import people_of
 from .reach import Reach, reach_of
@@ -26,6 +25,7 @@ from .rows import completed, eligible, excluding, flow_of, visits_of, with_split
 from .source_labels import labels_for, source_labels
 from .summaries import view_notes
 from .timelines import all_dates, last_steps, make_steps, without_earlier_steps
+from .unlabelled import unlabelled_rows
 
 __all__ = ["LABEL", "labelled_cohort", "source_labels"]
 
@@ -95,7 +95,7 @@ def labelled_cohort(
         forecast = bool(options.horizon or pc.all(noted["earlier_day"], min_count=1).as_py()) and not reach.whole_record
         traits = traits or Traits(options.protocol, forecast=forecast)
         read = ("notes", "subgroups", *["labels"] * (labels is None), *tables, *own_tables(records, options))
-        draft = Draft(
+        parts = CohortParts(
             examples=without_earlier_steps(database, _examples(database, rows, options, reach)),
             split=split,
             tables=dict.fromkeys(read),
@@ -108,7 +108,7 @@ def labelled_cohort(
             labels_file=records.origins.get("labels", "") if labels is None else "",
             all_dates=dated,
         )
-        return assemble(database, records, options, draft)
+        return assemble(database, records, options, parts)
 
 
 def _unlabelled(database: DuckDBPyConnection, records: Records, options: TaskOptions, notes: Path) -> Cohort:
@@ -118,8 +118,8 @@ def _unlabelled(database: DuckDBPyConnection, records: Records, options: TaskOpt
     # A row's time is the last moment that it reads, of notes and events alike.
     options = replace(options, gap=0, whole_record=options.whole_record and not options.as_of)
     dated = all_dates(database, no_times) and all_at_midnight(records, options)
-    rows, split = with_split(completed(moments(database, records, options, dated)), AllTest())
-    draft = Draft(
+    rows, split = with_split(completed(unlabelled_rows(database, records, options, dated)), AllTest())
+    parts = CohortParts(
         examples=_examples(database, rows, options, reach),
         split=split,
         tables=dict.fromkeys(("notes", *own_tables(records, options))),
@@ -130,7 +130,7 @@ def _unlabelled(database: DuckDBPyConnection, records: Records, options: TaskOpt
         missing=[records.missing.get("labels", "labels")],
         all_dates=dated,
     )
-    return assemble(database, records, options, draft)
+    return assemble(database, records, options, parts)
 
 
 def _examples(database: DuckDBPyConnection, rows: pa.Table, options: TaskOptions, reach: Reach) -> pa.Table:

@@ -14,7 +14,7 @@ from bench.core.task import TaskOptions
 from bench.core.traits import Traits
 from bench.utils.columns import with_columns
 
-from .assembly import Draft, assemble
+from .assembly import CohortParts, assemble
 from .labels import at_horizon, checked_labels, classes_of, weighted
 from .rows import completed, eligible, excluding, flow_of, visits_of, with_split
 from .source_labels import labels_for
@@ -39,7 +39,7 @@ def labels_only_cohorts(records: Records, options: TaskOptions, folds_of: Callab
         count, ones = len(tested), np.ones(len(tested), np.int64)
         steps = {"episode": pa.arange(0, count), "place": ones, "most": ones, "window": np.zeros(count)}
         examples = with_columns(weighted(tested, options), steps)
-        draft = Draft(
+        parts = CohortParts(
             examples=examples,
             split=split,
             tables={"labels": None},
@@ -52,7 +52,7 @@ def labels_only_cohorts(records: Records, options: TaskOptions, folds_of: Callab
         with records.connect() as database:
             database.register("examples", examples)
             database.execute(_STEPS)
-            return assemble(database, records, options, draft)
+            return assemble(database, records, options, parts)
 
     fold = folds_of(eligible(rows))
     return [cohort(eligible(rows).filter(fold == number)) for number in np.unique(fold)]

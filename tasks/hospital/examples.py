@@ -10,7 +10,7 @@ from bench.core.splits import HoldOut, Split
 from bench.core.task import TaskOptions
 from bench.core.traits import Traits
 
-from ..common.assembly import Draft, assemble
+from ..common.assembly import CohortParts, assemble
 from .builder import CohortBuilder
 from .prediction_times import choose_prediction_times, most_steps
 
@@ -79,7 +79,7 @@ def hospital_cohort(
             label AS "{LABEL}outcome" {further}
         FROM prediction_times JOIN splits USING (visit_id) ORDER BY patient_id, episode, place
     """)
-    draft = Draft(
+    parts = CohortParts(
         examples=examples.rename_columns({f"{LABEL}outcome": LABEL + label}),
         split=split,
         tables=builder.tables,
@@ -91,4 +91,4 @@ def hospital_cohort(
         row_counts=builder.row_counts,
         missing=missing,
     )
-    return assemble(builder.database, builder.records, builder.options, draft)
+    return assemble(builder.database, builder.records, builder.options, parts)

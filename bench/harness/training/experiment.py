@@ -68,7 +68,7 @@ class Experiment:
         if name == "encoder":
             threads = features.threads if features.encoder_mode == "staged" else None
             return digest(key, versions.TRAINING, features.encoder_mode, threads)
-        return digest(key, model.name, features.descriptions if name == "answers" else None)
+        return digest(key, model.name, features.descriptions if name == "llm_logits" else None)
 
     def pretrained(self, input: str) -> Pretrained | None:
         """The model that this input runs, if it runs one."""

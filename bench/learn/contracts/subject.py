@@ -50,7 +50,7 @@ class Subject:
         A control reads neither, and the answers of an instruction model with random weights mean nothing.
         """
         card = self.model_class.card
-        if card.control or (card.inputs == ("answers",) and self.llm is None):
+        if card.control or (card.inputs == ("llm_logits",) and self.llm is None):
             return False
         return (what_is_read(card.all_inputs) or "notes") in (kind, "both")
 

@@ -27,7 +27,7 @@ BASE_RATE, BASE_WIDTH = 2e-5, 768
 """The usual learning rate for BERT-base. Narrower encoders want more."""
 
 
-class _Head(nn.Module):
+class _LabelAttention(nn.Module):
     """Each label attends over the tokens of the last step, so that one word of a long note can decide it."""
 
     def __init__(self, shape: Shape) -> None:
@@ -42,11 +42,11 @@ class _Head(nn.Module):
         )
 
 
-class _FineTuning(NeuralModel[_Head]):
+class _FineTuning(NeuralModel[_LabelAttention]):
     card = ModelCard(name="staged", inputs=("encoder",))
 
-    def build(self, shape: Shape) -> _Head:
-        return _Head(shape)
+    def build(self, shape: Shape) -> _LabelAttention:
+        return _LabelAttention(shape)
 
 
 def fine_tune(learned: Path, cohort: Cohort, options: FeatureOptions, cache: Cache) -> None:

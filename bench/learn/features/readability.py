@@ -46,7 +46,7 @@ SHORT, LONG = 2, 24
 SAMPLED_STEPS = 5000
 
 
-class Counts(NamedTuple):
+class WordTotals(NamedTuple):
     """Totals for each step or example. `judged` words are word-like, and long enough to be evidence."""
 
     tokens: Ints
@@ -134,12 +134,12 @@ class TextProfile:
             totals = offsets_of(values)
             return np.asarray(totals[stop] - totals[start if history else stop - 1])
 
-        together, clear = Counts(*map(summed, each)), (each.judged >= MANY_WORDS) & ~self._unknown(each)
+        together, clear = WordTotals(*map(summed, each)), (each.judged >= MANY_WORDS) & ~self._unknown(each)
         unknown = self._unknown(together) & (summed(clear.astype(np.int64)) == 0)
         reasons = np.where(together.tokens == 0, EMPTY, np.where(unknown, UNKNOWN, ""))
         return Readability(reasons, each.tokens[stop - 1], each.known_share()[stop - 1])
 
-    def _unknown(self, counts: Counts) -> NDArray[np.bool_]:
+    def _unknown(self, counts: WordTotals) -> NDArray[np.bool_]:
         expected, found = min(self.known_share, HIGHEST_TYPICAL), counts.known_share()
         with np.errstate(divide="ignore", invalid="ignore"):  # Chernoff's bound, in which 0 log 0 is 0
             divergence = np.nansum([q * np.log(q / p) for q, p in ((found, expected), (1 - found, 1 - expected))], 0)
@@ -154,17 +154,17 @@ class TextProfile:
         letters = "a-z" + "".join({letter for letter in set("".join(self.words)) if letter.isalpha()})
         return f"^(?:[{letters}]{{1,{LONG}}}|[{letters}0-9.,]{{1,7}})$"
 
-    def _count(self, cohort: Cohort, steps: Ints, cache: Cache) -> Counts:
+    def _count(self, cohort: Cohort, steps: Ints, cache: Cache) -> WordTotals:
         """Without text, each observation counts as a word that cannot be judged."""
         if cohort.notes is None:
             observations = cohort.steps["observations"].combine_chunks().value_lengths().fill_null(0).to_numpy()
-            return Counts(*np.outer([1, 1, 1, 0, 0, 0], observations[steps]))
+            return WordTotals(*np.outer([1, 1, 1, 0, 0, 0], observations[steps]))
         words = NoteWords.of(cohort, ALL_WORDS, cache)
         of_spelling = self._count_spellings(words.spellings)
         parts = words.notes.joined(step_notes(cohort).take(steps))
-        return Counts(*np.hstack([[part.sums(column) for column in of_spelling] for part in parts]))
+        return WordTotals(*np.hstack([[part.sums(column) for column in of_spelling] for part in parts]))
 
-    def _count_spellings(self, spellings: pa.Array) -> Counts:
+    def _count_spellings(self, spellings: pa.Array) -> WordTotals:
         import pyarrow as pa
         import pyarrow.compute as pc
 
@@ -175,7 +175,7 @@ class TextProfile:
         known = term_ids(spellings, pa.array(self.words, pa.string())) >= 0
         wordlike = size * (known | matching(self._wordlike))
         judged = wordlike * (size > np.where(known, SHORT, 1))
-        return Counts(np.ones_like(size), size, wordlike, np.sign(judged), judged, judged * known)
+        return WordTotals(np.ones_like(size), size, wordlike, np.sign(judged), judged, judged * known)
 
 
 def _median(values: NDArray[np.float64] | Ints) -> float:

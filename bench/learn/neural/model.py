@@ -126,8 +126,8 @@ class NeuralModel[Network: nn.Module](Model):
         weights = {name: value.cpu().contiguous().clone() for name, value in self._modules().state_dict().items()}
         (folder / "weights.safetensors").write_bytes(save(weights))
         staged = {"encoder": self._staged} if self._staged else {}
-        facts = {"log_odds": self.shape.log_odds, "most_steps": self.most_steps}
-        (folder / "labels.json").write_text(json.dumps(facts | staged))
+        stored = {"log_odds": self.shape.log_odds, "most_steps": self.most_steps}
+        (folder / "labels.json").write_text(json.dumps(stored | staged))
 
     def load(self, folder: Path, examples: Examples) -> None:
         stored = read_json(folder / "labels.json")

@@ -20,10 +20,10 @@ from bench.learn.features.structured.summaries import (
     RECENCY,
     SPREAD,
     WINDOWS,
+    CodeSummary,
     Numbers,
     Statistics,
     Summariser,
-    Summary,
 )
 
 FEWEST_PEOPLE = 3
@@ -42,7 +42,7 @@ MOST_WINDOWS = 3
 
 @dataclass(frozen=True)
 class Column:
-    summary: Summary
+    summary: CodeSummary
     scale: Scale
 
 
@@ -106,7 +106,7 @@ def _profiles(cohort: Cohort, rows: Ints, min_people: int) -> dict[str, _Profile
     return {code: _Profile.of(totals[code]) for _, code in common[:MOST_COLUMNS]}
 
 
-def _tiers(code: str, profile: _Profile) -> list[list[Summary]]:
+def _tiers(code: str, profile: _Profile) -> list[list[CodeSummary]]:
     """The summaries that can differ between a code's histories, in tiers from the most needed down."""
     repeats = profile.repeated >= OFTEN
     spread = SPREAD if repeats and profile.measured else ()
@@ -115,16 +115,16 @@ def _tiers(code: str, profile: _Profile) -> list[list[Summary]]:
     is_category = VALUE_MARK in code and not profile.measured
     timing = [RECENCY] * bool(profile.timed) + [LATEST] * (is_category and profile.superseded >= OFTEN)
     tiers = [
-        [Summary(code, statistic) for statistic in [COUNT] + [LAST] * bool(profile.measured)],
-        [Summary(code, statistic) for statistic in (*timing, *spread)],
+        [CodeSummary(code, statistic) for statistic in [COUNT] + [LAST] * bool(profile.measured)],
+        [CodeSummary(code, statistic) for statistic in (*timing, *spread)],
     ]
     return tiers + [
-        [Summary(code, statistic, window) for statistic in (COUNT, *spread)]
+        [CodeSummary(code, statistic, window) for statistic in (COUNT, *spread)]
         for window in (windows[:MOST_WINDOWS] if repeats else ())
     ]
 
 
-def _samples(cohort: Cohort, rows: Ints, summaries: list[Summary], kept: Numbers) -> tuple[list[Numbers], Ints]:
+def _samples(cohort: Cohort, rows: Ints, summaries: list[CodeSummary], kept: Numbers) -> tuple[list[Numbers], Ints]:
     """For each summary, its values for the share `kept` of these examples, and how many examples have one."""
     summariser, luck = Summariser(summaries), np.random.default_rng(0).random(len(cohort.examples))
     counts, parts = np.zeros(len(summaries), np.int64), [(np.zeros(0, np.int32), np.zeros(0))]

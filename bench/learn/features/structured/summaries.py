@@ -22,7 +22,7 @@ SPREAD = ("mean", "lowest", "highest", "change")
 
 
 @dataclass(frozen=True)
-class Summary:
+class CodeSummary:
     """One statistic of one code's events in one of the `WINDOWS`, or `EVER`."""
 
     code: str
@@ -84,7 +84,7 @@ class Statistics:
 class Summariser:
     """Computes a list of summaries, which are the columns of a matrix."""
 
-    def __init__(self, summaries: Sequence[Summary]) -> None:
+    def __init__(self, summaries: Sequence[CodeSummary]) -> None:
         codes = dict.fromkeys(summary.code for summary in summaries)
         self._codes = {code: place for place, code in enumerate(codes)}
         self._columns: dict[str, dict[str, Ints]] = {}

@@ -42,7 +42,7 @@ ORDER BY patient_id, place
 """
 
 
-def moments(database: DuckDBPyConnection, records: Records, options: TaskOptions, all_dates: bool) -> pa.Table:
+def unlabelled_rows(database: DuckDBPyConnection, records: Records, options: TaskOptions, all_dates: bool) -> pa.Table:
     """patient_id, visit_id, time and the `place` of the last step. A patient with nothing has a row with a `reason`."""
     tables, spans = input_tables(records, options), [database.sql(_NO_SPANS).to_arrow_table()]
     for table in tables:

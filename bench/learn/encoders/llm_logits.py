@@ -1,4 +1,4 @@
-"""A step as an instruction model's answers to one yes-or-no question for each label."""
+"""A step as an instruction model's log-odds of yes to one question for each label."""
 
 import math
 import re
@@ -26,7 +26,7 @@ def questions(cohort: Cohort, descriptions: Mapping[str, str]) -> list[str]:
     return [text if text.endswith("?") else form.format(text) for text in described]
 
 
-class AnswerFeaturiser(StepVectorFeaturiser):
+class LlmLogitFeaturiser(StepVectorFeaturiser):
     def learn(self, cohort: Cohort, folder: Path) -> None:
         """Keep the questions and a copy of the model, so that a stored run needs neither its folder nor the network."""
         source, asked = LLM.required(self.options.llm), questions(cohort, self.options.descriptions)
@@ -34,8 +34,8 @@ class AnswerFeaturiser(StepVectorFeaturiser):
         model = digest(versions.ENCODER, self.cache.content(source))
 
         def write(files: Path) -> None:
-            from bench.learn.encoders.answerer import write_prompts
             from bench.learn.encoders.network import load_language_model, save_network
+            from bench.learn.encoders.yes_no import write_prompts
 
             write_prompts(source, PROMPT, asked, *settings, files)
             share_files(
@@ -49,6 +49,6 @@ class AnswerFeaturiser(StepVectorFeaturiser):
         (folder / REMARKS).write_text(to_json([remark]))
 
     def reader(self, learned: Path) -> Reader:
-        from bench.learn.encoders.answerer import Answerer
+        from bench.learn.encoders.yes_no import YesNoScorer
 
-        return Answerer(learned, self.options.device)
+        return YesNoScorer(learned, self.options.device)

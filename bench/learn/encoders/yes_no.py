@@ -55,7 +55,7 @@ def _around_notes(tokenizer: Any, message: str, causal: bool) -> tuple[list[int]
 def write_prompts(
     source: Path, prompt: str, questions: Sequence[str], limit: int, letters_only: bool, folder: Path
 ) -> None:
-    """Write all that `Answerer` and `write_tokens` need, but for the weights."""
+    """Write all that `YesNoScorer` and `write_tokens` need, but for the weights."""
     config = load_config(source, LLM)
     tokenizer = load_tokenizer(source, config, LLM)
     messages = (prompt.format(notes=NOTES, question=question) for question in questions)
@@ -87,7 +87,7 @@ class _SomeTokens(nn.Module):
         return nn.functional.linear(hidden.float(), self.weight, self.bias)
 
 
-class Answerer:
+class YesNoScorer:
     """Steps' tokens -> [steps, labels] log P(yes) - log P(no). A step of several chunks has their highest."""
 
     def __init__(self, learned: Path, device: str) -> None:

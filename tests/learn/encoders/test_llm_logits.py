@@ -9,8 +9,8 @@ import transformers
 from bench.core.errors import UserError
 from bench.core.registry import TASKS
 from bench.learn.contracts import tiny_encoder
-from bench.learn.encoders.answerer import Answerer
-from bench.learn.encoders.answers import PROMPT, questions
+from bench.learn.encoders.llm_logits import PROMPT, questions
+from bench.learn.encoders.yes_no import YesNoScorer
 from bench.utils.columns import with_column
 from tests.learn.encoders.tiny import CHAT, KINDS, tiny_model
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise
@@ -20,7 +20,7 @@ LABELS = ("fever", "pain")
 
 def answer(folder, cache, texts):
     cohort = replace(cohort_of(cache, [Timeline(texts)]), label_names=LABELS)
-    found, remarks, _ = featurise("answers", cohort, cache, llm=folder, descriptions={"pain": "pain or rash"})
+    found, remarks, _ = featurise("llm_logits", cohort, cache, llm=folder, descriptions={"pain": "pain or rash"})
     return found.values, remarks
 
 
@@ -43,7 +43,7 @@ def plain_answers(kind, folder, text):
 @pytest.mark.parametrize("kind", ["qwen3", "gemma2", "t5", "mamba"])
 def test_answers_are_those_of_transformers_on_each_whole_prompt(kind, cache, tmp_path, monkeypatch):
     chat, reuses = CHAT if kind in ("qwen3", "mamba") else None, kind in ("qwen3", "gemma2")
-    monkeypatch.delattr(Answerer, "_whole_prompts" if reuses else "_notes_once")
+    monkeypatch.delattr(YesNoScorer, "_whole_prompts" if reuses else "_notes_once")
     folder, texts = tiny_model(kind, tmp_path / kind, chat_template=chat), ["fever cough", "rash", "pain rash"]
     values, remarks = answer(folder, cache, texts)
     np.testing.assert_allclose(values, [list(plain_answers(kind, folder, text)) for text in texts], atol=1e-4)
