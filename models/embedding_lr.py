@@ -7,6 +7,7 @@ import numpy as np
 from bench.core.examples import Examples, Floats
 from bench.core.model import Explanation, ModelCard
 
+from .classic.columns import has_history
 from .classic.linear import LinearModel
 from .classic.logistic import learnable
 from .classic.step_summaries import step_means
@@ -58,7 +59,7 @@ class EmbeddingLogisticRegression(LinearModel):
 
     def fit(self, train: Examples, valid: Examples) -> None:
         """The columns are standardised for the penalty, and that scaling is then folded into the weights."""
-        self.state = {"timelines": np.array((train.last > train.start).any())}
+        self.state = {"timelines": np.array(has_history(train))}
         x = self.features(train)
         mean, spread = x.mean(0), np.maximum(x.std(0), 1e-6)
         x -= mean

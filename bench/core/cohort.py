@@ -110,6 +110,10 @@ class Cohort:
         """The positions in `examples` of one split."""
         return np.flatnonzero(self.examples["split"].to_numpy() == split)
 
+    def step_ranges(self, rows: NDArray[np.int64] | slice = slice(None)) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The columns `start` and `stop` of these examples, or of all."""
+        return self.examples["start"].to_numpy()[rows], self.examples["stop"].to_numpy()[rows]
+
     def by_label(self, column: str) -> NDArray[Any]:
         """[examples, labels]: one of the columns `BY_LABEL`."""
         flat = self.examples[column].combine_chunks().flatten().to_numpy()

@@ -10,16 +10,15 @@ from bench.core.cohort import BY_LABEL, Cohort
 from bench.core.errors import UserError
 from bench.core.traits import TrainingLayout
 from bench.utils.columns import list_column, with_column, with_columns
-from bench.utils.names import normalise_name
+from bench.utils.names import match_names
 
 
 def _with_labels(cohort: Cohort, names: tuple[str, ...], classes: tuple[str, ...]) -> Cohort:
     """The cohort with these of its labels, in this order. One of the `classes` that no example has is 0 throughout."""
-    theirs = {key: place for place, name in enumerate(cohort.label_names) for key in (normalise_name(name), name)}
-    places = {name: theirs.get(name, theirs.get(normalise_name(name))) for name in names}
+    places = match_names(names, cohort.label_names)
     unseen = [name for name in classes if cohort.traits.classes and name in places and places[name] is None]
     for name in unseen:
-        places[name] = theirs[cohort.traits.classes[0]]  # any class has its weights
+        places[name] = cohort.label_names.index(cohort.traits.classes[0])  # any class has its weights
     if absent := [name for name, place in places.items() if place is None]:
         raise UserError(
             f"The labels have no column '{absent[0]}', which the model predicts.",

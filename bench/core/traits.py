@@ -55,3 +55,8 @@ class TrainingLayout:
     has_notes: bool = True
     """False if every example has only structured data."""
     has_structured: bool = False
+
+    @property
+    def is_format_1(self) -> bool:
+        """Whether release 0.2.0 or an earlier one made the run. New data is then read as that release read it."""
+        return self.categories is None

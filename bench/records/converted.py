@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,6 +55,12 @@ def write_findings(
     for name, findings in ((DROPPED, counts), (REMARKS, remarks), (UNUSED_TIMES, unused_times)):
         if findings:
             file.with_suffix(name).write_text(to_json(findings))
+
+
+def copy_findings(file: Path, folder: Path) -> None:
+    """Copy what `write_findings` stored beside a table's file, for a new file of the same name in this folder."""
+    for findings in file.parent.glob(f"{file.stem}.*.json"):
+        shutil.copy(findings, folder)
 
 
 def converted(

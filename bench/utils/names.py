@@ -2,11 +2,18 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 
 
 def normalise_name(name: str) -> str:
     """A name without what people vary: `Patient ID`, `PatientId` and ` patient_id` are all `patientid`."""
     return re.sub(r"[\s_\-.\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def match_names(wanted: Iterable[str], given: Sequence[str]) -> dict[str, int | None]:
+    """The position in `given` of each wanted name, or None. A name that is spelled exactly the same comes first."""
+    places = {spell(name): place for spell in (normalise_name, str) for place, name in enumerate(given)}
+    return {name: places.get(name, places.get(normalise_name(name))) for name in wanted}
 
 
 def in_category(category: str, name: str) -> bool:

@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bench.core.examples import Examples, Ints, patient_folds
-from bench.learn.features.matrices import with_values
-from bench.learn.features.ragged import RaggedArray
+from bench.learn.features.matrices import row_numbers, with_values
 
 from .logistic import Vector, elastic_net
 from .running import Reals
@@ -55,7 +54,7 @@ def _ranked(x: sparse.csc_array, strength: Vector) -> tuple[Ints, Ints, Ints]:
     """The example, column and rank of each example's strongest findings."""
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
     rows = x[:, order].tocsr().sorted_indices()
-    example = RaggedArray(rows.indices, rows.indptr).owners
+    example = row_numbers(rows)
     rank = np.arange(rows.nnz) - rows.indptr[example]
     kept = rank < len(MEANS)
     return example[kept], order[rows.indices[kept]], rank[kept]

@@ -38,7 +38,7 @@ def _remedy(first: str, options: TaskOptions, otherwise: str) -> str:
 def _may_read_everything(options: TaskOptions) -> bool:
     """Release 0.2.0 had no --whole-record, so a run of it that is no forecast may have been trained that way."""
     trained = options.trained_on
-    return options.whole_record or bool(trained and trained.categories is None and not trained.traits.forecast)
+    return options.whole_record or bool(trained and trained.is_format_1 and not trained.traits.forecast)
 
 
 def _check_unused_times(records: Records, options: TaskOptions, table: str) -> None:
@@ -109,4 +109,4 @@ def reach_of(
 
 def ignores_visits(records: Records, options: TaskOptions) -> bool:
     """Release 0.2.0 read no visit_id in a user's tables, so its models must not be given steps by visit."""
-    return bool(options.trained_on and options.trained_on.categories is None and records.source.kind == "tables")
+    return bool(options.trained_on and options.trained_on.is_format_1 and records.source.kind == "tables")

@@ -53,7 +53,7 @@ def new_cohort(
     records = read(source_for(task.card, data, reading, cache), cache)
     options = replace(run.manifest.task_options, terminology=terminology, trained_on=layout)
     if task.card.name == OWN_TABLES:
-        if layout.categories is not None:  # the run's own task may have set these
+        if not layout.is_format_1:  # the run's own task may have set these
             options = replace(options, exclude_categories=layout.withheld, max_steps=layout.max_steps)
             options = replace(options, horizon=layout.traits.horizon)
         if not labelled:

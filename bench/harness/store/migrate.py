@@ -1,7 +1,8 @@
-"""Reads what earlier releases stored. No other module knows of an older format.
+"""Reads what earlier releases stored. No other module knows how their files were laid out.
 
 Files are upgraded as they are read and never rewritten, so an old store opens even if it is read-only.
-Format 1 is that of releases 0.1.0 and 0.2.0.
+Format 1 is that of releases 0.1.0 and 0.2.0. So that its models give the same risks, `TrainingLayout.is_format_1`
+keeps their way of reading new data, and `models/classic/format_1.py` their `tfidf-lr`.
 """
 
 import shlex

@@ -82,7 +82,7 @@ def _term_incidence(terms: Sequence[pa.Array]) -> tuple[csr_array, list[str]]:
 
 def _inputs(cohort: Cohort, rows: Ints) -> tuple[dict[str, tuple[csr_array, list[str]]], dict[str, Ints]]:
     """What the examples read: by kind the terms that each holds, and by name a number for each."""
-    start, stop = (cohort.examples[name].to_numpy()[rows] for name in ("start", "stop"))
+    start, stop = cohort.step_ranges(rows)
     counts = {"the number of notes": stop - start}
     start = np.maximum(start, stop - LATEST_STEPS)
     notes = step_notes(cohort).take(ranges(start, stop))

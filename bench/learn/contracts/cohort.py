@@ -11,6 +11,7 @@ from bench.core.cohort import Cohort
 from bench.core.traits import Traits
 from bench.learn.contracts.events import planted_events
 from bench.utils.cache import Cache, digest
+from bench.utils.columns import list_column
 
 Signal = Literal["last", "first", "value", "none"]
 TELLING = ("sepsis", "anemia", "delirium", "pneumonia", "ascites", "syncope")
@@ -87,7 +88,7 @@ class Planted:
             "time": pa.nulls(len(last), pa.timestamp("us")),
             "until": known[last],
             "split": np.repeat(["train", "valid", "test"], [self.train, self.valid, self.test])[patient],
-            "labels": pa.FixedSizeListArray.from_arrays(labels.astype(np.int8).ravel(), len(self.signals)),
+            "labels": list_column(labels.astype(np.int8)),
         }
         return Cohort(
             label_names=TELLING[: len(self.signals)],

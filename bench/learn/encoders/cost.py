@@ -54,7 +54,7 @@ class EncoderSize:
 def _token_vector_work(cohort: Cohort, options: FeatureOptions, tokens: Floats, width: int) -> tuple[float, list[str]]:
     """In tokens for each thread, and ways to cut it. Filling the cache uses every core, and training `threads`."""
     train = cohort.rows("train")
-    start, stop = (cohort.examples[name].to_numpy()[train] for name in ("start", "stop"))
+    start, stop = cohort.step_ranges(train)
     epoch = tokens[np.unique(ranges(start, stop))].sum()
     gigabytes = tokens.sum() * width * 2 / 1e9
     work, alternatives = tokens.sum() / max(cores(), options.threads), []

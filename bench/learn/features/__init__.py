@@ -1,6 +1,6 @@
 """A cohort as the inputs of models."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 
 from bench.core.features import FEATURISERS, FeatureOptions, Featuriser
 from bench.learn.features.examples import examples_of
@@ -11,6 +11,5 @@ __all__ = ["examples_of", "featuriser"]
 
 def featuriser(name: str, options: FeatureOptions, cache: Cache) -> Featuriser:
     """The featuriser that is registered under an input's name."""
-    module, _, attribute = FEATURISERS[name].target.partition(":")
-    made: Featuriser = getattr(import_module(module), attribute)(options, cache)
+    made: Featuriser = resolve_name(FEATURISERS[name].target)(options, cache)
     return made

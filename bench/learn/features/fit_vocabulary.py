@@ -45,7 +45,7 @@ class TrainingNotes:
             weights = cohort.label_weights()
             positive = cohort.labels() if weights is None else cohort.labels() * weights
             rows = rows[positive[rows].any(1)]
-        start, stop = (cohort.examples[name].to_numpy()[rows] for name in ("start", "stop"))
+        start, stop = cohort.step_ranges(rows)
         steps, first = np.unique(ranges(start, stop), return_index=True)
         patients = np.repeat(patient_numbers(cohort)[rows], stop - start)[first]
         notes = step_notes(cohort).take(steps)

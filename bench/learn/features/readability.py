@@ -96,7 +96,7 @@ class TextProfile:
         if cohort.notes is None or len(cohort.people().take(train).unique()) < MIN_PATIENTS:
             return TextProfile.from_vocabulary(())
         words = tuple(capped(shared_words(cohort, NoteWords.of(cohort, ALL_WORDS, cache), cache, MIN_PATIENTS)))
-        steps = np.unique(ranges(*(cohort.examples[name].to_numpy()[train] for name in ("start", "stop"))))
+        steps = np.unique(ranges(*cohort.step_ranges(train)))
         counts = TextProfile(words, 0, 0, None)._count(cohort, steps[:: -(-len(steps) // SAMPLED_STEPS)], cache)
         written, judged = counts.tokens > 0, counts.judged > 0
         shares = _median(counts.known_share()[judged]), _median(counts.wordlike_share()[written])
@@ -127,7 +127,7 @@ class TextProfile:
 
         With history, an example is readable if its steps are together, or if one of at least `MANY_WORDS` is.
         """
-        start, stop = (cohort.examples[name].to_numpy() for name in ("start", "stop"))
+        start, stop = cohort.step_ranges()
         each = self._count(cohort, np.arange(len(cohort.steps)), cache)
 
         def summed(values: Ints) -> Ints:

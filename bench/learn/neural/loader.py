@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from bench.core.examples import Examples, Ints, Terms, ranges
+from bench.core.examples import Examples, Ints, Terms, offsets_of, ranges
 
 from .batch import ENCODER, Batch
 from .device import Device
@@ -68,7 +68,7 @@ class BatchLoader:
             arrays |= {
                 f"{name}.ids": np.asarray(given.terms.ids[given.terms.positions(steps)], np.int64),
                 f"{name}.step": np.repeat(np.arange(len(steps)), sizes),
-                f"{name}.offsets": np.append(0, np.cumsum(sizes)),
+                f"{name}.offsets": offsets_of(sizes),
                 f"{name}.places": np.arange(sizes.max(initial=1)),
             }
             if given.source:

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from bench.core.examples import Encoded, Ints, ranges
+from bench.core.examples import Encoded, Ints, offsets_of, ranges
 
 from .device import Device
 from .tokens import Tokens
@@ -34,7 +34,7 @@ class ResidentVectors:
 
     def __init__(self, encoded: Encoded, steps: Ints, device: Device) -> None:
         self.steps = steps
-        self.offsets = np.append(0, np.cumsum(encoded.tokens.lengths(steps)))
+        self.offsets = offsets_of(encoded.tokens.lengths(steps))
         self.vectors = torch.empty(int(self.offsets[-1]), encoded.width, dtype=torch.float16, device=device.place)
         for first in range(0, len(steps), UPLOAD_STEPS):
             part = device.stage(encoded.vectors(steps[first : first + UPLOAD_STEPS]))

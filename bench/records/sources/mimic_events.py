@@ -31,10 +31,8 @@ def _events(book: RecipeBook, codes: Codes) -> Path:
     if labs != [] and book.source.files.keys() >= _LAB_ROLES:
         layouts["labevents"] = LAB_EVENTS
         queries.append("FROM labevents")
-    if (endings(codes, "ICD9//"), endings(codes, "ICD10//")) != (
-        [],
-        [],
-    ) and book.source.files.keys() >= _DIAGNOSIS_ROLES:
+    wants_diagnoses = any(endings(codes, prefix) != [] for prefix in ("ICD9//", "ICD10//"))
+    if wants_diagnoses and book.source.files.keys() >= _DIAGNOSIS_ROLES:
         layouts |= {**book.recipes["diagnoses"].layouts, "admissions": book.recipes["visits"].layouts["admissions"]}
         queries.append(_DIAGNOSES)
         dropped = _UNDATED

@@ -1,6 +1,5 @@
 """The one place where a source's notes lose their markup, before any task or model reads them."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bench.core.records import Records
+from bench.records.converted import copy_findings
 from bench.utils.cache import Cache, digest
 from bench.utils.columns import with_column
 from bench.utils.progress import progress
@@ -48,5 +48,4 @@ def _write(notes: Path, rules: Rules, folder: Path) -> None:
                 plain = plain_texts(batch["text"], rules).texts.cast(batch["text"].type)
                 writer.write_table(with_column(pa.table(batch), "text", plain).cast(file.schema_arrow))
                 advance(len(batch))
-    for findings in notes.parent.glob(f"{notes.stem}.*.json"):
-        shutil.copy(findings, folder)
+    copy_findings(notes, folder)

@@ -18,7 +18,7 @@ from bench.learn.features.structured.scale import Scales
 from bench.learn.features.structured.selection import Column, column_names, learn_columns
 from bench.learn.features.structured.summaries import Summariser
 from bench.utils.cache import read_json, to_json
-from bench.utils.names import normalise_name
+from bench.utils.names import match_names
 from bench.utils.progress import progress
 from bench.utils.typed import typed
 
@@ -47,15 +47,14 @@ def _our_spellings(learned: _Learned, cohort: Cohort) -> dict[str, str]:
             f"The model reads the table '{absent[0]}', which this data lacks.",
             "Add it, or choose a model that reads only notes.",
         )
-    theirs = {normalise_name(name): name for name in given} | {name: name for name in given}
-    found = {name: theirs.get(name, theirs.get(normalise_name(name))) for name in learned.features}
+    found = match_names(learned.features, given)
     if absent := [name for name in found if found[name] is None]:
         more = f" It lacks {len(absent) - 1:,} more." if absent[1:] else ""
         raise UserError(
             f"The model reads '{absent[0]}', which is not among this data's features.{more}",
             "Add it under that name. Its cells may be empty where it is not known.",
         )
-    return {str(their_name): name for name, their_name in found.items()}
+    return {given[place]: name for name, place in found.items() if place is not None}
 
 
 class StructuredFeaturiser(Featuriser):

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from bench.core.records import Records, Source
-from bench.records.converted import converted, table_file
+from bench.records.converted import converted, copy_findings, table_file
 from bench.records.events import Codes
 from bench.records.io.files import format_of, is_gzip, plain_name
 from bench.records.io.limits import ROW_BYTES
@@ -59,8 +59,7 @@ def read(source: Source, cache: Cache) -> Records:
         def select(folder: Path) -> None:
             with records.connect("events") as database:
                 database.sql(f"FROM events WHERE {is_asked(codes)}").write_parquet(str(table_file(folder, "events")))
-            for findings in whole.parent.glob("events.*.json"):
-                (folder / findings.name).write_bytes(findings.read_bytes())
+            copy_findings(whole, folder)
 
         key = digest(whole.parent.name, is_asked(codes))
         return whole if codes is None else table_file(cache.build("records", key, select), "events")

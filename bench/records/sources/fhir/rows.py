@@ -1,4 +1,4 @@
-"""Each resource as rows of the flat tables that `tables` then joins. References and times are still as written."""
+"""Each resource as rows of the flat tables that `queries` then joins. References and times are still as written."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
