@@ -48,7 +48,7 @@ def _has_kernels(capability: tuple[int, int], built_for: list[str]) -> bool:
 
 @cache
 def find_gpus() -> Gpus:
-    """A machine without NVIDIA's driver is spared the import of torch."""
+    """The GPUs that PyTorch can use. A machine without NVIDIA's driver is spared the import of torch."""
     if (driver := _driver()) is None:
         return Gpus()
     import torch

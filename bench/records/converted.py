@@ -21,9 +21,10 @@ def table_file(folder: Path, table: str) -> Path:
 
 
 def parquet_writer(file: Path, schema: pa.Schema) -> pq.ParquetWriter:
-    """It keeps no dictionary or statistics of `text`, which would be slow and copy notes into the file's footer.
+    """A writer for a table that may hold notes.
 
-    Notes are read many times, and LZ4 unpacks twice as fast as the default.
+    It keeps no dictionary or statistics of `text`, which would be slow and copy notes into the file's footer. Notes
+    are read many times, and LZ4 unpacks twice as fast as the default.
     """
     import pyarrow.parquet as pq
 

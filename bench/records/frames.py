@@ -32,7 +32,7 @@ DATASET = "frames"
 
 @cache
 def _temporary() -> TemporaryDirectory[str]:
-    """It is removed when the process ends."""
+    """A private folder that is removed when the process ends."""
     return TemporaryDirectory(prefix="noterisk-")
 
 

@@ -79,6 +79,6 @@ def thinned(examples: Examples, most: float) -> tuple[Examples, Ints]:
 
 
 def thinning_remarks(sample: Examples, count: int) -> list[str]:
-    """For the board, if `sample` has fewer than all `count` examples."""
+    """A remark for the board, if `sample` has fewer than all `count` examples."""
     share = len(sample) / max(count, 1)
     return [f"To save time and memory it learned from a sample of {share:.0%} of its examples."] * (len(sample) < count)

@@ -151,6 +151,6 @@ class Findings(TermCounts):
 
 
 def findings_of(steps: Steps, learned: Arrays, contexts: Sequence[str], affixes: Terms | None = None) -> list[Counts]:
-    """`learned` holds what `learn_levels` gave."""
+    """The kinds of count for trends and for findings. `learned` holds what `learn_levels` gave."""
     measures = Measures(steps.mentions, learned["measured"], learned["levels"])
     return [Trends(measures), Findings(measures, contexts, affixes, SPANS[: int(learned["spans"])])]

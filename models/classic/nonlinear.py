@@ -52,7 +52,7 @@ class Strongest(Member):
 
 
 def strongest_member(association: Association) -> Strongest:
-    """See `strongest`."""
+    """The model of an example's strongest findings, as `strongest.py` describes it, fitted in every fold."""
     target = association.target
     excess = cautious_excess(association.overall, association.rates[0], association.number)
     columns, strengths = largest(excess, STRONG_COLUMNS), np.zeros(excess.shape)

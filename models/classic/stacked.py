@@ -24,7 +24,7 @@ FitMembers = Callable[[int], Sequence[Member]]
 
 
 class StackedModel(Model):
-    """It makes every choice inside `fit`, so it has no settings to tune and needs no validation examples."""
+    """A stack of members. It makes every choice inside `fit`, so it needs no tuning and no validation examples."""
 
     state: Arrays
     """`weight` [columns, labels], which is all the linear members; `bias` [labels]; and what the columns need."""

@@ -21,7 +21,7 @@ from .tfidf import Tfidf
 
 
 class TfidfModel(StackedModel):
-    """Its `state` also has the chosen `columns` and their `idf`."""
+    """A stack on TF-IDF. Its `state` also has the chosen `columns` and their `idf`."""
 
     def prepare(self, train: Examples) -> Arrays:
         """Learn what `kinds` needs."""

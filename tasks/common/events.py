@@ -108,7 +108,7 @@ def all_at_midnight(records: Records, options: TaskOptions) -> bool:
 
 
 def events_of(records: Records, options: TaskOptions, all_dates: bool) -> Events | None:
-    """Nothing is converted or sorted yet. `all_dates` is that of `known_at`."""
+    """The source's structured data, if any. It is converted only when read. `all_dates` is that of `known_at`."""
     if not (tables := input_tables(records, options)):
         return None
     query = _SORTED.format(events=" UNION ALL ".join(known_events(table, tables, all_dates) for table in tables))

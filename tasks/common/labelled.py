@@ -134,7 +134,7 @@ def _unlabelled(database: DuckDBPyConnection, records: Records, options: TaskOpt
 
 
 def _examples(database: DuckDBPyConnection, rows: pa.Table, options: TaskOptions, reach: Reach) -> pa.Table:
-    """A trained model keeps its window and, if it is daily, its limit of steps."""
+    """The eligible rows as examples. In `predict` they get the trained window and, if daily, its limit of steps."""
     rows, trained = with_episodes(database, eligible(rows)), options.trained_on
     most = trained.longest if trained and trained.traits.daily else options.max_steps
     columns = {

@@ -29,7 +29,7 @@ def _flags(values: NDArray[np.bool_], known: NDArray[np.bool_]) -> pa.Array:
 
 
 def _numbers(column: pa.ChunkedArray) -> NDArray[np.float64]:
-    """With NaN for null."""
+    """A column as floats, with NaN for null."""
     return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
 
 

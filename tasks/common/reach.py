@@ -18,7 +18,7 @@ _WHOLE_RECORD = "If every example is meant to read its patient's whole record, h
 
 @dataclass(frozen=True)
 class Reach:
-    """Unless it says otherwise, an example reads up to its time."""
+    """The ways in which a cohort departs from the rule that an example reads up to its time."""
 
     whole_record: bool
     """Examples read past their times, or have none while the notes do."""
@@ -31,7 +31,7 @@ class Reach:
 
 
 def _remedy(first: str, options: TaskOptions, otherwise: str) -> str:
-    """`predict` takes --whole-record from the stored run, so there it is no remedy."""
+    """`first`, and then the offer of --whole-record. `predict` has no such option, so it says `otherwise`."""
     return f"{first} {otherwise if options.trained_on else _WHOLE_RECORD}"
 
 

@@ -102,7 +102,7 @@ def phenotype_cohort(records: Records, options: TaskOptions, labels: Labels, nex
 
 
 def _missing(records: Records, tables: Collection[str]) -> tuple[str, ...]:
-    """Of MIMIC-IV's notes, only the discharge summaries are needed."""
+    """The needed files that the source lacks. Of MIMIC-IV's notes, only the discharge summaries are needed."""
     absent = {table: records.missing[table] for table in tables if table not in records.tables}
     if records.source.kind == "mimic4" and "discharge" not in records.source.files:
         absent["notes"] = "note/discharge.csv"

@@ -29,7 +29,7 @@ FIRST_DAY = np.datetime64("2020-01-01", "us")
 
 @dataclass(frozen=True)
 class Planted:
-    """By default 600 training patients with four short notes each, and one example for each patient."""
+    """The design of a made-up cohort: by default 600 training patients, each with four notes and one example."""
 
     signals: tuple[Signal, ...] = ("last",)
     """For each label, which note of a positive example holds its word.

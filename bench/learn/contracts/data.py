@@ -16,7 +16,7 @@ from bench.utils.cache import Cache, digest
 
 @dataclass(frozen=True)
 class PlantedSplits:
-    """All three have their labels. Give `predict` the `unlabelled()` form."""
+    """The made-up examples of each split. All have their labels, so give `predict` the `unlabelled()` form."""
 
     train: Examples
     valid: Examples

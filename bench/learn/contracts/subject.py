@@ -33,7 +33,7 @@ def require(holds: object, breach: str) -> None:
 
 @dataclass
 class Subject:
-    """The model has the quick profile's defaults, with `settings` in place of any of them."""
+    """A model under test. It has the quick profile's defaults, with `settings` in place of any of them."""
 
     model_class: type[Model]
     cache: Cache
@@ -55,7 +55,7 @@ class Subject:
         return (what_is_read(card.all_inputs) or "notes") in (kind, "both")
 
     def data(self, design: Planted, inputs: Iterable[str] | None = None) -> PlantedSplits:
-        """By default with all of its inputs, the optional ones too."""
+        """The examples of a design, by default with all of the model's inputs, the optional ones too."""
         inputs = self.model_class.card.all_inputs if inputs is None else inputs
         return planted(inputs, self.cache, design, self.encoder, llm=self.llm)
 

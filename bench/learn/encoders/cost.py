@@ -52,7 +52,7 @@ class EncoderSize:
 
 
 def _token_vector_work(cohort: Cohort, options: FeatureOptions, tokens: Floats, width: int) -> tuple[float, list[str]]:
-    """In tokens for each thread, and ways to cut it. Filling the cache uses every core, and training `threads`."""
+    """The work in tokens for each thread, and ways to cut it. Encoding uses every core, and training `threads`."""
     train = cohort.rows("train")
     start, stop = cohort.step_ranges(train)
     epoch = tokens[np.unique(ranges(start, stop))].sum()
@@ -73,7 +73,7 @@ def _token_vector_work(cohort: Cohort, options: FeatureOptions, tokens: Floats, 
 
 
 def check_cost(cohort: Cohort, options: FeatureOptions, input: str = "encoder") -> None:
-    """`input` is one that runs a pretrained model."""
+    """Refuse an input whose pretrained model would take more than `LIMIT_HOURS` on this CPU."""
     if options.device != "cpu":
         return
     role, given = (LLM, options.llm) if FEATURISERS[input].pretrained == "llm" else (ENCODER, options.encoder)

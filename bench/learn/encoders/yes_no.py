@@ -118,7 +118,7 @@ class YesNoScorer:
             yield rows, torch.from_numpy(ids).to(self.device), torch.from_numpy(mask).to(self.device)
 
     def _keys_and_values(self, ids: Tensor) -> dict[str, DynamicCache]:
-        """Under their name in this release of transformers. Empty if a layer keeps a state of another kind."""
+        """The cached keys and values of these tokens, as an argument of the network. Empty if it has other state."""
         kept = {name: one for name, one in self.network(ids, use_cache=True).items() if type(one) is DynamicCache}
         kinds = {type(layer) for one in kept.values() for layer in one.layers}
         return kept if kinds <= {DynamicLayer, DynamicSlidingWindowLayer} else {}

@@ -101,7 +101,7 @@ class StepNgrams:
 
 
 class NgramFeaturiser(Featuriser):
-    """Its vocabulary comes from validation notes too, since the models that read it learn from those."""
+    """Makes the input `ngrams`. Its vocabulary comes from validation notes too, as its models learn from those."""
 
     def _people(self, cohort: Cohort, words: NoteWords) -> RaggedArray:
         """The spellings in each person's notes."""

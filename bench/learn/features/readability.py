@@ -67,7 +67,7 @@ class WordTotals(NamedTuple):
 
 @dataclass(frozen=True)
 class Readability:
-    """For each example of a cohort."""
+    """How well a model can read each example of a cohort."""
 
     reasons: NDArray[np.str_]
     """`EMPTY`, `UNKNOWN`, or an empty string if it is readable."""
@@ -91,7 +91,7 @@ class TextProfile:
 
     @staticmethod
     def learn(cohort: Cohort, cache: Cache) -> TextProfile:
-        """From the training examples alone."""
+        """The profile of the notes that the training examples read."""
         train = cohort.rows("train")
         if cohort.notes is None or len(cohort.people().take(train).unique()) < MIN_PATIENTS:
             return TextProfile.from_vocabulary(())

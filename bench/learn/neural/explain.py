@@ -28,7 +28,7 @@ _SPECIAL = re.compile(r"\[[A-Z]+\]|</?[a-z]+>")
 
 
 def explain(network: nn.Module, loader: BatchLoader, label: int) -> list[Explanation] | None:
-    """None for a network whose logits have no gradient with respect to its tokens."""
+    """An explanation of each of the loader's examples, or None if the logits have no gradient for the tokens."""
     found = {}
     for rows in loader.prediction_rows(shared=False):
         arrays = loader.arrays(rows, shared=False)

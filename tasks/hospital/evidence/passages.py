@@ -71,7 +71,7 @@ def until_first(pattern: str, text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """A date that MIMIC-III hides is kept."""
+    """In lower case, with single spaces and without de-identification marks. A date within such a mark is kept."""
     text = (text if text.isascii() else text.translate(_PLAIN)).lower()
     return _SPACES.sub(" ", _HIDDEN.sub(lambda hidden: hidden[1] or " ", text))
 

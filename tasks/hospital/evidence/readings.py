@@ -25,7 +25,7 @@ class Reading(StrEnum):
 
 
 def reading_of(passage: Passage, terms: OutcomeTerms) -> Reading:
-    """The first rule that holds decides."""
+    """What one mention means. The first rule that holds decides."""
     if any(has(pattern, passage.marked) for pattern in terms.other_senses):
         return Reading.OTHER_SENSE
     if assertion.is_another_person_s(passage):

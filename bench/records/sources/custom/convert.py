@@ -98,7 +98,7 @@ def convert(files: Mapping[str, Path], options: ReadOptions, folder: Path, cache
 def _write_structured(
     database: DuckDBPyConnection, tables: Mapping[str, RawTable], times: TimeReader, folder: Path, names: list[str]
 ) -> None:
-    """Examples are the rows of the labels, or else the steps of the notes. If those name no visit, none is read."""
+    """Write `features` and `events`. Their visits are read only if the labels, or else the notes, name visits."""
     by_visit = next(("visit_id" in tables[role] for role in ("labels", "notes") if role in tables), True)
     writers: dict[str, Callable[..., None]] = {
         "features": partial(write_features, labels=names),

@@ -22,7 +22,7 @@ _PLACED = "(time NOTNULL OR name NOT IN (SELECT name FROM cells WHERE time NOTNU
 
 
 def _codes(batch: RowBatch, name: str) -> pa.Array:
-    """NA is a code like any other: it is sodium."""
+    """Codes in lower case with single spaces. NA is not missing here, since it stands for sodium."""
     return pc.replace_substring_regex(pc.utf8_lower(trimmed(pc.utf8_normalize(batch[name], "NFKC"))), r"\s+", " ")
 
 
@@ -35,7 +35,7 @@ def _cells(table: RawTable, times: TimeReader, by_visit: bool) -> Iterator[pa.Ta
 
 
 def write_events(database: DuckDBPyConnection, table: RawTable, times: TimeReader, path: Path, by_visit: bool) -> None:
-    """`by_visit` says whether any example can have a visit."""
+    """Write the table `events`. `by_visit` says whether any example can have a visit."""
     with staged(database, table, _cells(table, times, by_visit), path):
         refuse_mixed_units(database, table, lambda _: "value")
         counts = f"SELECT count(*), count(*) FILTER (NOT {_PLACED}) FROM cells WHERE time ISNULL"
