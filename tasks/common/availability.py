@@ -1,11 +1,6 @@
 """When a note or an event became known. Every input of every task passes through this rule."""
 
-END_OF_DAY = "23:59:59"
-
-
-def at_midnight(time: str) -> str:
-    """The SQL condition that a time is exactly 00:00:00."""
-    return f"({time})::TIME = TIME '00:00:00'"
+from bench.utils.sql_dates import END_OF_DAY, latest
 
 
 def known_at(time: str, all_dates: bool = False) -> str:
@@ -20,7 +15,7 @@ def known_at(time: str, all_dates: bool = False) -> str:
     """
     rest_of_day = f"INTERVAL '{END_OF_DAY}'"
     stamp = f"greatest(store_time, if(date_only, {time} + {rest_of_day}, {time}))"
-    return stamp if all_dates else f"if({at_midnight(stamp)}, {stamp} + {rest_of_day}, {stamp})"
+    return stamp if all_dates else latest(stamp)
 
 
 def next_midnight(known: str) -> str:

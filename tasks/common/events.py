@@ -15,8 +15,9 @@ from bench.core.records import Records
 from bench.core.task import TaskOptions
 from bench.utils.cache import digest
 from bench.utils.names import in_category
+from bench.utils.sql_dates import at_midnight
 
-from .availability import at_midnight, known_at
+from .availability import known_at
 from .groups import GROUPS
 
 CURATED = ("mimic3", "mimic4")

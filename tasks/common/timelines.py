@@ -7,8 +7,9 @@ from duckdb import DuckDBPyConnection
 from bench.core.records import DISCHARGE_SUMMARY, Records
 from bench.core.task import TaskOptions
 from bench.utils.columns import with_column
+from bench.utils.sql_dates import at_midnight
 
-from .availability import at_midnight, known_at, next_midnight
+from .availability import known_at, next_midnight
 from .categories import NOT_WITHHELD, categories_of, matching, withheld_categories
 from .reach import Reach, ignores_visits
 

@@ -2,8 +2,9 @@
 
 from bench.core.errors import UserError
 from bench.core.records import DISCHARGE_SUMMARY
+from bench.utils.sql_dates import END_OF_DAY
 
-from ..common.availability import END_OF_DAY, known_at, next_midnight
+from ..common.availability import known_at, next_midnight
 from ..common.categories import NOT_WITHHELD, withheld_categories
 from .admissions import IN_WINDOW
 from .builder import CohortBuilder

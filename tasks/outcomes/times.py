@@ -4,13 +4,13 @@ from datetime import timedelta
 
 from duckdb import DuckDBPyConnection
 
-from ..common.availability import END_OF_DAY, at_midnight
+from bench.utils.sql_dates import END_OF_DAY, at_midnight, latest
 
 # A time at 00:00:00 is a date. What happened on it came just after that midnight at the earliest.
 _MACROS = f"""
 CREATE TEMP MACRO earliest(time) AS if({at_midnight("time")}, time + INTERVAL 1 SECOND, time);
 CREATE TEMP MACRO as_stamped(time) AS if(time::TIME = TIME '00:00:01', time::DATE, time);
-CREATE TEMP MACRO latest(time) AS if({at_midnight("time")}, time + INTERVAL '{END_OF_DAY}', time);
+CREATE TEMP MACRO latest(time) AS {latest("time")};
 CREATE TEMP MACRO is_date(time) AS time::TIME IN (TIME '00:00:00', TIME '{END_OF_DAY}');
 CREATE TEMP MACRO to_utc(time) AS {{to_utc}};
 CREATE TEMP MACRO from_utc(time) AS {{from_utc}};

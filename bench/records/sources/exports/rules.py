@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from bench.core.events import VALUE_MARK
 from bench.core.records import DISCHARGE_SUMMARY
 from bench.records.events import Codes, code_pattern
+from bench.utils.sql_dates import at_midnight, latest
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -21,15 +22,6 @@ _KINDS = {
 }
 _ELECTIVE = r"(?i)\b(elective|planned|scheduled|surgical same day)"
 _NOT_ELECTIVE = r"(?i)\b(non?|un)[\s_-]?(elective|planned|scheduled)|emerg|urgent"
-
-
-def is_date(time: str) -> str:
-    return f"(({time})::TIME = TIME '00:00:00')"
-
-
-def latest(time: str) -> str:
-    """The time itself, or the last second of a date."""
-    return f"if({is_date(time)}, {time} + INTERVAL '23:59:59', {time})"
 
 
 def category(coded_summary: str, *names: str) -> str:
@@ -73,13 +65,13 @@ def visits_sql(given: str, patients: str) -> str:
         SELECT *, kind IN ('inpatient', 'emergency') AND death_time::DATE >= admit_time::DATE
                 AND coalesce(death_time <= {latest("discharge_time")}, true) AS during,
             coalesce(death_time::DATE < discharge_time::DATE, false) AS earlier_day,
-            earlier_day OR NOT ({is_date("death_time")} OR {is_date("discharge_time")}) AS surely,
+            earlier_day OR NOT ({at_midnight("death_time")} OR {at_midnight("discharge_time")}) AS surely,
             admit_time = max(admit_time) FILTER (during) OVER (PARTITION BY patient_id, kind) AS last,
             during AND (surely OR last AND died IS NOT FALSE) AS fatal
         FROM ended LEFT JOIN ({patients}) USING (patient_id)
     )
     SELECT patient_id, visit_id, admit_time, discharge_time,
-        CASE WHEN fatal AND (earlier_day OR NOT {is_date("death_time")}) THEN death_time
+        CASE WHEN fatal AND (earlier_day OR NOT {at_midnight("death_time")}) THEN death_time
             WHEN fatal OR died THEN coalesce(discharge_time, death_time) END AS death_time,
         (date_sub('month', birth_time::DATE, admit_time) / 12)::DOUBLE AS age, sex, race, NULL::VARCHAR AS insurance,
         CASE elective WHEN true THEN 'elective' WHEN false THEN 'not elective' END AS admission_type, admission_source,
@@ -111,7 +103,7 @@ def held_sql(facts: str, visits: str) -> str:
 def events_sql(facts: str, code: str = "code") -> str:
     """The columns of `events` and `features`."""
     return f"""
-    SELECT patient_id, visit_id, time, store_time, {is_date("time")} AS date_only, {code} AS code, number
+    SELECT patient_id, visit_id, time, store_time, {at_midnight("time")} AS date_only, {code} AS code, number
     FROM ({facts})"""
 
 

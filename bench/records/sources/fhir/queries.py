@@ -1,7 +1,7 @@
 """From the flat tables of `rows` to ours. Each table made here has a `fault` where a row is left out."""
 
 from bench.records.sources.exports import rules
-from bench.records.sources.exports.rules import latest
+from bench.utils.sql_dates import at_midnight, latest
 
 REPEATED = "the export has a later copy of it"
 CLASSES = {"inpatient": ("IMP", "ACUTE", "NONAC"), "emergency": ("EMER",), "outpatient": ("AMB",)}
@@ -134,7 +134,7 @@ CREATE TABLE replacements AS {_roots(_REPLACEMENTS)};
 NOTES = f"""
 SELECT text_place, place AS note_id, patient_id, visit_id, chart_time,
     if(first_version ISNULL, store_time, max(store_time) OVER versions) AS store_time,
-    {rules.is_date("chart_time")} AS date_only, category,
+    {at_midnight("chart_time")} AS date_only, category,
     first_version, (row_number() OVER versions)::INTEGER AS version
 FROM documents LEFT JOIN (
     SELECT id AS place, root AS first_version, steps FROM replacements WHERE id <> root

@@ -5,7 +5,8 @@ from typing import Any
 
 from bench.records.io.kinds import Kind
 from bench.records.recipes import FileLayout
-from bench.records.sources.exports.rules import category, is_date
+from bench.records.sources.exports.rules import category
+from bench.utils.sql_dates import at_midnight
 
 Columns = Mapping[str, Kind]
 NO_PERSON = ("no person_id", "person_id ISNULL")
@@ -117,7 +118,7 @@ NOTE = _layout(
         "note_type_concept_id": "whole",
     },
     f"row AS note_id, {_IDS}, {_time('note')} AS chart_time, NULL::TIMESTAMP AS store_time,"
-    f" {is_date(_time('note'))} AS date_only, {_CATEGORY} AS category, note_text AS text",
+    f" {at_midnight(_time('note'))} AS date_only, {_CATEGORY} AS category, note_text AS text",
     NO_PERSON,
     _dated("note"),
     ("no text", "note_text ISNULL"),
@@ -162,7 +163,7 @@ FACTS = {
         "measurement",
         "measurement",
         {**_VALUES, "operator_concept_id": "whole", "measurement_time": "category"},
-        time=f"if({is_date(_MEASURED)}, ({_MEASURED})::DATE + {_CLOCK_TIME}, {_MEASURED})",
+        time=f"if({at_midnight(_MEASURED)}, ({_MEASURED})::DATE + {_CLOCK_TIME}, {_MEASURED})",
         at_end="value_as_number ISNULL AND coalesce(value_as_concept_id, 0) = 0",
     ),
 }

@@ -1,6 +1,7 @@
 """OMOP's people and visits as the tables `patients`, `visits` and `export_info`."""
 
 from bench.records.sources.exports import rules
+from bench.utils.sql_dates import latest
 
 ROLES = ("person", "death", "visit_occurrence", "concept", "concept_ancestor", "cdm_source")
 """The tables that these queries read."""
@@ -30,7 +31,7 @@ SELECT person_id AS patient_id, birth_time,
         ELSE coalesce({_name("race_concept_id")}, race_source_value) END AS race,
     death_time
 FROM person FULL JOIN (
-    SELECT person_id, arg_min(time, {rules.latest("time")}) AS death_time FROM death GROUP BY person_id
+    SELECT person_id, arg_min(time, {latest("time")}) AS death_time FROM death GROUP BY person_id
 ) USING (person_id)
 """
 
