@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from bench.core import versions
-from bench.utils.cache import Cache, digest, read_json
+from bench.utils.cache import Cache
 from bench.utils.choices import check_choices
 from bench.utils.database import connect
+from bench.utils.serialise import digest, read_json
 from bench.utils.time_zones import time_zone
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from typing import Any
 from bench.core.errors import UserError, unknown_name
 from bench.core.model import ModelCard, check_inputs
 from bench.core.task import TaskCard
-from bench.utils.cache import digest
 from bench.utils.imports import module_file, reachable
+from bench.utils.serialise import digest
 from bench.utils.user_code import UserCode
 
 Names = str | Sequence[str]

@@ -31,7 +31,7 @@ from bench.harness.store.ground_truth import GROUND_TRUTH, write_ground_truth
 from bench.harness.store.manifest import Manifest
 from bench.records.predictions_file import MEDS_NAMES, PredictionsFile
 from bench.records.sources.custom import read_labels
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 TASK = "score"
 UNTUNED_THRESHOLD = 0.5

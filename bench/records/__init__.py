@@ -11,7 +11,8 @@ from bench.records.frames import Data, as_paths
 from bench.records.io.files import format_of
 from bench.records.sources import FORMATS, reader_of
 from bench.records.sources.exports.files import refuse_damaged_zips
-from bench.utils.cache import Cache, read_json
+from bench.utils.cache import Cache
+from bench.utils.serialise import read_json
 
 SYNTHETIC_MARK = "synthetic.json"
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bench.core.records import DROPPED, REMARKS, UNUSED_TIMES, Source, TableLoader, arrow_schema
-from bench.utils.cache import Cache, to_json
+from bench.utils.cache import Cache
+from bench.utils.serialise import to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -14,7 +14,7 @@ from bench.core.records import ReadOptions
 from bench.records.io.files import format_of, is_gzip, plain_name
 from bench.records.sources.custom import ROLES, role_named
 from bench.utils.atomic import private_file
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 
 class Frame(Protocol):

@@ -24,9 +24,10 @@ from bench.records.io.table import RawTable, RowBatch
 from bench.records.io.times import TimeReader, find_clock
 from bench.records.io.values import whole_numbers
 from bench.records.recipes import FileLayout, Recipe, parts_of
-from bench.utils.cache import Cache, digest, read_json
+from bench.utils.cache import Cache
 from bench.utils.columns import with_column
 from bench.utils.database import connect
+from bench.utils.serialise import digest, read_json
 
 PARQUET = "table.parquet"
 BATCH_ROWS, BATCH_BYTES = 1 << 17, 1 << 21

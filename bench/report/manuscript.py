@@ -7,7 +7,8 @@ from bench.report import glossary, latex, markdown
 from bench.report.sections import board_sections
 from bench.report.summary import Summary
 from bench.report.tripod.checklist import tripod_sections
-from bench.utils.cache import digest, write_atomically
+from bench.utils.atomic import write_atomically
+from bench.utils.serialise import digest
 
 SEALS = {".md": "\n<!-- NoteRisk {} -->\n", ".tex": "% NoteRisk {}\n"}
 """Each file ends in a hash of its text, by which an edit is noticed."""

@@ -21,9 +21,9 @@ from bench.report.index import TITLE, index_sections
 from bench.report.metric_names import FIGURES
 from bench.report.sections import board_sections
 from bench.report.summary import FORMAT, Summary
-from bench.utils.cache import digest, read_json, write_atomically
+from bench.utils.atomic import write_atomically
 from bench.utils.progress import progress
-from bench.utils.typed import typed
+from bench.utils.serialise import digest, read_json, typed
 
 INDEX, PAGE = "README.md", "index.html"
 FOOTER = f"All on one page: [{PAGE}]({PAGE})."

@@ -61,3 +61,8 @@ def link_or_copy(file: Path, to: Path) -> None:
         to.hardlink_to(file)
     except OSError:
         shutil.copyfile(file, to)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    with new_file(path) as file:
+        file.write(text.encode())

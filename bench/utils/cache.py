@@ -1,49 +1,21 @@
 """Folders named by key, each built once and atomically, whichever processes ask for it."""
 
 import hashlib
-import json
 import logging
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
-from bench.utils.atomic import new_file
+from bench.utils.serialise import digest, read_json, to_json
 
 INDEX = "entry.json"
 ALWAYS_CHECKED_BYTES = 64 << 20
 """A larger file is hashed again only when its size or time of change differs from the index."""
 
 log = logging.getLogger(__name__)
-
-
-def _plain(value: object) -> object:
-    if is_dataclass(value) and not isinstance(value, type):
-        return asdict(value)
-    if isinstance(value, Path):
-        return str(value)
-    raise TypeError(f"{type(value).__name__} has no JSON form")
-
-
-def to_json(value: object) -> str:
-    return json.dumps(value, default=_plain, indent=1)
-
-
-def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
-
-
-def digest(*parts: object) -> str:
-    """A key for JSON-like values and dataclasses of them."""
-    return hashlib.sha256(json.dumps(parts, default=_plain, sort_keys=True).encode()).hexdigest()[:24]
-
-
-def write_atomically(path: Path, text: str) -> None:
-    with new_file(path) as file:
-        file.write(text.encode())
 
 
 def _sha256(path: Path) -> str:

@@ -18,8 +18,8 @@ from types import CodeType
 from typing import Any
 
 from bench.core.errors import UserError, unknown_name
-from bench.utils.cache import digest
 from bench.utils.imports import PrefixImports, imported_names, module_file, package_of, reachable
+from bench.utils.serialise import digest
 
 SOURCE, HELPERS = "model.py", "imports"
 """The file and the folder that `UserCode.save` writes."""

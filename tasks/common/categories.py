@@ -7,8 +7,8 @@ from duckdb import DuckDBPyConnection
 from bench.core.errors import UserError
 from bench.core.records import Records, Source
 from bench.core.task import TaskOptions
-from bench.utils.cache import digest
 from bench.utils.names import in_category, normalise_name
+from bench.utils.serialise import digest
 
 from .events import has_code
 

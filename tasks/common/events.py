@@ -13,8 +13,8 @@ from bench.core.cohort import WHOLE_RECORD
 from bench.core.events import VALUE_MARK, Events, events_file
 from bench.core.records import Records
 from bench.core.task import TaskOptions
-from bench.utils.cache import digest
 from bench.utils.names import in_category
+from bench.utils.serialise import digest
 from bench.utils.sql_dates import at_midnight
 
 from .availability import known_at

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bench.core import versions
 from bench.core.records import Records
 from bench.text.copies import MOST_IDS, Copies, find_copies
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 RELIABLE_IDS = ("mimic3", "mimic4", "n2c2", "codiesp", "tcga", "omop", "fhir")
 """Published datasets, whose makers gave each person one id, and formats that keep people apart from their visits."""

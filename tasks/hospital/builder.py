@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 from bench.core import versions
 from bench.core.records import Records
 from bench.core.task import TaskOptions
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from bench.core.records import ROW_GROUP
 from bench.text import Flag, annotate, concept_ids, load_terminology, rules_key
 from bench.text.batches import NoteBatch, map_notes
 from bench.text.terminologies import terminology_key
-from bench.utils.cache import digest
 from bench.utils.progress import progress
+from bench.utils.serialise import digest
 
 from .builder import CohortBuilder
 from .definition import OutcomeTerms

@@ -16,8 +16,8 @@ from bench.core import versions
 from bench.core.records import DISCHARGE_SUMMARY, Records, arrow_schema
 from bench.text import find_sections, rules_key
 from bench.text.rules import load_rules
-from bench.utils.cache import digest
 from bench.utils.progress import progress
+from bench.utils.serialise import digest
 
 from ..common.availability import known_at
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from bench.core import versions
 from bench.core.records import DISCHARGE_SUMMARY, ROW_GROUP, SCHEMA, Records, Selection
 from bench.records.converted import write_findings
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 ADMISSION, DISCHARGE, BIRTH, DEATH = "HOSPITAL_ADMISSION", "HOSPITAL_DISCHARGE", "MEDS_BIRTH", "MEDS_DEATH"
 _OF_PATIENTS = (f"{BIRTH}*", f"{DEATH}*", "GENDER//*", "SEX//*")

@@ -24,7 +24,7 @@ from bench.harness.training.cohorts import build_cohort
 from bench.harness.training.sources import source_for
 from bench.records import read
 from bench.scoring.metrics import macro_auroc
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 SCRIPT = Path(__file__).with_name("accuracy_peers.py")
 PEERS = ("scikit_learn", "autogluon", "catboost")

@@ -18,7 +18,8 @@ from bench.learn.neural import NeuralModel
 from bench.records.synthetic import write
 from bench.scoring.calibration import calibrate
 from bench.text import find_mentions
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 pytestmark = pytest.mark.xdist_group("stages")
 

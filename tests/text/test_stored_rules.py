@@ -6,7 +6,7 @@ import gzip
 from bench.harness.store.migrate import FORMAT_1_RULES
 from bench.text import Terminology, find_mentions, find_sections
 from bench.text.rules import read_rules, rules_in_force
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 
 def read_by_format_1(texts):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 
 def test_an_entry_is_built_once_however_many_ask(cache):

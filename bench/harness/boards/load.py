@@ -17,7 +17,8 @@ from bench.harness.store.manifest import Manifest
 from bench.harness.store.reviews import review_remarks
 from bench.harness.store.studies import Study
 from bench.report.summary import FORMAT, Summary
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 
 def load_predictions(results: Cache, row: Row, split: str) -> Predictions:

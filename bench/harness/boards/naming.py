@@ -18,7 +18,8 @@ from bench.harness.store.manifest import Manifest, read_manifest
 from bench.harness.training.cohorts import content_of
 from bench.harness.training.experiment import Experiment
 from bench.learn.encoders.hub import public_name
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 Differences = dict[str, tuple[list[str], str]]
 """For each option that departs from its default: its words on the command line, and its part of the board's name."""

@@ -7,7 +7,7 @@ from bench.harness.boards.load import summary_key, summary_of
 from bench.harness.store import migrate
 from bench.harness.store.folder import Store
 from bench.harness.store.manifest import Manifest, manifests
-from bench.utils.cache import write_atomically
+from bench.utils.atomic import write_atomically
 
 
 def save_pages(store: Store, manifest: Manifest) -> None:

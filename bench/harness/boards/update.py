@@ -11,7 +11,8 @@ from bench.harness.store.folder import Store
 from bench.harness.store.ground_truth import GROUND_TRUTH, read_cohort_info
 from bench.harness.store.manifest import Manifest, all_manifests, read_manifest, write_manifest
 from bench.harness.training.ensemble import ensemble_row
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from bench.core.results import Row, RowFold, RowShare
 from bench.harness.boards.update import add_rows
 from bench.harness.execution.jobs import FitJob, Job, TimingJob
 from bench.harness.store.manifest import Manifest
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 Fits = tuple[tuple[FitJob, ...], ...]
 """For each fold, one for each seed."""

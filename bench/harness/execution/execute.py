@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from bench.core.errors import UserError, safe_description, system_error
 from bench.harness.execution.jobs import Job
 from bench.harness.store.job_log import failure_path
-from bench.utils.cache import to_json, write_atomically
+from bench.utils.atomic import write_atomically
+from bench.utils.serialise import to_json
 
 
 @dataclass(frozen=True)

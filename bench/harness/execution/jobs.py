@@ -9,7 +9,7 @@ from typing import Self
 from bench.core.model import Settings
 from bench.harness.training.experiment import Experiment, ModelRun
 from bench.harness.training.prepare import is_prepared, prepare
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from bench.harness.execution.execute import Failure, execute, record_failure
 from bench.harness.execution.jobs import Job
 from bench.harness.store.job_log import failure_path, job_log
-from bench.utils.cache import digest
 from bench.utils.progress import progress
+from bench.utils.serialise import digest
 
 JobResult = tuple[Job, Failure | None]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.harness.store.folder import Store
 from bench.harness.store.job_log import LOCK, failure_path, is_locked, job_logs
-from bench.utils.cache import read_json
+from bench.utils.serialise import read_json
 
 
 @dataclass(frozen=True)

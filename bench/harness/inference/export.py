@@ -26,7 +26,8 @@ from bench.learn.features import readability
 from bench.learn.hardware import local_device
 from bench.report.console import json_rows
 from bench.utils.atomic import check_empty, link_or_copy, new_folder
-from bench.utils.cache import Cache, to_json
+from bench.utils.cache import Cache
+from bench.utils.serialise import to_json
 from bench.utils.user_code import HELPERS, SOURCE
 
 

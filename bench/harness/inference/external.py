@@ -23,8 +23,9 @@ from bench.harness.store.folder import Store
 from bench.harness.store.ground_truth import GROUND_TRUTH, write_ground_truth
 from bench.harness.store.manifest import Manifest
 from bench.report.summary import Summary
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
 from bench.utils.columns import with_column
+from bench.utils.serialise import digest
 
 KNOWN = "in the data of the run that trained the model"
 UNCHECKED = "Whether some of these patients were in the training data could not be checked."

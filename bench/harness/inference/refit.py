@@ -20,8 +20,8 @@ from bench.harness.training.ensemble import blend_of
 from bench.harness.training.featurise import Featurisation
 from bench.harness.training.fit import train
 from bench.text.rules import rules_in_force
-from bench.utils.cache import digest
 from bench.utils.progress import progress
+from bench.utils.serialise import digest
 
 
 def needs_refit(run: StoredRun) -> bool:

@@ -16,8 +16,8 @@ from bench.harness.store.ground_truth import read_cohort_info
 from bench.harness.store.manifest import Manifest, all_manifests, parse_manifest
 from bench.harness.training.cohorts import content_of
 from bench.harness.training.ensemble import MEMBERS
-from bench.utils.cache import Cache, read_json
-from bench.utils.typed import typed
+from bench.utils.cache import Cache
+from bench.utils.serialise import read_json, typed
 from bench.utils.user_code import UserCode
 
 EXPORT = "export.json"

@@ -9,8 +9,7 @@ from bench.core.events import FILE, Events
 from bench.core.traits import Traits
 from bench.harness.store.folder import Store, stored
 from bench.utils.atomic import link_or_copy
-from bench.utils.cache import read_json, to_json
-from bench.utils.typed import typed
+from bench.utils.serialise import read_json, to_json, typed
 
 COHORTS, NOTES, EVENTS = "cohorts", "notes", "events"
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from bench.core.cohort import Cohort, SplitSize
 from bench.core.results import Count
 from bench.core.traits import TrainingLayout
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -10,8 +10,7 @@ from bench.core.examples import Floats
 from bench.core.model import Clusters
 from bench.core.predictions import Calibration, FitReport, FitResult, Risks
 from bench.harness.store import migrate
-from bench.utils.cache import read_json, to_json
-from bench.utils.typed import typed
+from bench.utils.serialise import read_json, to_json, typed
 
 MODEL = "model"
 CALIBRATION = "calibration.json"

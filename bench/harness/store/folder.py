@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.core.errors import UserError, system_error
-from bench.utils.cache import Cache, read_json, to_json, write_atomically
+from bench.utils.atomic import write_atomically
+from bench.utils.cache import Cache
+from bench.utils.serialise import read_json, to_json
 
 FORMAT = 2
 MARK = "store.json"

@@ -13,8 +13,8 @@ from bench.core.results import GroundTruth
 from bench.harness.store import migrate
 from bench.harness.store.cohort_info import CohortInfo
 from bench.harness.store.folder import stored
-from bench.utils.cache import Cache, read_json, to_json
-from bench.utils.typed import typed
+from bench.utils.cache import Cache
+from bench.utils.serialise import read_json, to_json, typed
 
 GROUND_TRUTH, INFO = "answers", "facts.json"
 """Their names on disk."""

@@ -8,7 +8,8 @@ from pathlib import Path
 from filelock import Timeout
 
 from bench.harness.store.folder import Store
-from bench.utils.cache import to_json, write_atomically
+from bench.utils.atomic import write_atomically
+from bench.utils.serialise import to_json
 
 LOCK = "agendas"
 """The name of the lock that a run holds on its log."""

@@ -11,8 +11,8 @@ from bench.core.results import BoardMetadata, Row
 from bench.core.task import TaskOptions
 from bench.harness.store import migrate
 from bench.harness.store.folder import FORMAT, Store
-from bench.utils.cache import digest, read_json, to_json, write_atomically
-from bench.utils.typed import typed
+from bench.utils.atomic import write_atomically
+from bench.utils.serialise import digest, read_json, to_json, typed
 
 
 @dataclass(frozen=True)

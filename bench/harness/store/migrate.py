@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bench.utils.cache import read_json
+from bench.utils.serialise import read_json
 
 Stored = dict[str, Any]
 

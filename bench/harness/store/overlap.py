@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.core.cohort import Cohort
-from bench.utils.cache import Cache, digest, read_json, to_json
+from bench.utils.cache import Cache
 from bench.utils.database import connect
+from bench.utils.serialise import digest, read_json, to_json
 
 KIND = "patients"
 HASHES, TEXTS = "hashes.parquet", "texts.json"

@@ -12,7 +12,8 @@ from bench.core.privacy import MIN_PATIENTS
 from bench.harness.store.cohort_files import COHORTS, load_cohort
 from bench.harness.store.folder import Store
 from bench.harness.store.manifest import Manifest
-from bench.utils.cache import read_json, to_json, write_atomically
+from bench.utils.atomic import write_atomically
+from bench.utils.serialise import read_json, to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa

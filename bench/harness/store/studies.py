@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bench.utils.cache import read_json, to_json
-from bench.utils.typed import typed
+from bench.utils.serialise import read_json, to_json, typed
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from bench.core.results import Row
 from bench.harness.store import migrate
 from bench.harness.store.folder import stored
 from bench.text.rules import Rules, load_rules, read_rules, rules_key
-from bench.utils.cache import Cache, read_json, to_json
-from bench.utils.typed import typed
+from bench.utils.cache import Cache
+from bench.utils.serialise import read_json, to_json, typed
 
 RULES = "rules.json"
 

@@ -15,7 +15,8 @@ from bench.harness.store.cohort_files import COHORTS, has_cohort, kept_events, l
 from bench.harness.training.experiment import Experiment
 from bench.records import read
 from bench.text import rules_key
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 
 def content_of(option: str, path: Path | None, cache: Cache) -> str | None:

@@ -17,7 +17,8 @@ from bench.harness.store.folder import stored
 from bench.harness.store.ground_truth import read_ground_truth
 from bench.harness.store.manifest import Manifest
 from bench.harness.store.studies import Study
-from bench.utils.cache import Cache, digest, to_json
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest, to_json
 
 MEMBERS = "members.json"
 

@@ -14,7 +14,7 @@ from bench.harness.store.cohort_info import CohortInfo
 from bench.harness.store.folder import Store
 from bench.harness.store.ground_truth import read_cohort_info
 from bench.harness.store.studies import Study
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 
 @dataclass(frozen=True)

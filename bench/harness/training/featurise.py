@@ -15,8 +15,9 @@ from bench.harness.training.cohorts import check_unchanged, cohort_of
 from bench.harness.training.experiment import Experiment, ModelRun
 from bench.harness.training.shares import with_share
 from bench.learn.features import examples_of, featuriser
-from bench.utils.cache import Cache, read_json, to_json
+from bench.utils.cache import Cache
 from bench.utils.cores import cores
+from bench.utils.serialise import read_json, to_json
 
 LEARNED = "learned"
 """The part of a stored featuriser that an export shares."""

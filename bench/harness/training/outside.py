@@ -21,7 +21,7 @@ from bench.harness.training.experiment import Experiment
 from bench.records.predictions_file import PredictionsFile
 from bench.scoring.calibration import calibrate
 from bench.scoring.metrics import chance_auroc_error, macro_auroc, macro_mcc
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 type Scores = NDArray[np.float64]
 

@@ -10,7 +10,8 @@ from bench.core.records import ReadOptions, Source
 from bench.core.registry import TASKS, Entry
 from bench.core.task import TaskCard
 from bench.records import read, recognise
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 SYNTHETIC_FORMATS = ("mimic3", "mimic4", "n2c2", "tables")
 DEFAULT_FORMATS = ("mimic3", "n2c2")

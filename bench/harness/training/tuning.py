@@ -18,8 +18,8 @@ from bench.harness.training.experiment import ModelRun
 from bench.harness.training.featurise import SplitExamples, split_examples
 from bench.harness.training.fit import train
 from bench.harness.training.leader import Decisions, Leader
-from bench.utils.cache import read_json, to_json
 from bench.utils.progress import progress
+from bench.utils.serialise import read_json, to_json
 
 FAILED_SCORE = -1.0
 

@@ -10,8 +10,9 @@ from pyarrow import parquet
 from bench.core.cohort import Cohort
 from bench.core.traits import Traits
 from bench.learn.contracts.events import planted_events
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
 from bench.utils.columns import list_column
+from bench.utils.serialise import digest
 
 Signal = Literal["last", "first", "value", "none"]
 TELLING = ("sepsis", "anemia", "delirium", "pneumonia", "ascites", "syncope")

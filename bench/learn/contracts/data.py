@@ -11,7 +11,8 @@ from bench.core.features import FEATURISERS, EncoderMode, FeatureOptions
 from bench.learn.contracts.cohort import Planted
 from bench.learn.contracts.tiny_models import tiny_encoder, tiny_llm
 from bench.learn.features import examples_of, featuriser
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from pyarrow import parquet
 from bench.core.events import FILE, Events
 from bench.core.examples import Ints
 from bench.learn.features.reuse import array_key
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 MEASUREMENTS = ("lactate", "bilirubin", "troponin", "ferritin", "albumin", "urea")
 """The measurement that may give each label away, in the labels' order."""

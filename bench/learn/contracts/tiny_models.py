@@ -4,7 +4,8 @@ from pathlib import Path
 
 from bench.core import versions
 from bench.learn.contracts.cohort import FILLERS, TELLING
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ",", ".", *TELLING, *FILLERS.split())
 SHAPE = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}

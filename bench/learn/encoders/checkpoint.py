@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.utils.cache import read_json, to_json
+from bench.utils.serialise import read_json, to_json
 
 FILE = "staged.json"
 

@@ -21,7 +21,8 @@ from bench.core.examples import Ints, ranges
 from bench.learn.features.notes import Truncation, by_step, note_texts, notes_file, step_notes, steps_key
 from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.learn.features.reuse import share_files
-from bench.utils.cache import Cache, digest, read_json, to_json
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest, read_json, to_json
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer

@@ -9,7 +9,7 @@ from bench.learn.encoders.pooling import PoolingConfig
 from bench.learn.encoders.step_vectors import REMARKS, Reader, StepVectorFeaturiser
 from bench.learn.features.reuse import share_files
 from bench.learn.features.words import token_limit
-from bench.utils.cache import digest, to_json
+from bench.utils.serialise import digest, to_json
 
 
 class EmbeddingFeaturiser(StepVectorFeaturiser):

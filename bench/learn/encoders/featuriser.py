@@ -20,7 +20,7 @@ from bench.learn.features.ragged import RaggedArray
 from bench.learn.features.reuse import share_files
 from bench.learn.features.vocabulary import write_vocabulary
 from bench.learn.features.words import token_limit
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 
 def _copy_encoder(source: Path, limit: int, letters_only: bool, trainable: bool, folder: Path) -> None:

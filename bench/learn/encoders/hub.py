@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.core.errors import UserError
-from bench.utils.cache import read_json
+from bench.utils.serialise import read_json
 
 _SETTINGS = ("*.json", "vocab.txt", "merges.txt", "*.model", "bpe.codes", "chat_template.jinja")
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")

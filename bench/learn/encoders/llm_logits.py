@@ -11,7 +11,7 @@ from bench.learn.encoders.hub import LLM, public_name
 from bench.learn.encoders.step_vectors import REMARKS, Reader, StepVectorFeaturiser
 from bench.learn.features.reuse import share_files
 from bench.learn.features.words import token_limit
-from bench.utils.cache import digest, to_json
+from bench.utils.serialise import digest, to_json
 
 PROMPT = "Clinical notes:\n{notes}\n\n{question} Answer yes or no."
 """The notes come first, so that a causal model reads them once for all questions."""

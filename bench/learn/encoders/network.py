@@ -23,7 +23,7 @@ from transformers.tokenization_utils_base import VERY_LARGE_INTEGER
 from transformers.utils import logging as transformers_logging
 
 from bench.learn.encoders.hub import ENCODER, LLM, Role
-from bench.utils.cache import read_json
+from bench.utils.serialise import read_json
 
 ATTENTION_DROPOUT = ("attention_probs_dropout_prob", "attention_dropout")
 CASED_SHARE = 0.01

@@ -9,8 +9,7 @@ from typing import Any
 
 from bench.learn.encoders.architecture import is_causal
 from bench.learn.encoders.hub import ENCODER, public_name
-from bench.utils.cache import read_json, to_json
-from bench.utils.typed import typed
+from bench.utils.serialise import read_json, to_json, typed
 
 MODES = {
     "cls": "cls_token",

@@ -19,8 +19,8 @@ from bench.learn.encoders.chunking import text_hashes, write_tokens
 from bench.learn.features.notes import scratch
 from bench.learn.features.ragged import RaggedArray, runs
 from bench.learn.features.reuse import array_key
-from bench.utils.cache import digest, read_json
 from bench.utils.progress import progress
+from bench.utils.serialise import digest, read_json
 
 KIND = "step-vectors"
 TOKENS_IN_PART = 1 << 19

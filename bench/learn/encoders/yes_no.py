@@ -17,7 +17,7 @@ from bench.learn.encoders.frozen import PAD_TO, precision, tokens_in_batch
 from bench.learn.encoders.hub import LLM
 from bench.learn.encoders.network import load_config, load_language_model, load_tokenizer, reach
 from bench.learn.features.ragged import RaggedArray
-from bench.utils.cache import read_json, to_json
+from bench.utils.serialise import read_json, to_json
 
 NOTES = "\ue000"
 """Marks the place of the notes while the prompt goes through a chat template."""

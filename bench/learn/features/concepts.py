@@ -24,7 +24,7 @@ from bench.learn.features.vocabulary import (
     write_vocabulary,
 )
 from bench.text.readings import READINGS
-from bench.utils.cache import read_json, to_json
+from bench.utils.serialise import read_json, to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -12,7 +12,8 @@ from bench.core.examples import Examples, Input, Ints, Steps
 from bench.learn.features.note_lists import places
 from bench.learn.features.notes import note_texts, step_notes, steps_key
 from bench.learn.features.ragged import RaggedArray
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 
 def _note_lengths(notes: Path, wanted: Ints) -> Ints:

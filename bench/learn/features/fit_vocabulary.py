@@ -19,8 +19,9 @@ from bench.learn.features.notes import scratch, step_notes
 from bench.learn.features.ragged import RaggedArray
 from bench.learn.features.reuse import array_key
 from bench.learn.features.vocabulary import read_vocabulary, write_vocabulary
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
 from bench.utils.database import connect
+from bench.utils.serialise import digest
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -33,7 +33,7 @@ from bench.learn.features.vocabulary import (
     write_vocabulary,
 )
 from bench.text.arrays import strings, unpack
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 WORDS_AND_MARKS = WordConfig(masked=True, marks=True)
 MAX_WORDS, MAX_PAIRS, MAX_RUNS = 50_000, 50_000, 30_000

@@ -18,7 +18,8 @@ from bench.learn.features.identifiers import mask_identifiers
 from bench.learn.features.note_lists import NoteLists
 from bench.learn.features.notes import notes_file
 from bench.learn.features.ragged import RaggedArray
-from bench.utils.cache import Cache, digest, read_json, to_json
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest, read_json, to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa

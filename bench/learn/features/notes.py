@@ -17,8 +17,9 @@ from bench.core.examples import Ints
 from bench.learn.features.note_lists import NoteLists
 from bench.learn.features.ragged import RaggedArray
 from bench.learn.features.reuse import array_key
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
 from bench.utils.progress import progress
+from bench.utils.serialise import digest
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -15,7 +15,7 @@ from bench.learn.features.notes import by_step, note_texts, notes_file, step_not
 from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.learn.features.reuse import share_files
 from bench.text.arrays import strings, unpack
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 
 def _write(cohort: Cohort, folder: Path) -> None:

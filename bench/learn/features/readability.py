@@ -22,7 +22,8 @@ from bench.learn.features.fit_vocabulary import capped, shared_words
 from bench.learn.features.note_words import ALL_WORDS, NoteWords
 from bench.learn.features.notes import step_notes
 from bench.learn.features.vocabulary import term_ids
-from bench.utils.cache import Cache, read_json, to_json
+from bench.utils.cache import Cache
+from bench.utils.serialise import read_json, to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa

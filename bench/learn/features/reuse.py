@@ -8,7 +8,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from bench.utils.atomic import link_or_copy
-from bench.utils.cache import Cache, read_json, to_json
+from bench.utils.cache import Cache
+from bench.utils.serialise import read_json, to_json
 
 
 def array_key(*arrays: NDArray[Any]) -> list[str]:

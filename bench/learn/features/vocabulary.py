@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bench.core.examples import Terms
 from bench.core.features import Featuriser
 from bench.learn.features.ragged import RaggedArray
-from bench.utils.cache import read_json, to_json
+from bench.utils.serialise import read_json, to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa

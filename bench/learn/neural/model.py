@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from bench.core.errors import UserError
 from bench.core.examples import Examples, Floats, Terms
 from bench.core.model import Explanation, FitContext, Model, ModelCard, Settings
-from bench.utils.cache import read_json
+from bench.utils.serialise import read_json
 
 from .batch import ENCODER
 from .device import Device

@@ -19,9 +19,9 @@ from bench.records.synthetic import MAX_PATIENTS, truth
 from bench.records.synthetic.formats import fhir, mimic3, mimic4, n2c2, omop, tables
 from bench.records.synthetic.hospital import simulate
 from bench.utils.atomic import new_folder
-from bench.utils.cache import to_json
 from bench.utils.cores import cores
 from bench.utils.progress import progress
+from bench.utils.serialise import to_json
 from bench.utils.threads import in_order
 
 FORMATS = {

@@ -8,9 +8,10 @@ import pyarrow.parquet as pq
 
 from bench.core.records import Records
 from bench.records.converted import copy_findings
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
 from bench.utils.columns import with_column
 from bench.utils.progress import progress
+from bench.utils.serialise import digest
 
 from ..batches import BATCH_BYTES, rows_at_once
 from ..rules import Rules, load_rules, rules_key

@@ -15,7 +15,7 @@ from typing import Any
 
 from bench.core import versions
 from bench.core.errors import UserError, unknown_name
-from bench.utils.cache import digest
+from bench.utils.serialise import digest
 
 VARIABLE = "NOTERISK_RULES"
 BUILT_IN = tuple(sorted(Path(__file__).parent.glob("*.toml")))

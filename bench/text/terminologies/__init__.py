@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from bench.core.errors import UserError
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 from ..rules import rules_key
 from ..terminology import Terminology

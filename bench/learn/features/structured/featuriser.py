@@ -17,10 +17,9 @@ from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.learn.features.structured.scale import Scales
 from bench.learn.features.structured.selection import Column, column_names, learn_columns
 from bench.learn.features.structured.summaries import Summariser
-from bench.utils.cache import read_json, to_json
 from bench.utils.names import match_names
 from bench.utils.progress import progress
-from bench.utils.typed import typed
+from bench.utils.serialise import read_json, to_json, typed
 
 FILE, PLACES = "columns.json", "places.npy"
 

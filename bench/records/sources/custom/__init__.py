@@ -9,8 +9,9 @@ from bench.core.errors import UserError
 from bench.core.records import ReadOptions, Records, Source
 from bench.records.converted import converted
 from bench.records.io.files import format_of, plain_name, sheet_names
-from bench.utils.cache import Cache, digest, read_json
+from bench.utils.cache import Cache
 from bench.utils.names import normalise_name
+from bench.utils.serialise import digest, read_json
 
 STRUCTURED = ("features", "events")
 INPUTS = ("notes", *STRUCTURED)

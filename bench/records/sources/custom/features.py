@@ -18,7 +18,7 @@ from bench.records.sources.custom.cells import as_texts, refuse_mixed_units, tex
 from bench.records.sources.custom.no_inputs import TIMES, no_inputs
 from bench.records.sources.custom.staging import row_keys, staged, write_values
 from bench.records.sources.custom.unused_times import is_birth, words_of
-from bench.utils.cache import to_json
+from bench.utils.serialise import to_json
 
 BASELINE = "Features with no time are baseline: every example reads them, so they must have been known before each."
 _CATEGORY_NAME = re.compile(r"(\b(id|key|mrn|csn|npi|ssn|uuid|accession|phone|zip|drg|icd ?\d*)|code)$")

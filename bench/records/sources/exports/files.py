@@ -14,7 +14,8 @@ from bench.core.errors import UserError
 from bench.core.records import Source
 from bench.records.io.files import format_of, plain_name
 from bench.records.sources.custom import role_named
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 DEEPEST = 4
 """Files are looked for this many levels below the folder that is given."""

@@ -13,7 +13,8 @@ from bench.records.io.files import format_of, is_gzip, plain_name
 from bench.records.io.limits import ROW_BYTES
 from bench.records.sources.exports.files import DAMAGE, ExportFile, export_source, find_files, unpacked
 from bench.records.sources.exports.rules import count_recognised, is_asked
-from bench.utils.cache import Cache, digest, read_json
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest, read_json
 
 _TABLES = ("patients", "visits", "notes", "events", "features", "export_info")
 _COUNTS = "resources.json"

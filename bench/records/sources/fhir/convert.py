@@ -14,8 +14,9 @@ from bench.records.sources.exports import rules
 from bench.records.sources.fhir import queries
 from bench.records.sources.fhir.rows import COLUMNS
 from bench.records.sources.fhir.staging import Staged, stage
-from bench.utils.cache import Cache, to_json
+from bench.utils.cache import Cache
 from bench.utils.database import connect
+from bench.utils.serialise import to_json
 
 
 def _write_notes(database: DuckDBPyConnection, staged: Staged, file: Path) -> None:

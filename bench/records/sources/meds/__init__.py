@@ -10,7 +10,8 @@ from bench.core.errors import UserError
 from bench.core.records import Records, Source
 from bench.records.converted import converted, table_file
 from bench.records.events import Codes, code_pattern
-from bench.utils.cache import Cache, digest
+from bench.utils.cache import Cache
+from bench.utils.serialise import digest
 
 if TYPE_CHECKING:
     from bench.records.sources.meds.dataset import MedsDataset
