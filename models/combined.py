@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from bench.core.examples import Examples, Floats, Ints
+from bench.core.examples import Examples
 from bench.core.model import Explanation, Model, ModelCard
 from bench.learn.features.matrices import spread
 from bench.learn.forest import Forest
+from bench.utils.arrays import Floats, Ints
 
 from .classic.arrays import Arrays
 from .classic.columns import Counts

@@ -4,8 +4,9 @@ import warnings
 
 import numpy as np
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 from bench.core.model import Explanation, ModelCard
+from bench.utils.arrays import Floats
 
 from .classic.columns import has_history
 from .classic.linear import LinearModel

@@ -5,9 +5,10 @@ import scipy
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from bench.core.examples import Examples, Floats, Ints
+from bench.core.examples import Examples
 from bench.core.model import Explanation, ModelCard, Setting
 from bench.learn.features.matrices import spread
+from bench.utils.arrays import Floats, Ints
 
 from .classic.bags import in_order_of_steps, in_parts, parts, z_scores
 from .classic.budget import MAX_WORK, thinned, thinning_remarks

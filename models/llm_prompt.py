@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 from bench.core.model import Explanation, Model, ModelCard
 from bench.scoring.metrics import macro_auroc
+from bench.utils.arrays import Floats
 
 from .classic.arrays import Arrays, load_arrays, save_arrays
 from .classic.logistic import learnable

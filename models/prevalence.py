@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 from bench.core.model import ModelCard
+from bench.utils.arrays import Floats
 
 from .classic.linear import LinearModel
 

@@ -1,7 +1,8 @@
 """The control that reads no word."""
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 from bench.core.model import ModelCard
+from bench.utils.arrays import Floats
 
 from .classic.timing import timing
 from .classic.trees import TreeModel, tree_space

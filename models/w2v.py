@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.core.examples import Examples, Floats, Ints, Terms
+from bench.core.examples import Examples
+from bench.core.inputs import Terms
 from bench.core.model import ModelCard, Setting, Settings
+from bench.utils.arrays import Floats, Ints
 
 from .classic.arrays import Arrays
 from .classic.bags import in_parts, last_step

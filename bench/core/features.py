@@ -12,7 +12,7 @@ from bench.core.privacy import MIN_PATIENTS
 
 if TYPE_CHECKING:
     from bench.core.cohort import Cohort
-    from bench.core.examples import Input
+    from bench.core.inputs import Input
     from bench.core.traits import TrainingLayout
     from bench.utils.cache import Cache
 

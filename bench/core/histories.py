@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from bench.core.cohort import WHOLE_RECORD, Cohort
-from bench.core.examples import Ints, offsets_of, ranges
+from bench.utils.arrays import Ints, offsets_of, ranges
 from bench.utils.names import in_category
 
 EVENTS_AT_ONCE = 1 << 19

@@ -13,8 +13,9 @@ from bench.core.features import FEATURISERS, missing_data
 from bench.core.privacy import MIN_PATIENTS
 
 if TYPE_CHECKING:
-    from bench.core.examples import Examples, Floats, Ints
+    from bench.core.examples import Examples
     from bench.core.traits import TrainingLayout
+    from bench.utils.arrays import Floats, Ints
 
 Profile = Literal["quick", "full"]
 Value = bool | int | float | str

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core import versions
-from bench.core.examples import Floats
 from bench.core.model import Clusters
+from bench.utils.arrays import Floats
 
 type Risks = NDArray[np.float64]
 

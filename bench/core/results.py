@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.examples import Floats, Ints
 from bench.core.features import Reads
 from bench.core.predictions import Predictions
 from bench.core.privacy import MIN_PATIENTS
+from bench.utils.arrays import Floats, Ints
 
 MIN_CASES = 5
 """Unless some label has this many people in each class, a board gives no interval and no verdict."""

@@ -13,7 +13,6 @@ import pyarrow as pa
 import bench
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
-from bench.core.examples import Ints
 from bench.core.predictions import Calibration, FitReport, Risks
 from bench.core.records import ReadOptions, Records
 from bench.core.results import BoardMetadata, Row, RowFold
@@ -31,6 +30,7 @@ from bench.harness.store.ground_truth import GROUND_TRUTH, write_ground_truth
 from bench.harness.store.manifest import Manifest
 from bench.records.predictions_file import MEDS_NAMES, PredictionsFile
 from bench.records.sources.custom import read_labels
+from bench.utils.arrays import Ints
 from bench.utils.serialise import digest
 
 TASK = "score"

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
-from bench.core.examples import Floats, Ints, offsets_of
+from bench.utils.arrays import Floats, Ints, offsets_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

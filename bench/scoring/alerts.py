@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from bench.core.examples import Ints
 from bench.scoring.calibration import ROUNDING
 from bench.scoring.metrics import Mask, Reals, class_weights
 from bench.scoring.outputs import Outputs, Sample
 from bench.scoring.uncertainty import ALPHA, clustered_error
+from bench.utils.arrays import Ints
 
 
 def sweep(sample: Sample, risks: Reals, thresholds: Reals) -> Reals:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bench.core.errors import TrainingError
-from bench.core.examples import Floats
 from bench.core.predictions import Calibration, sigmoid
 from bench.scoring.metrics import Labels, Reals, mcc, two_classes
+from bench.utils.arrays import Floats
 
 TEMPERATURES = (0.05, 20.0)
 TRUSTED = 30

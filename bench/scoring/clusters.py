@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.metrics import calinski_harabasz_score, davies_bouldin_score, silhouette_score
 
-from bench.core.examples import Ints
 from bench.core.model import Clusters
+from bench.utils.arrays import Ints
 
 SILHOUETTE_SAMPLE = 5000
 """The silhouette takes quadratic time, so it is scored on a fixed sample of at most this many examples."""

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from bench.core.examples import Ints
 from bench.scoring.metrics import Mask, Reals, class_weights, ratio
 from bench.scoring.outputs import Outputs, Sample
 from bench.scoring.ranking import RankTally
+from bench.utils.arrays import Ints
 
 UNSEEN_PEOPLE = 2
 UNSEEN_LABELS = np.array([1, 1, 0, 0], np.int8)

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from bench.core.examples import Ints
 from bench.core.predictions import Predictions
 from bench.core.results import MIN_CASES
 from bench.scoring.calibration import ROUNDING
 from bench.scoring.metrics import Labels, Mask, Reals, class_weights, ratio, two_classes
+from bench.utils.arrays import Ints
 
 FOLD_VARIANCE = 1.7
 """How much more a cross-validated score varies than resamples of its people show.

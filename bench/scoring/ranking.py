@@ -9,8 +9,8 @@ from math import isqrt
 import numpy as np
 from scipy.sparse import csr_array
 
-from bench.core.examples import Ints
 from bench.scoring.metrics import Reals
+from bench.utils.arrays import Ints
 
 
 class RankTally:

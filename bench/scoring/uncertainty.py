@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from bench.core.examples import Ints
 from bench.scoring.bootstrap import DECISIONS, RESAMPLED, UNSEEN
 from bench.scoring.folds import UNSEEN_PEOPLE
 from bench.scoring.metrics import Reals
 from bench.scoring.outputs import Sample
+from bench.utils.arrays import Ints
 
 ALPHA = 0.05
 Z = float(ndtri(1 - ALPHA / 2))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from bench.core.examples import ranges
+from bench.utils.arrays import ranges
 
 type Bools = NDArray[np.bool_]
 type Bytes = NDArray[np.uint8]

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.core.examples import ranges
+from bench.utils.arrays import ranges
 
 from .arrays import Bools, Bytes, Ints, Spans, Texts, count_before, following, strings, unpack
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bench.core.examples import offsets_of
+from bench.utils.arrays import offsets_of
 
 from .arrays import NEVER, Bools, Bytes, Ints, Spans, any_between, following, leftmost_longest, preceding
 from .cues import Cues

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.core.examples import ranges
+from bench.utils.arrays import ranges
 
 from .arrays import Bools, Ints, Spans, any_between, following, is_among
 from .characters import among

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.core.examples import ranges
+from bench.utils.arrays import ranges
 
 from .arrays import Bools, Ints, any_between, following, preceding
 from .cues import Cues

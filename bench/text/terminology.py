@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.core.examples import ranges
+from bench.utils.arrays import ranges
 
 from .arrays import Bools, Bytes, Hashes, Ints, Spans, bools, concept_ids, leftmost_longest, strings
 from .cues import Cues

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.core.examples import offsets_of
+from bench.utils.arrays import offsets_of
 
 from .arrays import Bools, Bytes, Hashes, Ints, Texts, any_between, bools, concept_ids
 from .characters import BLANK, MARK, WORD, Characters, among, is_digit, read_characters

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bench.core.examples import Examples, Floats, Ints, Terms
+from bench.core.examples import Examples
+from bench.core.inputs import Terms
 from bench.learn.features.ragged import RaggedArray, runs
+from bench.utils.arrays import Floats, Ints
 
 from .running import follows
 

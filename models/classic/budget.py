@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bench.core.examples import Examples, Ints
+from bench.core.examples import Examples
+from bench.utils.arrays import Ints
 
 from .columns import Columns
 from .running import Reals

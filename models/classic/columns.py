@@ -11,10 +11,12 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from bench.core.examples import Examples, Ints, Ngrams, offsets_of, ranges
+from bench.core.examples import Examples
+from bench.core.inputs import Ngrams
 from bench.core.model import Explanation
 from bench.learn.features.matrices import row_numbers, values_at, with_values
 from bench.learn.features.ragged import RaggedArray
+from bench.utils.arrays import Ints, offsets_of, ranges
 
 from .bags import parts
 from .running import Reals, RunningMatrix

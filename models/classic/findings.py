@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bench.core.examples import Examples, Floats, Ints, Mentions, Steps, Terms
+from bench.core.examples import Examples, Steps
+from bench.core.inputs import Mentions, Terms
 from bench.core.privacy import MIN_PATIENTS
 from bench.learn.features.matrices import named_rows
 from bench.learn.features.ragged import RaggedArray
 from bench.text.readings import READINGS, term_as_read
+from bench.utils.arrays import Floats, Ints
 
 from .arrays import Arrays
 from .bags import lists_of

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from bench.core.examples import Examples, Ints, Steps
+from bench.core.examples import Examples, Steps
 from bench.learn.features.matrices import named_rows, positions
 from bench.learn.features.ragged import RaggedArray
 from bench.learn.features.vocabulary import known
+from bench.utils.arrays import Ints
 
 from ..tfidf_lr import TfidfLogisticRegression
 from .arrays import load_arrays

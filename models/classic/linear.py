@@ -4,9 +4,10 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import Any
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 from bench.core.model import Explanation, Model
 from bench.learn.features.matrices import named_rows
+from bench.utils.arrays import Floats
 
 from .arrays import Arrays, load_arrays, save_arrays
 from .bags import in_parts

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bench.core.examples import Floats, Ints
 from bench.core.model import Settings
 from bench.learn.forest import Forest
 from bench.learn.hardware import safe_threads
+from bench.utils.arrays import Floats, Ints
 
 from .logistic import Vector
 from .members import LEAST_GAIN, Association, Member

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bench.core.examples import Ints, offsets_of, ranges
 from bench.learn.features.matrices import with_values
 from bench.learn.features.ragged import RaggedArray
+from bench.utils.arrays import Ints, offsets_of, ranges
 
 type Reals = NDArray[np.floating]
 

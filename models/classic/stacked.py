@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 from bench.core.model import Model
 from bench.learn.forest import Forest, load_forests, save_forests
+from bench.utils.arrays import Floats
 
 from .arrays import Arrays, load_arrays, save_arrays
 from .bags import in_order_of_steps

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
+from bench.utils.arrays import Floats
 
 from .columns import step_positions
 

@@ -7,8 +7,9 @@ and lets a long note's weak ones outvote it. Here only a weight for each rank is
 import numpy as np
 from scipy import sparse
 
-from bench.core.examples import Examples, Ints, patient_folds
+from bench.core.examples import Examples, patient_folds
 from bench.learn.features.matrices import row_numbers, with_values
+from bench.utils.arrays import Ints
 
 from .logistic import Vector, elastic_net
 from .running import Reals

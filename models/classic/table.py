@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from bench.core.examples import Examples, Floats, Ints
+from bench.core.examples import Examples
+from bench.utils.arrays import Floats, Ints
 
 from .members import Linear, linear_member
 from .nonlinear import TREE_COLUMNS, Trees, boosted_folds, largest

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 from bench.core.model import Explanation
 from bench.learn.features.matrices import named_rows
+from bench.utils.arrays import Floats
 
 from .bags import in_parts
 from .members import Member

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from bench.core.examples import Examples, Floats, Ints, patient_folds
+from bench.core.examples import Examples, patient_folds
+from bench.utils.arrays import Floats, Ints
 
 from .running import Reals
 

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from bench.core.examples import Examples, Floats, Ints, offsets_of
+from bench.core.examples import Examples
+from bench.utils.arrays import Floats, Ints, offsets_of
 
 from .columns import Columns, by_block
 from .running import Reals, RunningMatrix

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 from bench.core.model import Explanation
+from bench.utils.arrays import Floats
 
 from .arrays import Arrays
 from .bags import in_parts

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.examples import Examples, Floats, offsets_of
+from bench.core.examples import Examples
+from bench.utils.arrays import Floats, offsets_of
 
 from .columns import step_positions
 

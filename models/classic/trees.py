@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import scipy
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 from bench.core.model import Model, Setting
 from bench.learn.forest import Forest, load_forests, save_forests
 from bench.learn.hardware import safe_threads
+from bench.utils.arrays import Floats
 
 from .arrays import Arrays, load_arrays, save_arrays
 

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.core.cohort import Cohort
-from bench.core.examples import Ints
 from bench.core.records import Records
 from bench.core.splits import AllTest
 from bench.core.task import TaskOptions
 from bench.core.traits import Traits
+from bench.utils.arrays import Ints
 from bench.utils.columns import with_columns
 
 from .assembly import CohortParts, assemble

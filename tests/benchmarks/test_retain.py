@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from bench.core.examples import Examples, Steps, Terms
+from bench.core.examples import Examples, Steps
+from bench.core.inputs import Terms
 from bench.core.model import FitContext
 from bench.models.retain import Retain
 

@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.core.examples import Examples, ranges
+from bench.core.examples import Examples
+from bench.utils.arrays import ranges
 
 
 @given(st.lists(st.tuples(st.integers(0, 50), st.integers(0, 5))))

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from bench.core.cohort import Cohort
-from bench.core.examples import Examples, Floats, Input
+from bench.core.examples import Examples
 from bench.core.features import FeatureOptions
+from bench.core.inputs import Input
 from bench.core.model import FitContext, Model
 from bench.core.predictions import Calibration, Risks
 from bench.core.results import Row
@@ -25,6 +26,7 @@ from bench.harness.training.featurise import apply_featuriser
 from bench.harness.training.fit import checked_logits
 from bench.learn.features import examples_of
 from bench.text.rules import Rules, rules_in_force
+from bench.utils.arrays import Floats
 from bench.utils.cache import Cache
 
 KEPT_BYTES = 64 << 20

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.examples import Examples, Matrix
+from bench.core.examples import Examples
+from bench.core.inputs import Matrix
 
 NO_VALUES = "no structured data that the model knows"
 

@@ -8,12 +8,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from bench.core.cohort import Cohort
-from bench.core.examples import Examples, Ints
+from bench.core.examples import Examples
 from bench.core.predictions import Cost, Risks
 from bench.core.records import Source
 from bench.harness.inference.fitted_row import FittedRow
 from bench.harness.inference.risk_table import left_out, risk_table, with_reasons
 from bench.harness.inference.selection import last_of_each_patient
+from bench.utils.arrays import Ints
 from bench.utils.cache import Cache
 
 

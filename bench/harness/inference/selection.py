@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
-from bench.core.examples import Ints
+from bench.utils.arrays import Ints
 
 NOTHING_YET = "nothing to read by then"
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bench.core.examples import Floats
 from bench.core.model import Clusters
 from bench.core.predictions import Calibration, FitReport, FitResult, Risks
 from bench.harness.store import migrate
+from bench.utils.arrays import Floats
 from bench.utils.serialise import read_json, to_json, typed
 
 MODEL = "model"

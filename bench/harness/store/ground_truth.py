@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.cohort import SENSITIVITY, SUBGROUP, Cohort
-from bench.core.examples import Floats, Ints
 from bench.core.results import GroundTruth
 from bench.harness.store import migrate
 from bench.harness.store.cohort_info import CohortInfo
 from bench.harness.store.folder import stored
+from bench.utils.arrays import Floats, Ints
 from bench.utils.cache import Cache
 from bench.utils.serialise import read_json, to_json, typed
 

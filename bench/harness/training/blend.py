@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.examples import Floats, Ints, patient_folds
+from bench.core.examples import patient_folds
 from bench.scoring.calibration import calibrate
+from bench.utils.arrays import Floats, Ints
 
 SIZES = (1, 2, 3, 5, 8)
 FOLDS = 5

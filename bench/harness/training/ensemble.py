@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from bench.core import versions
-from bench.core.examples import Floats
 from bench.core.features import read_together
 from bench.core.predictions import Cost, FitReport, Risks
 from bench.core.registry import ENSEMBLE
@@ -17,6 +16,7 @@ from bench.harness.store.folder import stored
 from bench.harness.store.ground_truth import read_ground_truth
 from bench.harness.store.manifest import Manifest
 from bench.harness.store.studies import Study
+from bench.utils.arrays import Floats
 from bench.utils.cache import Cache
 from bench.utils.serialise import digest, to_json
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from bench.core.cohort import SPLITS, Cohort
-from bench.core.examples import Examples, Input
+from bench.core.examples import Examples
 from bench.core.features import FeatureOptions
+from bench.core.inputs import Input
 from bench.harness.store.folder import Store
 from bench.harness.training.cohorts import check_unchanged, cohort_of
 from bench.harness.training.experiment import Experiment, ModelRun

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from bench.core.errors import TrainingError
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 from bench.core.model import FitContext, Model, Settings
 from bench.core.predictions import Calibration, Cost, FitReport
 from bench.harness.store.fits import MODEL, write_fit
@@ -18,6 +18,7 @@ from bench.harness.training.featurise import SplitExamples
 from bench.harness.training.resources import ResourceMonitor
 from bench.scoring.calibration import calibrate
 from bench.scoring.metrics import macro_mcc
+from bench.utils.arrays import Floats
 
 TIMING = {"batch_size": 32, "epochs": 3, "patience": 0, "budget": 0}
 """What `--timing` gives every model that has these settings."""

@@ -18,7 +18,6 @@ from scipy.sparse import csr_array
 from scipy.special import betaln, ndtr
 
 from bench.core.cohort import Cohort
-from bench.core.examples import Ints, ranges
 from bench.harness.store.cohort_info import Leak
 from bench.harness.training.structured_sample import structured_sample
 from bench.learn.features.examples import patient_numbers
@@ -26,6 +25,7 @@ from bench.learn.features.notes import NOTES_AT_ONCE, chosen, step_notes
 from bench.learn.features.ragged import RaggedArray
 from bench.scoring.metrics import chance_auroc_error
 from bench.text import split_words
+from bench.utils.arrays import Ints, ranges
 
 AUROC, MCC = 0.9, 0.8
 """One input that reaches either on its own is reported."""

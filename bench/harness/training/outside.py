@@ -11,7 +11,6 @@ from scipy.special import logit
 
 from bench.core import versions
 from bench.core.cohort import Cohort
-from bench.core.examples import Floats, Ints
 from bench.core.predictions import FitReport
 from bench.core.records import ReadOptions
 from bench.core.results import Row, RowFold
@@ -21,6 +20,7 @@ from bench.harness.training.experiment import Experiment
 from bench.records.predictions_file import PredictionsFile
 from bench.scoring.calibration import calibrate
 from bench.scoring.metrics import chance_auroc_error, macro_auroc, macro_mcc
+from bench.utils.arrays import Floats, Ints
 from bench.utils.serialise import digest
 
 type Scores = NDArray[np.float64]

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from bench.core.cohort import Cohort
-from bench.core.examples import Ints
+from bench.utils.arrays import Ints
 from bench.utils.columns import with_column
 
 LEFT_OUT = "left out"

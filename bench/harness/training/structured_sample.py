@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from bench.core.cohort import Cohort
-from bench.core.examples import Ints
 from bench.core.histories import histories_of
+from bench.utils.arrays import Ints
 
 MEASURED_SHARE = 0.25
 """A measurement that fewer of the examples have is tested only by whether they have it."""

@@ -9,11 +9,12 @@ from zipfile import ZipFile, is_zipfile
 import numpy as np
 from scipy.special import expit
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 from bench.core.features import FEATURISERS
 from bench.learn.contracts.cohort import Planted
 from bench.learn.contracts.rewrite import with_other_steps_rewritten
 from bench.learn.contracts.subject import BF16_TOLERANCE, Subject, checked_logits, require
+from bench.utils.arrays import Floats
 
 LAST_NOTE_AUROC = 0.85
 FIRST_NOTE_AUROC = 0.9

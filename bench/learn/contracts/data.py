@@ -6,8 +6,9 @@ from pathlib import Path
 
 from bench.core import versions
 from bench.core.cohort import SPLITS, Cohort
-from bench.core.examples import Examples, Input
+from bench.core.examples import Examples
 from bench.core.features import FEATURISERS, EncoderMode, FeatureOptions
+from bench.core.inputs import Input
 from bench.learn.contracts.cohort import Planted
 from bench.learn.contracts.tiny_models import tiny_encoder, tiny_llm
 from bench.learn.features import examples_of, featuriser

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from pyarrow import parquet
 
 from bench.core.events import FILE, Events
-from bench.core.examples import Ints
 from bench.learn.features.reuse import array_key
+from bench.utils.arrays import Ints
 from bench.utils.cache import Cache
 from bench.utils.serialise import digest
 

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.core.examples import Examples, Input, Ints, Matrix, Mentions, Steps, StepVectors, Terms, Texts, offsets_of
+from bench.core.examples import Examples, Steps
+from bench.core.inputs import Input, Matrix, Mentions, StepVectors, Terms, Texts
 from bench.learn.encoders.vectors import TokenVectors
 from bench.learn.features.ngrams import StepNgrams
 from bench.learn.features.ragged import RaggedArray
+from bench.utils.arrays import Ints, offsets_of
 
 
 def _terms_from[AnyTerms: Terms](terms: AnyTerms, source: Ints) -> AnyTerms:

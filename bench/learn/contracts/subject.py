@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
-from bench.core.examples import Examples, Floats
+from bench.core.examples import Examples
 from bench.core.features import what_is_read
 from bench.core.model import FitContext, Model, Settings
 from bench.learn.contracts.cohort import Planted
 from bench.learn.contracts.data import PlantedSplits, planted
+from bench.utils.arrays import Floats
 from bench.utils.cache import Cache
 
 FP32_TOLERANCE = 1e-5

@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 from bench.core import versions
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
-from bench.core.examples import Ints, ranges
 from bench.learn.features.notes import Truncation, by_step, note_texts, notes_file, step_notes, steps_key
 from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.learn.features.reuse import share_files
+from bench.utils.arrays import Ints, ranges
 from bench.utils.cache import Cache
 from bench.utils.serialise import digest, read_json, to_json
 

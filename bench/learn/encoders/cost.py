@@ -7,11 +7,11 @@ import numpy as np
 
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
-from bench.core.examples import Floats, ranges
 from bench.core.features import FEATURISERS, FeatureOptions
 from bench.learn.encoders.hub import ENCODER, LLM, public_name
 from bench.learn.features.examples import step_characters
 from bench.learn.features.words import token_limit
+from bench.utils.arrays import Floats, ranges
 from bench.utils.cores import cores
 
 LIMIT_HOURS = 36

@@ -11,13 +11,13 @@ from tokenizers import normalizers
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bench.core.examples import Floats, offsets_of
 from bench.learn.encoders.chunking import ChunkingConfig, special_tokens, split, token_ids
 from bench.learn.encoders.frozen import FrozenEncoder
 from bench.learn.encoders.hub import ENCODER
 from bench.learn.encoders.network import first_position, load_network, load_tokenizer, reach, save_network
 from bench.learn.encoders.pooling import Layer, PoolingConfig
 from bench.learn.features.ragged import RaggedArray
+from bench.utils.arrays import Floats, offsets_of
 
 LAYERS = "layers.safetensors"
 

@@ -8,11 +8,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from bench.core.examples import Ints, ranges
 from bench.learn.encoders.chunked import ChunkedEncoder
 from bench.learn.encoders.chunking import padded_batches, split
 from bench.learn.encoders.network import load_network
 from bench.learn.features.ragged import RaggedArray
+from bench.utils.arrays import Ints, ranges
 
 PAD_TO = 16
 TOKENS_IN_BATCH = {"cpu": 1 << 11, "cuda": 1 << 15}

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from bench.core import versions
 from bench.core.cohort import Cohort
-from bench.core.examples import Floats, StepVectors, ranges
 from bench.core.features import Featuriser
+from bench.core.inputs import StepVectors
 from bench.core.model import FitContext
 from bench.learn.encoders.chunking import text_hashes, write_tokens
 from bench.learn.features.notes import scratch
 from bench.learn.features.ragged import RaggedArray, runs
 from bench.learn.features.reuse import array_key
+from bench.utils.arrays import Floats, ranges
 from bench.utils.progress import progress
 from bench.utils.serialise import digest, read_json
 

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.errors import UserError
-from bench.core.examples import Ints, Terms, offsets_of, ranges
+from bench.core.inputs import Terms
 from bench.learn.encoders.checkpoint import StagedCheckpoint
 from bench.learn.encoders.chunking import ChunkingConfig, text_hashes
 from bench.learn.features.ragged import RaggedArray, mapped, runs
 from bench.learn.features.vocabulary import open_terms
+from bench.utils.arrays import Ints, offsets_of, ranges
 from bench.utils.progress import progress
 
 if TYPE_CHECKING:

@@ -11,12 +11,12 @@ import torch
 from torch import Tensor, nn
 from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
 
-from bench.core.examples import Floats, Ints, offsets_of
 from bench.learn.encoders.chunking import ChunkingConfig, padded_batches, special_tokens, split, token_ids
 from bench.learn.encoders.frozen import PAD_TO, precision, tokens_in_batch
 from bench.learn.encoders.hub import LLM
 from bench.learn.encoders.network import load_config, load_language_model, load_tokenizer, reach
 from bench.learn.features.ragged import RaggedArray
+from bench.utils.arrays import Floats, Ints, offsets_of
 from bench.utils.serialise import read_json, to_json
 
 NOTES = "\ue000"

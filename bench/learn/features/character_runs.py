@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.core.examples import offsets_of, ranges
 from bench.learn.features.identifiers import is_identifier
 from bench.learn.features.note_words import NoteWords
 from bench.learn.features.ragged import RaggedArray, write_ragged
+from bench.utils.arrays import offsets_of, ranges
 from bench.utils.cache import Cache
 
 LENGTH = 4

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bench.core.cohort import Cohort
-from bench.core.examples import Ints, Mentions
+from bench.core.inputs import Mentions
 from bench.learn.features.fit_vocabulary import TrainingNotes, shared_words
 from bench.learn.features.note_words import ALL_WORDS, NoteWords
 from bench.learn.features.notes import Truncation, by_step, chosen, notes_file, step_notes
@@ -24,6 +24,7 @@ from bench.learn.features.vocabulary import (
     write_vocabulary,
 )
 from bench.text.readings import READINGS
+from bench.utils.arrays import Ints
 from bench.utils.serialise import read_json, to_json
 
 if TYPE_CHECKING:

@@ -8,10 +8,12 @@ import numpy as np
 
 from bench.core import versions
 from bench.core.cohort import Cohort
-from bench.core.examples import Examples, Input, Ints, Steps
+from bench.core.examples import Examples, Steps
+from bench.core.inputs import Input
 from bench.learn.features.note_lists import places
 from bench.learn.features.notes import note_texts, step_notes, steps_key
 from bench.learn.features.ragged import RaggedArray
+from bench.utils.arrays import Ints
 from bench.utils.cache import Cache
 from bench.utils.serialise import digest
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bench.core.cohort import Cohort
-from bench.core.examples import Ints, ranges
 from bench.learn.features.examples import patient_numbers
 from bench.learn.features.identifiers import is_identifier
 from bench.learn.features.note_words import NoteWords
@@ -19,6 +18,7 @@ from bench.learn.features.notes import scratch, step_notes
 from bench.learn.features.ragged import RaggedArray
 from bench.learn.features.reuse import array_key
 from bench.learn.features.vocabulary import read_vocabulary, write_vocabulary
+from bench.utils.arrays import Ints, ranges
 from bench.utils.cache import Cache
 from bench.utils.database import connect
 from bench.utils.serialise import digest

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bench.core.examples import Texts
+from bench.core.inputs import Texts
 
 
 def row_numbers(matrix: sparse.csr_array) -> NDArray[np.int64]:

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bench.core.cohort import Cohort
-from bench.core.examples import Ints, Texts
 from bench.core.features import Featuriser
+from bench.core.inputs import Texts
 from bench.learn.features.character_runs import run_name, runs_of_spellings
 from bench.learn.features.fit_vocabulary import TrainingNotes
 from bench.learn.features.matrices import named_rows, positions, row_numbers, values_at
@@ -33,6 +33,7 @@ from bench.learn.features.vocabulary import (
     write_vocabulary,
 )
 from bench.text.arrays import strings, unpack
+from bench.utils.arrays import Ints
 from bench.utils.serialise import digest
 
 WORDS_AND_MARKS = WordConfig(masked=True, marks=True)
@@ -64,7 +65,7 @@ def _commonest(people: NDArray[np.integer], min_people: int, limit: int) -> Ints
 
 @dataclass(frozen=True)
 class StepNgrams:
-    """See `bench.core.examples.Ngrams`. The terms are words and marks, then pairs, then runs of characters."""
+    """See `bench.core.inputs.Ngrams`. The terms are words and marks, then pairs, then runs of characters."""
 
     steps: RaggedArray
     """Each step's spellings in reading order."""

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bench.core.examples import Ints
 from bench.learn.features.ragged import RaggedArray, runs, write_ragged
+from bench.utils.arrays import Ints
 
 VALUES_AT_ONCE = 1 << 18
 """The size of each part that `joined` gives. It is small enough to stay in the processor's cache."""

@@ -13,11 +13,11 @@ import numpy as np
 
 from bench.core import versions
 from bench.core.cohort import Cohort
-from bench.core.examples import Ints
 from bench.learn.features.identifiers import mask_identifiers
 from bench.learn.features.note_lists import NoteLists
 from bench.learn.features.notes import notes_file
 from bench.learn.features.ragged import RaggedArray
+from bench.utils.arrays import Ints
 from bench.utils.cache import Cache
 from bench.utils.serialise import digest, read_json, to_json
 

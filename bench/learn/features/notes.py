@@ -13,10 +13,10 @@ from numpy.typing import DTypeLike
 
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
-from bench.core.examples import Ints
 from bench.learn.features.note_lists import NoteLists
 from bench.learn.features.ragged import RaggedArray
 from bench.learn.features.reuse import array_key
+from bench.utils.arrays import Ints
 from bench.utils.cache import Cache
 from bench.utils.progress import progress
 from bench.utils.serialise import digest

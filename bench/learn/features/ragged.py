@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bench.core.examples import Ints, offsets_of, ranges
+from bench.utils.arrays import Ints, offsets_of, ranges
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 
 from bench.core import versions
 from bench.core.cohort import Cohort
-from bench.core.examples import SEPARATOR, Ints, Texts
 from bench.core.features import Featuriser
+from bench.core.inputs import SEPARATOR, Texts
 from bench.learn.features.notes import by_step, note_texts, notes_file, step_notes, steps_key
 from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.learn.features.reuse import share_files
 from bench.text.arrays import strings, unpack
+from bench.utils.arrays import Ints
 from bench.utils.serialise import digest
 
 

@@ -16,12 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.cohort import Cohort
-from bench.core.examples import Ints, offsets_of, ranges
 from bench.core.privacy import MIN_PATIENTS
 from bench.learn.features.fit_vocabulary import capped, shared_words
 from bench.learn.features.note_words import ALL_WORDS, NoteWords
 from bench.learn.features.notes import step_notes
 from bench.learn.features.vocabulary import term_ids
+from bench.utils.arrays import Ints, offsets_of, ranges
 from bench.utils.cache import Cache
 from bench.utils.serialise import read_json, to_json
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.examples import Terms
 from bench.core.features import Featuriser
+from bench.core.inputs import Terms
 from bench.learn.features.ragged import RaggedArray
 from bench.utils.serialise import read_json, to_json
 

@@ -14,8 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bench.core.examples import Floats, Ints
 from bench.core.model import Explanation
+from bench.utils.arrays import Floats, Ints
 
 from .batch import ENCODER, Batch
 from .loader import BatchLoader, TokenInput

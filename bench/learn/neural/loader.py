@@ -10,7 +10,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from bench.core.examples import Examples, Ints, Terms, offsets_of, ranges
+from bench.core.examples import Examples
+from bench.core.inputs import Terms
+from bench.utils.arrays import Ints, offsets_of, ranges
 
 from .batch import ENCODER, Batch
 from .device import Device

@@ -14,8 +14,10 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from bench.core.errors import UserError
-from bench.core.examples import Examples, Floats, Terms
+from bench.core.examples import Examples
+from bench.core.inputs import Terms
 from bench.core.model import Explanation, FitContext, Model, ModelCard, Settings
+from bench.utils.arrays import Floats
 from bench.utils.serialise import read_json
 
 from .batch import ENCODER

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from bench.core.examples import Examples, Ints, Terms
+from bench.core.examples import Examples
+from bench.core.inputs import Terms
+from bench.utils.arrays import Ints
 
 RUNS_A_BATCH = 8
 """A training batch mixes at least this many runs of neighbouring examples, so that it is never one patient's."""

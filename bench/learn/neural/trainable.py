@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from bench.core.examples import Ints, ranges
+from bench.utils.arrays import Ints, ranges
 
 from .device import Device
 from .tokens import Tokens

@@ -7,7 +7,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from bench.core.examples import Encoded, Ints, offsets_of, ranges
+from bench.core.inputs import Encoded
+from bench.utils.arrays import Ints, offsets_of, ranges
 
 from .device import Device
 from .tokens import Tokens

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bench.core.examples import Ints
 from bench.core.predictions import FitResult, Predictions
 from bench.core.results import GroundTruth
 from bench.report.aggregate.groups import tally
 from bench.report.aggregate.scored import sample_of, spread
 from bench.report.details import ClusterProfile, ClusterSummary, CostSummary, Transition
+from bench.utils.arrays import Ints
 
 
 def all_fits(predictions: Predictions) -> list[FitResult]:

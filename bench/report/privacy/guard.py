@@ -7,10 +7,10 @@ from itertools import chain
 
 import numpy as np
 
-from bench.core.examples import Ints
 from bench.core.privacy import MIN_PATIENTS
 from bench.scoring.metrics import Mask, Reals, class_weights
 from bench.scoring.outputs import Sample
+from bench.utils.arrays import Ints
 
 TOLERANCE = 1e-6
 

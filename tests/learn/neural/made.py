@@ -6,13 +6,15 @@ import numpy as np
 import torch
 from torch import nn
 
-from bench.core.examples import Examples, Steps, Terms, ranges
+from bench.core.examples import Examples, Steps
+from bench.core.inputs import Terms
 from bench.core.model import FitContext, ModelCard
 from bench.learn.neural import NeuralModel, Shape
 from bench.learn.neural.buckets import bucket
 from bench.learn.neural.device import Device
 from bench.learn.neural.loader import BatchLoader, TokenInput
 from bench.learn.neural.vectors import StreamedVectors
+from bench.utils.arrays import ranges
 
 VOCABULARY, WIDTH = 30, 8
 CPU = Device(torch.device("cpu"))

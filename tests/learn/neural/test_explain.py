@@ -5,7 +5,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from bench.core.examples import Terms
+from bench.core.inputs import Terms
 from bench.learn.neural.explain import whole_words
 from bench.models.bilstm import BiLstm
 from bench.models.cantrip import Cantrip

@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from bench.core.examples import Ints
 from bench.harness.inference.explain.notes import step_texts
 from bench.harness.inference.explain.words import Words
 from bench.harness.inference.scored_data import ScoredData
 from bench.report.explanation import Word
+from bench.utils.arrays import Ints
 
 TYPICAL_WORDS = 8
 SAMPLED_EXAMPLES = 2000

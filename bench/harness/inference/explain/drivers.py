@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from bench.core.examples import Ints, ranges
 from bench.core.features import FEATURISERS
 from bench.harness.inference.explain.notes import step_texts
 from bench.harness.inference.explain.weights import Weights
@@ -17,6 +16,7 @@ from bench.harness.inference.scored_data import ScoredData
 from bench.learn.features.matrices import row_numbers
 from bench.report.explanation import Drivers, Mark, WeightedInput, WeightedStep, WeightedWord
 from bench.text import Terminology, load_terminology
+from bench.utils.arrays import Ints, ranges
 
 MOST_WORDS, MOST_STEPS, MOST_INPUTS = 12, 10, 12
 LEAST_WEIGHT = 0.005

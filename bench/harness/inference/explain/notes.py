@@ -5,10 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.core.cohort import Cohort
-from bench.core.examples import SEPARATOR, Ints
+from bench.core.inputs import SEPARATOR
 from bench.learn.features.note_lists import places
 from bench.learn.features.notes import note_texts, step_notes
 from bench.text.arrays import strings
+from bench.utils.arrays import Ints
 
 
 def step_texts(cohort: Cohort, steps: Ints) -> pa.Array:

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.core.examples import Ints
 from bench.harness.inference.explain.clusters import cluster_words, clusters_of
 from bench.harness.inference.explain.drivers import drivers_of
 from bench.harness.inference.explain.notes import step_texts
@@ -17,6 +16,7 @@ from bench.harness.inference.explain.weights import distinct_fits, mean_weights
 from bench.harness.inference.risk_table import left_out
 from bench.harness.inference.scored_data import ScoredData
 from bench.report.explanation import Drivers, ExplainedPatient, LabelRisks, Listed, Note, Page, write_page
+from bench.utils.arrays import Ints
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.core.examples import Ints, offsets_of
 from bench.core.predictions import Risks
 from bench.harness.inference.scored_data import ScoredData
 from bench.harness.inference.selection import by_patient
 from bench.learn.features.ragged import RaggedArray
+from bench.utils.arrays import Ints, offsets_of
 
 MOST_PATIENTS = 200
 MOST_PATIENT_LABELS = 600

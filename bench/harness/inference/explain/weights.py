@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from bench.core.examples import Ints, offsets_of, ranges
 from bench.core.features import FEATURISERS, FeatureOptions
 from bench.core.model import Explanation
 from bench.harness.inference.fitted_row import FittedRow, StoredFit
 from bench.harness.inference.scored_data import ScoredData
 from bench.learn.features import featuriser
 from bench.text.readings import term_as_read
+from bench.utils.arrays import Ints, offsets_of, ranges
 from bench.utils.progress import progress
 
 MOST_PREDICTIONS, MOST_STEPS = 1000, 30_000

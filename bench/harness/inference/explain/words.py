@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bench.core.examples import Ints, ranges
 from bench.learn.features.affixes import affixes_of
 from bench.learn.features.matrices import positions
 from bench.learn.features.ragged import RaggedArray
@@ -27,6 +26,7 @@ from bench.text.readings import READINGS, term_as_read
 from bench.text.rules import load_rules
 from bench.text.terminology import Terminology
 from bench.text.words import split_words
+from bench.utils.arrays import Ints, ranges
 
 CONTEXTS = {
     "": 0,

@@ -10,9 +10,9 @@ from scipy import sparse
 from bench.core.cohort import Cohort
 from bench.core.errors import UserError
 from bench.core.events import VALUE_MARK
-from bench.core.examples import ENTRY, Matrix
 from bench.core.features import Featuriser
 from bench.core.histories import Histories, histories_of
+from bench.core.inputs import ENTRY, Matrix
 from bench.learn.features.ragged import RaggedArray, write_ragged
 from bench.learn.features.structured.scale import Scales
 from bench.learn.features.structured.selection import Column, column_names, learn_columns

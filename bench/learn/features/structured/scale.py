@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from bench.core.examples import Floats, Ints, offsets_of
+from bench.utils.arrays import Floats, Ints, offsets_of
 
 type Numbers = NDArray[np.float64]
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from bench.core.cohort import Cohort
 from bench.core.events import VALUE_MARK
-from bench.core.examples import Ints
 from bench.core.histories import Histories, histories_of
 from bench.learn.features.examples import patient_numbers
 from bench.learn.features.structured.scale import Scale, learn_scale
@@ -25,6 +24,7 @@ from bench.learn.features.structured.summaries import (
     Statistics,
     Summariser,
 )
+from bench.utils.arrays import Ints
 
 FEWEST_PEOPLE = 3
 """Nothing can be learned of a code that fewer have."""

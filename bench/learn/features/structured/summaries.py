@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.events import VALUE_MARK
-from bench.core.examples import Ints, offsets_of
 from bench.core.histories import Histories
+from bench.utils.arrays import Ints, offsets_of
 
 type Numbers = NDArray[np.float64]
 
