@@ -40,7 +40,7 @@ def _first_passing(local: Times, zone: tzinfo) -> Times:
         np.asarray(index.tz_localize(zone, ambiguous=np.full(len(index), summer), nonexistent="NaT").tz_convert(None))
         for summer in (True, False)
     )
-    return np.where(one != other, np.minimum(one, other), np.datetime64("NaT"))
+    return np.where(one != other, np.minimum(one, other), np.datetime64("NaT", "us"))
 
 
 @dataclass(frozen=True)
