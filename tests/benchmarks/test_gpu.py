@@ -28,7 +28,7 @@ from bench.records import synthetic
 from bench.utils.cache import Cache
 from tests.benchmarks.gpu_peers import plain_epoch, write_encoder, write_notes
 from tests.learn.encoders.families import SMALL
-from tests.learn.neural.made import made
+from tests.learn.neural.made import made, path_remarks
 from tests.learn.neural.test_packed import encoder_of, examples_for
 
 GPU = torch.cuda.is_available()
@@ -149,7 +149,7 @@ def assert_trains_as_the_eager_loop(name, train, mixed, tolerance):
         model.device = replace(model.device, mixed=mixed, bucketed=fast)
         model.fit(train, train.take(np.arange(0)))
         curves.append([entry["train_loss"] for entry in model.curve])
-    assert [remark for remark in model.remarks if "bf16" not in remark] == []
+    assert [remark for remark in path_remarks(model) if "bf16" not in remark] == []
     np.testing.assert_allclose(*curves, rtol=tolerance, atol=1e-4)
 
 

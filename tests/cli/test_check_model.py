@@ -3,6 +3,7 @@ from typer import Exit
 
 from bench.cli.check_model import check_model
 from bench.core.errors import UserError
+from bench.learn.contracts import CHECKS
 from bench.learn.hardware import Gpus
 
 OUTSIDER = """
@@ -34,7 +35,7 @@ def test_an_outsiders_error_fails_its_check_alone_and_names_the_line(tmp_path, c
     said = capsys.readouterr().out
     assert stop.value.exit_code == 1
     assert "FAILED  survives save and load: NotImplementedError: no time yet (mine.py, line 9)" in said
-    assert said.endswith("mine fails 1 of 11 checks.\n")
+    assert said.endswith(f"mine fails 1 of {len(CHECKS)} checks.\n")
     with pytest.raises(UserError, match="not a model"):
         check_model(f"{tmp_path}/mine.py:NoModel")
 

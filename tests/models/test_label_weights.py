@@ -33,7 +33,7 @@ def test_every_model_trains_where_a_label_or_a_class_is_wholly_unknown(name, fea
     """The first label is unknown in training, the second in validation, and the third where it is positive."""
     kind = MODELS.find(name).load()
     design = Planted(("last", "last", "last"), train=24, valid=8, test=4, steps=1, class_weights=True)
-    data, splits = planted(kind.card.inputs, features, design), []
+    data, splits = planted(kind.card.all_inputs, features, design), []
     for unknown, examples in enumerate((data.train, data.valid)):
         weights = np.ones(examples.y.shape, np.float32)
         weights[:, unknown], weights[:, 2] = 0, 1 - examples.y[:, 2]

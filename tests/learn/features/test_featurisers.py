@@ -102,7 +102,8 @@ def test_raw_text_is_each_step_s_notes_as_written(cache):
 
 def test_a_model_is_told_what_the_data_lacks_and_a_row_what_it_reads(cache, monkeypatch):
     with_text, without = (cohort_of(cache, [Timeline([["C1"]])], given).layout() for given in (False, True))
-    assert missing_data(FEATURISERS, with_text) == missing_data(["observations"], without) == ""
+    assert missing_data(FEATURISERS, with_text) == "It reads structured data, and this data has none."
+    assert missing_data(FEATURISERS.keys() - {"structured"}, with_text) == missing_data(["observations"], without) == ""
     assert missing_data(["observations", "words", "text"], without) == "It reads text, and this data has none."
     monkeypatch.setitem(FEATURISERS, "labs", FeaturiserCard("", needs="events", reads="structured"))
     found = [what_is_read(inputs) for inputs in ([], ["words", "text"], ["labs"], ["labs", "words"])]

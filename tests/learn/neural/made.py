@@ -13,6 +13,7 @@ from bench.learn.neural import NeuralModel, Shape
 from bench.learn.neural.buckets import bucket
 from bench.learn.neural.device import Device
 from bench.learn.neural.loader import BatchLoader, TokenInput
+from bench.learn.neural.loop import STILL_IMPROVING
 from bench.learn.neural.vectors import StreamedVectors
 from bench.utils.arrays import ranges
 
@@ -156,3 +157,8 @@ def recur(layer, sequence):
             c = sigmoid(f) * c + sigmoid(i) * np.tanh(g)
             h = sigmoid(o) * np.tanh(c)
     return h
+
+
+def path_remarks(model):
+    """What a fit says of the fast paths that it could not take."""
+    return [remark for remark in model.remarks if remark != STILL_IMPROVING]

@@ -11,7 +11,7 @@ from bench.learn.neural import graphs
 from bench.learn.neural.device import Device
 from tests.learn.features.cohorts import featurise
 from tests.learn.neural.fake_gpu import BUCKETED, Recorder, flash_kernels
-from tests.learn.neural.made import Bag, Vectors, Words, fitted, made
+from tests.learn.neural.made import Bag, Vectors, Words, fitted, made, path_remarks
 from tests.learn.neural.other_device import other_device
 from tests.learn.neural.test_graphs import NEURAL, STEADY
 from tests.learn.neural.test_packed import encoder_of, examples_for
@@ -32,7 +32,7 @@ def steady(monkeypatch):
 def life_of(kind, examples, folder):
     """Its logits after it is trained, saved and loaded, and asked for clusters and explanations."""
     model = fitted(kind, examples, examples, **SMALL)
-    assert model.remarks == []
+    assert path_remarks(model) == []
     model.save(folder)
     loaded = kind(model.settings, FitContext())
     loaded.load(folder, examples.unlabelled())

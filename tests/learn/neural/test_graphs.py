@@ -19,7 +19,7 @@ from bench.models.bilstm import BiLstm
 from bench.models.cantrip import Cantrip
 from bench.models.dspcr import Dspcr
 from tests.learn.neural.fake_gpu import BUCKETED, Recorder
-from tests.learn.neural.made import SHAPE, Bag, Vectors, Words, batch_of, fitted, loader_of, made
+from tests.learn.neural.made import SHAPE, Bag, Vectors, Words, batch_of, fitted, loader_of, made, path_remarks
 
 MODELS = [Cantrip, BiLstm, Dspcr]
 BUILT_IN = {name: entry.load() for name, entry in registry.MODELS.built_in().items()}
@@ -60,7 +60,7 @@ def test_replayed_buckets_train_as_the_plain_loop_does(kind, monkeypatch):
     plain = fitted(kind, made(20), **settings)
     monkeypatch.setattr(Device, "spare_bytes", lambda self: 1 << 20)
     replayed = fitted(kind, made(20), device=BUCKETED, **settings)
-    assert Recorder.replays > 0 and replayed.remarks == []
+    assert Recorder.replays > 0 and path_remarks(replayed) == []
     assert_allclose([e["train_loss"] for e in replayed.curve], [e["train_loss"] for e in plain.curve], rtol=1e-3)
     assert_allclose(replayed.predict(made(seed=2)), plain.predict(made(seed=2)), atol=2e-3)
 
@@ -81,7 +81,7 @@ class Normalised(Bag):
 )
 def test_a_model_that_cannot_be_captured_runs_eagerly_and_says_so(kind, reason):
     model = fitted(kind, device=BUCKETED)
-    (remark,) = model.remarks
+    (remark,) = path_remarks(model)
     assert reason in remark and Recorder.replays == 0
     assert_allclose(model.predict(made()), fitted(kind).predict(made()), atol=1e-5)
 
@@ -92,14 +92,14 @@ def test_a_failed_capture_loses_no_batch(monkeypatch):
 
     monkeypatch.setattr(Recorder, "record", record)
     model = fitted(Words, device=BUCKETED)
-    assert model.remarks == ["Trained without CUDA graphs: an update could not be captured."]
+    assert path_remarks(model) == ["Trained without CUDA graphs: an update could not be captured."]
     assert_allclose(model.predict(made()), fitted(Words).predict(made()), atol=1e-5)
 
 
 def test_shapes_past_the_limit_run_eagerly(monkeypatch):
     monkeypatch.setattr(graphs, "MOST_GRAPHS", 1)
     model = fitted(Words, made(30), device=BUCKETED)
-    assert "beyond the first 1 shapes" in model.remarks[0]
+    assert "beyond the first 1 shapes" in path_remarks(model)[0]
     assert_allclose(model.predict(made()), fitted(Words, made(30)).predict(made()), atol=1e-5)
 
 
@@ -110,7 +110,9 @@ def test_waiting_once_as_a_compiler_does_costs_no_graph():
         waits = torch.is_grad_enabled() and not next(calls)
         return batch.cross_entropy(logits) * (batch.share.sum().item() if waits else 1)
 
-    assert fitted(with_loss(loss), device=BUCKETED, batch_size=100, epochs=3).remarks == [] and Recorder.replays == 1
+    assert (
+        path_remarks(fitted(with_loss(loss), device=BUCKETED, batch_size=100, epochs=3)) == [] and Recorder.replays == 1
+    )
 
 
 def test_without_memory_for_vectors_or_graphs_it_trains_all_the_same(monkeypatch):
@@ -121,7 +123,7 @@ def test_without_memory_for_vectors_or_graphs_it_trains_all_the_same(monkeypatch
     monkeypatch.setattr(models, "ResidentVectors", full)
     monkeypatch.setattr(Recorder, "record", full)
     model = fitted(Vectors, device=BUCKETED, epochs=4)
-    assert model.remarks == ["Trained without CUDA graphs: the GPU ran out of memory."]
+    assert path_remarks(model) == ["Trained without CUDA graphs: the GPU ran out of memory."]
     assert_allclose(model.predict(made()), fitted(Vectors, epochs=4).predict(made()), atol=1e-5)
 
 
@@ -148,7 +150,7 @@ def test_mixed_precision_stays_near_full_precision(kind, bucketed):
 @pytest.mark.parametrize("name", [name for name in NEURAL if name not in {kind.card.name for kind in MODELS}])
 def test_every_other_neural_model_can_be_captured(name, monkeypatch):
     monkeypatch.setattr(torch.Tensor, "is_cpu", False)  # Layers leave a CPU's short cuts.
-    assert fitted(NEURAL[name], device=BUCKETED, batch_size=100, epochs=9, patience=0).remarks == []
+    assert path_remarks(fitted(NEURAL[name], device=BUCKETED, batch_size=100, epochs=9, patience=0)) == []
     assert Recorder.replays > 0
 
 

@@ -13,7 +13,7 @@ from bench.learn.contracts import Breach, Planted, Subject, checks, planted
 from bench.learn.neural import NeuralModel, graphs
 from bench.models.prevalence import Prevalence
 from tests.learn.neural.fake_gpu import BUCKETED, Recorder
-from tests.learn.neural.made import Words, fitted, made
+from tests.learn.neural.made import Words, fitted, made, path_remarks
 
 
 class Sums(nn.Module):
@@ -56,7 +56,7 @@ def test_several_inputs_train_alike_in_buckets(end_to_end, monkeypatch):
     monkeypatch.setattr(graphs, "Recorder", Recorder)
     train = made(30, end_to_end=end_to_end)
     plain, bucketed = (fitted(Both, train, train, device) for device in (None, BUCKETED))
-    assert end_to_end or bucketed.remarks == []
+    assert end_to_end or path_remarks(bucketed) == []
     np.testing.assert_allclose(bucketed.predict(train), plain.predict(train), atol=1e-4)
 
 

@@ -26,7 +26,7 @@ from bench.learn.neural.packing import pack
 from bench.learn.neural.trainable import TrainableEncoder
 from tests.learn.encoders.families import FAMILIES, RELATIVES, UNPACKABLE
 from tests.learn.neural.fake_gpu import BUCKETED, Recorder, flash_kernels
-from tests.learn.neural.made import CPU, Encoded, Vectors, fitted, made
+from tests.learn.neural.made import CPU, Encoded, Vectors, fitted, made, path_remarks
 
 COMPILE = nn.Module.compile
 STEADY = {"dropout": 0.0, "learning_rate": 1e-4, "encoder_learning_rate": 1e-3}
@@ -170,7 +170,7 @@ def test_replayed_packed_batches_train_as_the_plain_loop_does(flash, name, famil
     monkeypatch.setattr(torch, "randn_like", torch.zeros_like)  # Noise would differ with the shape.
     kind, train = MODELS.find(name).load(), examples_for(encoder_of(family), tokens=50, steps=3)
     model = agrees_with_plain(kind, train, epochs=12, patience=0, batch_size=100)
-    assert Recorder.replays > 0 and model.remarks == []
+    assert Recorder.replays > 0 and path_remarks(model) == []
     model.save(tmp_path)
     loaded = kind(model.settings, FitContext())
     loaded.load(tmp_path, train)
@@ -179,7 +179,7 @@ def test_replayed_packed_batches_train_as_the_plain_loop_does(flash, name, famil
 
 def test_batches_of_other_lengths_share_a_graph(flash):
     model = agrees_with_plain(Vectors, examples_for(encoder_of(), 60, tokens=50, steps=1))
-    assert Recorder.replays >= 4 and model.remarks == []
+    assert Recorder.replays >= 4 and path_remarks(model) == []
 
 
 @pytest.mark.parametrize(
@@ -191,12 +191,12 @@ def test_batches_of_other_lengths_share_a_graph(flash):
     ],
 )
 def test_an_encoder_that_cannot_be_packed_is_padded(flash, encoder):
-    remarks = agrees_with_plain(Vectors, examples_for(encoder())).remarks
+    remarks = path_remarks(agrees_with_plain(Vectors, examples_for(encoder())))
     assert "its kind cannot be packed" in remarks[0] and "without CUDA graphs" in remarks[1] and not Recorder.replays
 
 
 def test_a_gpu_without_flash_attention_pads():
-    assert "packed form failed" in agrees_with_plain(Vectors, examples_for(encoder_of())).remarks[0]
+    assert "packed form failed" in path_remarks(agrees_with_plain(Vectors, examples_for(encoder_of())))[0]
 
 
 def test_a_machine_without_a_compiler_still_packs_and_replays(flash, monkeypatch):
@@ -205,7 +205,7 @@ def test_a_machine_without_a_compiler_still_packs_and_replays(flash, monkeypatch
 
     torch.compiler.reset()
     monkeypatch.setattr(nn.Module, "compile", lambda layer, **options: COMPILE(layer, backend=backend, **options))
-    (remark,) = agrees_with_plain(Vectors, examples_for(encoder_of()), batch_size=100).remarks
+    (remark,) = path_remarks(agrees_with_plain(Vectors, examples_for(encoder_of()), batch_size=100))
     assert "without compiling" in remark and Recorder.replays
 
 
@@ -225,7 +225,7 @@ def test_the_check_refuses_a_form_that_disagrees_in_bfloat16(flash, monkeypatch,
 
 def test_a_large_batch_is_recomputed_and_not_captured(flash, monkeypatch):
     monkeypatch.setattr(trainable, "KEPT_TOKENS", 10)
-    (remark,) = agrees_with_plain(Vectors, examples_for(encoder_of())).remarks
+    (remark,) = path_remarks(agrees_with_plain(Vectors, examples_for(encoder_of())))
     assert "recomputed ran without CUDA graphs" in remark and not Recorder.replays
 
 
@@ -242,7 +242,7 @@ def test_a_failure_in_training_takes_a_slower_path_and_loses_no_batch(flash, mon
 
     monkeypatch.setattr(packed.PackedEncoder, "forward", failing)
     monkeypatch.setattr(trainable, "FRUGAL_TOKENS", 64)
-    remarks = agrees_with_plain(Vectors, examples_for(encoder_of())).remarks
+    remarks = path_remarks(agrees_with_plain(Vectors, examples_for(encoder_of())))
     assert len(remarks) == 2 and "without CUDA graphs" in remarks[0] and last in remarks[1]
 
 
