@@ -8,7 +8,7 @@ from bench.core.task import Task
 
 from .outcomes import acquired, question
 from .outcomes.codes import CODE_KEYS
-from .outcomes.settings import Settings
+from .outcomes.settings import OutcomeFile
 from .outcomes.task import IndexedOutcome
 
 NAME = r"[a-z0-9][a-z0-9_-]{0,49}"
@@ -16,7 +16,7 @@ KEYS = ("name", "summary", "description", "phrases", "seeds", "labs", "icd9", "i
 INDEXED_KEYS = (*question.KEYS, *CODE_KEYS)
 
 
-def _name(settings: Settings) -> str:
+def _name(settings: OutcomeFile) -> str:
     name = settings.values.get("name", settings.path.stem.lower())
     if not isinstance(name, str) or not re.fullmatch(NAME, name):
         remedy = 'Set name to at most 50 lower-case letters, digits, - or _, as in name = "delirium".'
@@ -28,7 +28,7 @@ def _name(settings: Settings) -> str:
 
 
 def from_toml(path: Path) -> Task:
-    settings = Settings.read(path)
+    settings = OutcomeFile.read(path)
     settings.check_keys({*KEYS, *INDEXED_KEYS, "check_codes"})
     card, check_codes = outcome_card(_name(settings), settings.values), settings.flag("check_codes", True)
     if "index" in settings:

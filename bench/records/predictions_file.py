@@ -16,6 +16,7 @@ from bench.records.io.header import ColumnSpec
 from bench.records.io.kinds import Kind
 from bench.records.io.reader import open_table, read_table
 from bench.records.io.table import RawTable, RowBatch
+from bench.utils.columns import repeats
 from bench.utils.names import normalise_name
 
 KEYS: dict[str, Kind] = {"visit_id": "optional id", "time": "time", "fold": "whole"}
@@ -102,7 +103,7 @@ class PredictionsFile:
                 f"Some patients have several examples, which {self.name} does not tell apart.",
                 f"Add the column {lacking or 'visit_id'}, as `cohort --examples` writes it.",
             )
-        repeated = pc.not_equal(pc.index_in(theirs, theirs), pa.arange(0, len(theirs)))
+        repeated = repeats(theirs)
         self.batch.refuse(
             "patient_id", pc.and_(repeated, pc.is_in(theirs, ours)), "the example is repeated", "Keep one row for each."
         )

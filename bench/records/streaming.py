@@ -25,7 +25,7 @@ from bench.records.io.times import TimeReader, find_clock
 from bench.records.io.values import whole_numbers
 from bench.records.recipes import FileLayout, Recipe, parts_of
 from bench.utils.cache import Cache
-from bench.utils.columns import with_column
+from bench.utils.columns import repeats, with_column
 from bench.utils.database import connect
 from bench.utils.serialise import digest, read_json
 
@@ -62,7 +62,7 @@ class Converter:
 
     @cached_property
     def clock(self) -> Clock:
-        """It is judged by the first rows of every table. A fault in one is left until the table is needed."""
+        """The source's clock, judged by the first rows of every table. A faulty table is passed over until needed."""
         columns = []
         for role, layout in sorted(self.layouts.items()):
             with suppress(UserError):
@@ -177,7 +177,7 @@ def _shaped(database: DuckDBPyConnection, typed: pa.Table, layout: FileLayout, d
 
 def _refuse_repeats(keys: Sequence[RowBatch], name: str) -> None:
     values = RowBatch.joined(keys).stored(name)
-    repeated = pc.not_equal(pc.index_in(values, values, skip_nulls=True), pa.arange(0, len(values)))
+    repeated = repeats(values)
     for batch in keys:
         batch.refuse(name, repeated[: len(batch)], "an earlier row has the same id", "Remove one of the two rows.")
         repeated = repeated[len(batch) :]

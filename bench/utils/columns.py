@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 
@@ -21,3 +22,8 @@ def list_column(matrix: NDArray[Any]) -> pa.Array:
     if matrix.size:
         return pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
     return pa.array([[]] * len(matrix), pa.list_(pa.from_numpy_dtype(matrix.dtype), matrix.shape[1]))
+
+
+def repeats(values: pa.Array) -> pa.Array:
+    """Which values are equal to an earlier one. It is null where the value is."""
+    return pc.not_equal(pc.index_in(values, values, skip_nulls=True), pa.arange(0, len(values)))

@@ -18,7 +18,7 @@ from .codes import Code, Lab, read_codes, read_labs
 from .matching import find_events
 from .onsets import lab_role
 from .question import read_terms
-from .settings import Settings
+from .settings import OutcomeFile
 from .tables import with_admissions_as_stays, with_table
 
 ICD = ("icd9", "icd10")
@@ -84,7 +84,7 @@ class AcquiredOutcome(HospitalAcquired):
         return coded, [f"Some diagnoses are in {key}, of which the outcome lists no code." for key in unlisted]
 
 
-def read_outcome(card: TaskCard, settings: Settings, check_codes: bool) -> AcquiredOutcome:
+def read_outcome(card: TaskCard, settings: OutcomeFile, check_codes: bool) -> AcquiredOutcome:
     terms, codes, chronic = read_terms(settings), read_codes(settings, ICD), read_codes(settings, ICD, "chronic_")
     if not ((labs := read_labs(settings)) or terms.phrases or terms.seeds):
         raise settings.mistake(

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from .settings import Settings
+from .settings import OutcomeFile
 
 # A dot follows only a whole category. Without its zero and its dot, 038.9 would be another code: 389.
 ICD9 = r"\d\d|V\d|E\d\d?|(\d{3}|V\d\d|E\d{3})(\.?\d{1,2})?"
@@ -59,7 +59,7 @@ class Lab:
     """The SQL condition on `number`."""
 
 
-def read_codes(settings: Settings, keys: tuple[str, ...] = CODE_KEYS, prefix: str = "") -> tuple[Code, ...]:
+def read_codes(settings: OutcomeFile, keys: tuple[str, ...] = CODE_KEYS, prefix: str = "") -> tuple[Code, ...]:
     """The codes of these settings, whose names may have a prefix as in `chronic_icd9`."""
     return tuple(
         Code(key, written)
@@ -68,7 +68,7 @@ def read_codes(settings: Settings, keys: tuple[str, ...] = CODE_KEYS, prefix: st
     )
 
 
-def _read_lab(lab: Settings) -> Lab:
+def _read_lab(lab: OutcomeFile) -> Lab:
     remedy = f"Write it as in labs = {LAB_EXAMPLE}."
     if not all(type(item) is int for item in lab.listed("items")) or not (codes := read_codes(lab, LAB_KEYS)):
         raise lab.mistake("a lab needs a list of item ids, or of other codes", remedy)
@@ -80,5 +80,5 @@ def _read_lab(lab: Settings) -> Lab:
     return Lab(codes, " OR ".join(f"number {LIMITS[side]} '{limit!r}'::DOUBLE" for side, limit in limits.items()))
 
 
-def read_labs(settings: Settings) -> tuple[Lab, ...]:
+def read_labs(settings: OutcomeFile) -> tuple[Lab, ...]:
     return tuple(map(_read_lab, settings.tables("labs", (*LAB_KEYS, *LIMITS), LAB_EXAMPLE)))

@@ -30,7 +30,7 @@ WHERE category = '{DISCHARGE_SUMMARY}' AND reason IS NULL AND {known_at("chart_t
 
 
 @dataclass(frozen=True)
-class Labels:
+class OutcomeLabels:
     rows: pa.Table
     """As `follow_up.label_rows` gives them, in the order of `Cohort.visits`."""
     reasons: list[str]
@@ -56,7 +56,7 @@ def _no_visits(records: Records) -> UserError:
     return UserError("The outcome is asked at visits, and the data has none.", remedy)
 
 
-def find_labels(question: Question, records: Records, options: TaskOptions, check_codes: bool) -> Labels:
+def find_labels(question: Question, records: Records, options: TaskOptions, check_codes: bool) -> OutcomeLabels:
     roles = {"index": question.index_codes, "outcome": question.codes, "exclusion": question.exclude}
     roles |= {lab_role(place): lab.codes for place, lab in enumerate(question.labs)}
     if not any(roles.values()):  # then no file of events is read
@@ -89,4 +89,4 @@ def find_labels(question: Question, records: Records, options: TaskOptions, chec
                 "A discharge summary that was known only after the prediction, or has only a date, is not read."
                 " --protocol paper reads it, as published work does."
             )
-    return Labels(rows, reasons, [*question.remarks(), *follow_up.remarks(question, recorded), *remarks], unused)
+    return OutcomeLabels(rows, reasons, [*question.remarks(), *follow_up.remarks(question, recorded), *remarks], unused)

@@ -51,7 +51,7 @@ def _with_descendants(records: Records, options: TaskOptions, codes: set[Code]) 
 
 
 def _codes_present(records: Records, selection: list[str]) -> list[str]:
-    """A source may give more codes than were selected."""
+    """The distinct codes of the selected events. A source may give more codes than were selected."""
     with records.connect(events=selection) as database:
         return [code for (code,) in database.sql("SELECT DISTINCT code FROM events WHERE code NOTNULL").fetchall()]
 
@@ -64,7 +64,7 @@ def _is_used(records: Records, code: Code) -> bool:
 
 
 def _check(records: Records, role: str, codes: Sequence[Code], absent: Sequence[Code]) -> None:
-    """A code of a system that the source does not use is no mistake, so that one file serves several sources."""
+    """Refuse a code that no event has, unless the source does not use its system: one file serves several sources."""
     found = {code.key for code in {*codes} - {*absent}}
     used = {key: key in found or _is_used(records, code) for key, code in {code.key: code for code in absent}.items()}
     if mistyped := [code for code in absent if used[code.key]]:

@@ -7,7 +7,7 @@ from bench.core.records import VISIT_KINDS
 
 from ..hospital.definition import OutcomeTerms
 from .codes import CODE_KEYS, Code, Lab, read_codes, read_labs
-from .settings import Settings, in_words
+from .settings import OutcomeFile, in_words
 
 INDEXES = {
     "admission": "admission",
@@ -71,18 +71,18 @@ class Question:
         return [remark for remark, applies in remarks.items() if applies]
 
 
-def read_terms(settings: Settings) -> OutcomeTerms:
+def read_terms(settings: OutcomeFile) -> OutcomeTerms:
     return OutcomeTerms(settings.texts("phrases", "delirium", r"[^*]*[^\W_][^*]*"), settings.texts("seeds", "C0011206"))
 
 
-def _codes_of_table(settings: Settings, key: str) -> tuple[Code, ...]:
+def _codes_of_table(settings: OutcomeFile, key: str) -> tuple[Code, ...]:
     codes = tuple(code for table in settings.tables(key, CODE_KEYS, _TABLE_EXAMPLE) for code in read_codes(table))
     if key in settings and not codes:
         raise settings.mistake(f"{key} lists no code", f"Write it as in {key} = {_TABLE_EXAMPLE}.")
     return codes
 
 
-def _check(settings: Settings, asked: Question) -> None:
+def _check(settings: OutcomeFile, asked: Question) -> None:
     in_stay, zero = asked.follow_up == "discharge", timedelta()
     events = asked.codes or asked.labs or asked.reads_notes or asked.death or asked.admission
     mistakes = {
@@ -111,7 +111,7 @@ def _check(settings: Settings, asked: Question) -> None:
             raise settings.mistake(cause, remedy)
 
 
-def read_question(settings: Settings) -> Question:
+def read_question(settings: OutcomeFile) -> Question:
     by_code = isinstance(settings.values["index"], dict)
     index = "code" if by_code else str(settings.choice("index", INDEXES))
     codes, labs, terms = read_codes(settings), read_labs(settings), read_terms(settings)

@@ -24,14 +24,14 @@ def in_words(duration: timedelta) -> str:
 
 
 @dataclass(frozen=True)
-class Settings:
+class OutcomeFile:
     """The values of the file, or of one table in it."""
 
     path: Path
     values: Mapping[str, Any]
 
     @classmethod
-    def read(cls, path: Path) -> "Settings":
+    def read(cls, path: Path) -> "OutcomeFile":
         if not path.is_file():
             raise UserError(f"The file {path} does not exist.", "Check the path given to --task.")
         if path.stat().st_size > LARGEST_FILE:
@@ -61,7 +61,7 @@ class Settings:
         given = self.values.get(key, [])
         return given if isinstance(given, list) else [given]
 
-    def tables(self, key: str, known: Iterable[str], example: str) -> list["Settings"]:
+    def tables(self, key: str, known: Iterable[str], example: str) -> list["OutcomeFile"]:
         if not all(isinstance(table, dict) for table in self.listed(key)):
             raise self.mistake(f"{key} is not a list of tables", f"Write it as in {key} = {example}.")
         tables = [replace(self, values=table) for table in self.listed(key)]
@@ -70,7 +70,7 @@ class Settings:
         return tables
 
     def texts(self, key: str, example: str, pattern: str = r".*[^\W_].*", numbers: bool = False) -> tuple[str, ...]:
-        """Only ids may be given as `numbers`. As a number, a code would lose its zeros."""
+        """A list of texts that match the pattern. `numbers` is for ids: as a number, a code would lose its zeros."""
         texts = [str(one) if numbers and type(one) is int else one for one in self.listed(key)]
         remedy = f"Write it as in {key} = [{example}]." if numbers else f'Write it as in {key} = ["{example}"].'
         if not all(isinstance(text, str) for text in texts):

@@ -22,7 +22,7 @@ from ..common.groups import SUBGROUPS
 from ..common.labelled import labelled_cohort
 from ..common.labels import COMPETING, DAYS
 from ..common.rows import eligible
-from .labels import TABLES, Labels, find_labels
+from .labels import TABLES, OutcomeLabels, find_labels
 from .question import Question
 from .tables import with_summaries_at_discharge, with_table, with_visits_from_events
 
@@ -82,14 +82,14 @@ class IndexedOutcome(Task):
         return as_trained(cohort, options.trained_on) if options.trained_on else cohort
 
     def _question(self, options: TaskOptions) -> Question:
-        """`--horizon` replaces the file's."""
+        """The file's question, with `--horizon` in place of its own if that is given."""
         if self.question.stay_over:
             options.refuse("the outcome is the length of the stay", "horizon")
         if options.horizon and timedelta(options.horizon) <= self.question.gap:
             raise UserError(f"--horizon {options.horizon:g} ends within the outcome's gap.", "Give a longer one.")
         return replace(self.question, horizon=timedelta(options.horizon)) if options.horizon else self.question
 
-    def _cohort(self, records: Records, options: TaskOptions, labels: Labels) -> Cohort:
+    def _cohort(self, records: Records, options: TaskOptions, labels: OutcomeLabels) -> Cohort:
         """Where follow-up is too short to learn from, `cohort` still shows who is in it, and `predict` scores them."""
         [name], known = self.card.descriptions, eligible(labels.rows)["label"]
         build = partial(

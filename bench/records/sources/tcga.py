@@ -113,10 +113,10 @@ def _reports(source: Source, scratch: Path) -> pa.Table:
 
 def _outcomes(source: Source) -> pa.Table:
     import pyarrow as pa
-    import pyarrow.compute as pc
 
     from bench.records.io.kinds import Kind
     from bench.records.io.reader import read_table
+    from bench.utils.columns import repeats
 
     columns: dict[str, tuple[str, Kind]] = {
         "patient_id": ("bcr_patient_barcode", "id"),
@@ -135,7 +135,7 @@ def _outcomes(source: Source) -> pa.Table:
     optional = {theirs: kind for theirs, kind in columns.values() if theirs not in required}
     batch = read_table(source.files["outcomes"], required, optional)
     table = pa.table({ours: batch.columns[theirs] for ours, (theirs, _) in columns.items()})
-    repeated = pc.not_equal(pc.index_in(table["patient_id"], table["patient_id"]), pa.arange(0, len(table)))
+    repeated = repeats(table["patient_id"])
     batch.refuse("bcr_patient_barcode", repeated, "the patient has an earlier row", "Use the original file.")
     return table
 
