@@ -2,7 +2,7 @@
 
 import os
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # An installation holds `bench.models` and `bench.tasks`; a checkout keeps them beside this package.
 if not os.path.isdir(os.path.join(__path__[0], "models")):
