@@ -20,6 +20,7 @@ from tests.harness.support import write_ward
 
 STORES = Path(__file__).with_name("stores")
 ARCHIVES = {"format-1": ["cantrip", "ensemble", "lr", "tfidf-lr"], "format-1-more": ["history-xgboost", "retain"]}
+ARCHIVES["format-2"] = ["cantrip", "combined", "ensemble", "history-xgboost", "tfidf-lr"]
 PATIENTS = 80
 
 
@@ -28,7 +29,7 @@ def unpacked(name, folder):
     return folder / "runs"
 
 
-@pytest.mark.parametrize("name", ARCHIVES)
+@pytest.mark.parametrize("name", sorted({*ARCHIVES, f"format-{FORMAT}"}))
 def test_a_released_store_publishes_and_predicts_as_it_did(name, tmp_path):
     out = unpacked(name, tmp_path)
     scores = api.leaderboard(out).set_index("model").auroc.to_dict()
