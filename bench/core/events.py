@@ -4,11 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
 from bench.core.records import Records
 
 FILE = "events.parquet"
 VALUE_MARK = "//"
 """The code `stage//ii` is one value of `stage`, as in MEDS."""
+SORTED_AT_ONCE = 4_000_000
+"""Rows in one sort. DuckDB runs out of memory if it is given a whole hospital's."""
+
+_PATIENT_RANGES = """
+SELECT min(patient_id), max(patient_id)
+FROM (SELECT patient_id, sum(count(*)) OVER (ORDER BY patient_id) // ? AS part FROM ({rows}) GROUP BY patient_id)
+GROUP BY part ORDER BY part
+"""
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,12 @@ def events_file(records: Records, tables: tuple[str, ...], query: str, key: str)
 
     def write(folder: Path) -> None:
         with records.connect(*tables) as database:
-            database.sql(query).write_parquet(str(folder / FILE))
+            rows = " UNION ALL ".join(f"SELECT patient_id FROM {table}" for table in tables)
+            ranges = database.execute(_PATIENT_RANGES.format(rows=rows), [SORTED_AT_ONCE]).fetchall()
+            schema = database.sql(query).limit(0).to_arrow_table().schema
+            with pq.ParquetWriter(folder / FILE, schema) as file:
+                for ends in ranges:
+                    part = database.sql(f"FROM ({query}) WHERE patient_id BETWEEN ? AND ?", params=list(ends))
+                    file.write_table(part.to_arrow_table())
 
     return records.cache.build("events", key, write) / FILE

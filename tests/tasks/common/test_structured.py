@@ -3,6 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from bench.core.task import TaskOptions
 from bench.records.sources.mimic_features import LAB_HOURS
 from bench.records.synthetic import write
 from bench.utils.cache import Cache
+from tasks.common.events import events_of
 from tests.events_read import values_read
 from tests.handmade_mimic import Hospital, at
 from tests.records.own_data import build, refusal, save
@@ -110,3 +112,15 @@ def test_a_feature_or_code_can_be_withheld(name, left, tmp_path, cache):
     }
     assert set(values_read(build(save(tmp_path, **tables), cache, exclude_categories=name))[0]) == left
     assert "would withhold nothing" in refusal(tmp_path, cache, exclude_categories="la")
+
+
+@pytest.mark.parametrize("form", ["mimic3", "tables"])
+def test_events_sorted_a_few_patients_at_a_time_equal_one_sort(tmp_path, monkeypatch, form):
+    monkeypatch.setattr("bench.core.events.SORTED_AT_ONCE", 200)
+    write(tmp_path / "data", form, patients=30)
+    source = records.read(records.recognise([tmp_path / "data"])[0], Cache(tmp_path / "cache"))
+    events = events_of(source, TaskOptions(), all_dates=False)
+    with source.connect(*events.tables) as database:
+        whole = database.sql(events.query).to_arrow_table()
+    assert pq.ParquetFile(events.file()).num_row_groups > 2
+    assert pq.read_table(events.file()).equals(whole)
