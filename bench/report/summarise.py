@@ -25,7 +25,7 @@ def summarise(board: Board) -> Summary:
     scored, metadata = ScoredBoard(board), board.metadata
     summary = aggregate(scored)
     if not metadata.protected:
-        return replace(summary, public=summary)
+        return replace(summary, public=_without_lone_examples(summary))
     small = np.array([Guard.of(scored.sample.of_labels([at])).small() for at in range(len(metadata.label_names))])
     if small.all():
         public = unscored(board)
@@ -36,6 +36,14 @@ def summarise(board: Board) -> Summary:
         public = withhold(summary, scored)
     public = replace(public, metadata=metadata, withheld_labels=list(compress(metadata.label_names, small)))
     return replace(summary, public=withhold_sizes(public, summary.people or 0))
+
+
+def _without_lone_examples(summary: Summary) -> Summary:
+    """A subgroup of one example is no aggregate: its counts and scores are that patient's outcome and risk."""
+    subgroups = [
+        replace(column, groups=[group for group in column.groups if group.examples > 1]) for column in summary.subgroups
+    ]
+    return replace(summary, subgroups=subgroups)
 
 
 def _with_labels(board: Board, kept: Mask) -> Board:

@@ -70,6 +70,11 @@ def test_synthetic_and_public_data_are_published_whole(exempt):
     assert "sensitivity" in found.rows[0].scores
 
 
+def test_a_subgroup_of_one_example_is_not_published_even_for_exempt_data():
+    truth = replace(ground_truth(20, visits=1), subgroups={"site": by_size(North=17, Pair=2, Alone=1)})
+    assert names(public(truth, synthetic=True).subgroups[0]) == ["North", "Pair"]
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_column_that_divides_another_does_not_give_a_small_group_away(order):
     columns = {"region": by_size(east=305, west=295), "site": by_size(a=300, b=5, c=150, d=145)}
