@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
 from bench.core.records import Records
 
 FILE = "events.parquet"
@@ -54,6 +52,8 @@ def events_file(records: Records, tables: tuple[str, ...], query: str, key: str)
     """Convert and sort a source's events into its cache, unless that has been done. See `Events` for the arguments."""
 
     def write(folder: Path) -> None:
+        import pyarrow.parquet as pq
+
         with records.connect(*tables) as database:
             rows = " UNION ALL ".join(f"SELECT patient_id FROM {table}" for table in tables)
             ranges = database.execute(_PATIENT_RANGES.format(rows=rows), [SORTED_AT_ONCE]).fetchall()
