@@ -2,7 +2,8 @@ import shutil
 import subprocess
 import sys
 
-import huggingface_hub
+import huggingface_hub.constants
+import huggingface_hub.utils
 import pytest
 
 from bench.core.errors import UserError
