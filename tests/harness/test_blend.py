@@ -33,3 +33,30 @@ def test_cross_fitting_flatters_a_blend_of_noise_less_than_refitting():
         crossed.append(roc_auc_score(labels, blend.valid_logits))
         refitted.append(roc_auc_score(labels, probabilities[blend.members].mean(0)))
     assert np.mean(crossed) - 0.5 < (np.mean(refitted) - 0.5) * 2 / 3
+
+
+def true_gain(seed, others_know, default, examples):
+    """The blend's AUROC on new examples, less that of member 0, which knows 80% of the risk's variance.
+
+    The 20 others know nine tenths of what it knows, through noise that they partly share. With `others_know`, they
+    also know the rest.
+    """
+    rng = np.random.default_rng(seed)
+    known, rest, shared = rng.normal(size=(3, examples + 4000, 1))
+    labels = (1.6 * known + 0.8 * rest - 1.5 + rng.logistic(size=known.shape) > 0).astype(np.int8)
+    others = 1.2 * known + 0.8 * rest * others_know + 0.5 * shared + 0.3 * rng.normal(size=(20, *known.shape))
+    logits = np.concatenate([1.45 * known[None], others * 0.9]) - 1.35
+    risks = 1 / (1 + np.exp(-logits[:, :examples]))
+    chosen = choose_blend(risks, labels[:examples], np.arange(examples), default=default).members
+    blended, first = logits[chosen, examples:].mean(0), logits[0, examples:]
+    return roc_auc_score(labels[examples:], blended) - roc_auc_score(labels[examples:], first)
+
+
+def test_the_default_member_is_not_given_up_for_a_lucky_blend():
+    guarded, free = (np.mean([true_gain(seed, 0, default, 150) for seed in range(30)]) for default in (0, None))
+    assert free < -0.005 and guarded > free / 4
+
+
+def test_a_blend_that_is_truly_better_replaces_the_default_member():
+    guarded, free = (np.mean([true_gain(seed, 1, default, 3000) for seed in range(6)]) for default in (0, None))
+    assert free > 0.01 and guarded > 0.9 * free

@@ -184,3 +184,9 @@ def test_a_model_whose_library_is_absent_is_skipped_with_the_reason(run, monkeyp
     monkeypatch.setattr("bench.harness.plan.find_spec", lambda name: None)
     rows = run(["w2v-svm", "prevalence"])
     assert rows.status.to_dict() == {"prevalence": "ok", "w2v-svm": "skipped"} and "gensim" in rows.reason["w2v-svm"]
+
+
+def test_an_ensemble_that_keeps_combined_has_its_scores(run, out):
+    rows = run(["combined", "svm", "ensemble"])
+    scores = ["auroc", "mcc", "brier"]
+    assert rows.loc["ensemble", scores].tolist() == pytest.approx(rows.loc["combined", scores].tolist(), abs=1e-6)

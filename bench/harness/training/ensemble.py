@@ -8,10 +8,10 @@ import numpy as np
 
 from bench.core import versions
 from bench.core.features import read_together
-from bench.core.predictions import Cost, FitReport, Risks
+from bench.core.predictions import Calibration, Cost, FitReport, Risks
 from bench.core.registry import ENSEMBLE
 from bench.core.results import Row, RowFold
-from bench.harness.store.fits import read_fit, read_report, write_fit
+from bench.harness.store.fits import read_calibration, read_fit, read_report, write_fit
 from bench.harness.store.folder import stored
 from bench.harness.store.ground_truth import read_ground_truth
 from bench.harness.store.manifest import Manifest
@@ -21,6 +21,8 @@ from bench.utils.cache import Cache
 from bench.utils.serialise import digest, to_json
 
 MEMBERS = "members.json"
+DEFAULT_MEMBER = "combined"
+"""It is a blend already, weighed on far more examples than a validation split has."""
 
 
 def blended(risks: Iterable[Risks]) -> Floats:
@@ -43,9 +45,15 @@ def _blend(
         return np.stack([fit.calibration.probabilities(fit.logits) for fit in fits])
 
     truth = read_ground_truth(results, [truth_key], "valid")
-    blend = choose_blend(risks("valid"), truth.labels, truth.person, truth.weights)
-    calibration = calibrate(blend.valid_logits, truth.labels, protocol, truth.weights)
-    chosen = [list(members)[index] for index in blend.members]
+    names = list(members)
+    default = names.index(DEFAULT_MEMBER) if DEFAULT_MEMBER in names else None
+    blend = choose_blend(risks("valid"), truth.labels, truth.person, truth.weights, default)
+    chosen = [names[index] for index in blend.members]
+    if len(chosen) == 1:  # its own calibration may have seen more examples, as a cross-fitting model's has
+        thresholds = read_calibration(folders[blend.members[0]]).threshold
+        calibration = Calibration([1.0] * len(thresholds), [0.0] * len(thresholds), thresholds)
+    else:
+        calibration = calibrate(blend.valid_logits, truth.labels, protocol, truth.weights)
     reports = [read_report(member) for member in folders]
     cost = Cost(
         fit_seconds=sum(report.cost.fit_seconds for report in reports),

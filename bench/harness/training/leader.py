@@ -8,8 +8,8 @@ from scipy import sparse
 
 from bench.core.examples import Examples
 from bench.scoring.metrics import class_weights, macro_mcc, mcc, two_classes
+from bench.scoring.selection import STANDARD_ERRORS
 
-STANDARD_ERRORS = 1.5
 RESAMPLES = 200
 
 type Decisions = NDArray[np.bool_]
