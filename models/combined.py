@@ -100,7 +100,8 @@ class CombinedNotes(TfidfModel):
 class Combined(Model):
     """One stack of the members of `combined-notes`, `structured-lr` and `structured-xgboost`.
 
-    Data that has only notes, or only structured data, gets the members that read it.
+    Data that has only notes, or only structured data, gets the members that read it. Where it has both, a label
+    reads the notes only if they surely improve on the structured data in cross-validation.
     """
 
     card = ModelCard(

@@ -117,6 +117,11 @@ def gain_line(summary: Summary) -> str:
             f"The notes alone differ from the structured data by {change}: {score(gain.auroc.mean)} for {models}, "
             f"against {against}. To learn what they add to it, run a model that reads both, such as combined."
         )
+    if gain.difference.low == gain.difference.high == 0:
+        return (
+            f"No gain from the notes is shown: {models} ranks patients as the structured data alone does, with an "
+            f"AUROC of {against}. More patients could still show a small gain."
+        )
     verdict = {None: "too few cases for a verdict", True: "no gain is shown"}.get(gain.difference.holds_zero)
     verdict = verdict or ("a gain beyond chance" if gain.difference.mean > 0 else "a loss beyond chance")
     together = f"{score(gain.auroc.mean)} for {models}"

@@ -2,14 +2,17 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.core.examples import Examples
 from bench.core.model import Model
 from bench.learn.forest import Forest, load_forests, save_forests
-from bench.utils.arrays import Floats
+from bench.scoring.selection import surely_positive
+from bench.utils.arrays import Floats, Ints
 
 from .arrays import Arrays, load_arrays, save_arrays
 from .bags import in_order_of_steps
@@ -17,9 +20,11 @@ from .budget import MAX_EXAMPLES, thinned, thinning_remarks
 from .logistic import learnable
 from .members import Linear, Member
 from .nonlinear import Trees
+from .running import Reals
 from .stack import cross_fitted_stack, even_weights
-from .targets import Target
+from .targets import Target, log_losses
 
+LEFT_OUT = "For some labels it left out the notes, which added nothing sure to the structured data in training."
 FitMembers = Callable[[int], Sequence[Member]]
 """Fits the members of one label's stack."""
 
@@ -62,6 +67,8 @@ class StackedModel(Model):
 def fit_together(models: Sequence[StackedModel], train: Examples) -> Floats:
     """Weigh all the models' members in one stack, whose logit is then the sum of the models' logits.
 
+    The last model is the default. For each label, the others are left out unless they surely improve on it.
+
     Returns:
         Logits [examples, labels], each from a fit that did not see its person.
     """
@@ -73,6 +80,18 @@ def fit_together(models: Sequence[StackedModel], train: Examples) -> Floats:
     if len(others := np.setdiff1d(np.arange(len(train)), rows)):
         logits[others] = sum(model.predict(train.take(others)) for model in models)
     return logits[places]
+
+
+def _adds_nothing_sure(scores: Reals, by_default: NDArray[np.bool_], target: Target, person: Ints) -> bool:
+    """Whether the default members predict something, and all members together are not surely better on held-out people.
+
+    Members that only repeat the default's would add noise, which a board could then report as a gain.
+    """
+    if by_default.all() or not by_default.any():
+        return False
+    default, together = (log_losses(cross_fitted_stack(own, target), target) for own in (scores[by_default], scores))
+    predicts = surely_positive(log_losses(target.offset, target) - default, person)
+    return predicts and not surely_positive(default - together, person)
 
 
 def _fit(models: Sequence[StackedModel], train: Examples) -> Floats:
@@ -87,10 +106,14 @@ def _fit(models: Sequence[StackedModel], train: Examples) -> Floats:
             continue
         scores = np.stack([member.held_out for _, member in members])
         target = Target.of_label(train, label, train.weights())
+        by_default = np.array([model is models[-1] for model, _ in members])
+        if _adds_nothing_sure(scores, by_default, target, train.patient):
+            members, scores = list(compress(members, by_default)), scores[by_default]
+            models[-1].remarks = [*dict.fromkeys([*models[-1].remarks, LEFT_OUT])]
         shares, intercepts[label] = even_weights(scores, target)
         for (model, member), share in zip(members, shares, strict=True):
             if share:
                 model.keep(label, member, share)
         logits[:, label] = cross_fitted_stack(scores, target)
-    models[0].state["bias"] += intercepts
+    models[-1].state["bias"] += intercepts
     return logits

@@ -78,5 +78,10 @@ class Target:
         return scores[self.fold, np.arange(len(self.fold))]
 
 
+def log_losses(logits: Reals, target: Target) -> Reals:
+    """[examples]: each one's part of the loss."""
+    return np.asarray(target.weights * (np.logaddexp(0, logits) - target.y * logits))
+
+
 def log_loss(logits: Reals, target: Target) -> float:
-    return float(target.weights @ (np.logaddexp(0, logits) - target.y * logits))
+    return float(log_losses(logits, target).sum(dtype=np.float64))

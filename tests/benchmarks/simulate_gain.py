@@ -46,8 +46,9 @@ def gain(seed, planted):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--runs", type=int, default=30)
-    runs = parser.parse_args().runs
+    parser.add_argument("--first-seed", type=int, default=0)
+    runs, first = vars(parser.parse_args()).values()
     for name, planted, count in (("repeat the table", False, runs), ("add a signal", True, max(runs // 6, 1))):
-        mean, low, high = np.array([gain(seed, planted) for seed in range(count)]).T
+        mean, low, high = np.array([gain(seed, planted) for seed in range(first, first + count)]).T
         holding = np.sum((low <= 0) & (high >= 0))
         print(f"Notes that {name}: mean gain {mean.mean():+.3f}; {holding} of {count} intervals hold 0.", flush=True)

@@ -61,3 +61,11 @@ def test_notes_that_only_repeat_the_table_add_nothing(folds):
     random, runs = np.random.default_rng(1), 25
     found = [gains(ScoredBoard(notes_and_table(0, random, 300, folds)))[0].difference for _ in range(runs)]
     assert sum(not gain.holds_zero for gain in found) <= stats.binom.ppf(0.99, runs, 0.05)
+
+
+def test_a_row_that_left_the_notes_out_is_not_said_to_prove_them_useless():
+    truth = truth_of(np.arange(400) % 2)
+    risks = sigmoid(truth.labels[:, 0] + np.random.default_rng(0).normal(size=400))
+    made = board(truth, [given(reads, truth, risks, reads=reads) for reads in ("structured", "both")])
+    text = " ".join(ranking_text(summarise(replace(made, validation=made))).split())
+    assert "More patients could still show a small gain" in text and "The notes add" not in text

@@ -45,3 +45,12 @@ def test_it_explains_a_case_by_its_word_and_its_value(data):
     [found] = fitted("combined", train, valid).explain(test.take(np.flatnonzero(test.y)[:1]), 0)
     assert max(found.terms[0], key=found.terms[0].get) == "sepsis"
     assert max(found.structured.values()) > 0.3
+
+
+def test_notes_that_add_nothing_leave_it_as_the_structured_model(data):
+    train, valid, test = (
+        replace(part, labels=(part.structured[:, [0]].toarray() > 0).astype(np.int8)) for part in data
+    )
+    combined, table = fitted("combined", train, valid), fitted("structured-xgboost", train, valid)
+    np.testing.assert_array_equal(combined.predict(test), table.predict(test))
+    assert "left out the notes" in combined.remarks[0]
