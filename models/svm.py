@@ -6,7 +6,7 @@ from bench.core.examples import Examples
 from bench.core.model import Explanation, ModelCard
 
 from .classic.bags import last_step
-from .classic.svm import SvmModel, svm_space
+from .classic.svm import SVM_SPACE, SvmModel
 
 
 class SupportVectorMachine(SvmModel):
@@ -26,7 +26,7 @@ class SupportVectorMachine(SvmModel):
         ),
         weighted=True,
     )
-    space = svm_space()
+    space = SVM_SPACE
 
     def inputs(self, examples: Examples) -> sparse.csr_array:
         return last_step(examples.steps.observations, examples)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.core.inputs import Encoded, Input, Matrix, Mentions, Ngrams, StepVectors, Terms, Texts
+from bench.core.inputs import Encoded, Input, Matrix, Mentions, Ngrams, StepVectors, Terms, Texts, WordVectors
 from bench.utils.arrays import Floats, Ints, ranges
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Steps:
     inputs: dict[str, Input]
     """By the names in the model's card. The properties below give the same, with their types."""
 
-    def _input[Kind: Terms | Texts | StepVectors | Matrix](self, name: str, kind: type[Kind]) -> Kind:
+    def _input[Kind: Terms | Texts | StepVectors | WordVectors | Matrix](self, name: str, kind: type[Kind]) -> Kind:
         features = self.inputs[name]
         assert isinstance(features, kind)
         return features
@@ -51,6 +51,11 @@ class Steps:
     def words(self) -> Terms:
         """A step's lower-case words in reading order."""
         return self._input("words", Terms)
+
+    @property
+    def word_vectors(self) -> WordVectors:
+        """The word2vec vectors of `words`, from the training notes."""
+        return self._input("word_vectors", WordVectors)
 
     @property
     def affixes(self) -> Terms:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from bench.utils.cache import Cache
 
 Reads = Literal["notes", "structured", "both"]
+Profile = Literal["quick", "full"]
 EncoderMode = Literal["frozen", "staged", "end-to-end"]
 
 
@@ -38,6 +39,7 @@ class FeatureOptions:
     threads: int = 1
     min_people: int = MIN_PATIENTS
     """A term of the data may be used only if so many training people have it."""
+    profile: Profile = "full"
 
 
 class Featuriser(ABC):
@@ -86,6 +88,8 @@ class FeaturiserCard:
     """Whether its terms are concept ids when there is a terminology."""
     pretrained: Literal["", "encoder", "llm"] = ""
     """The option that names the pretrained model that it runs. With one, it learns no terms from the data."""
+    by_profile: bool = False
+    """Whether it does less work under the profile `quick`."""
 
 
 FEATURISERS = {
@@ -95,6 +99,7 @@ FEATURISERS = {
     "unnegated": FeaturiserCard("bench.learn.features.concepts:UnnegatedFeaturiser", concepts=True),
     "mentions": FeaturiserCard("bench.learn.features.concepts:MentionFeaturiser", concepts=True),
     "words": FeaturiserCard("bench.learn.features.words:WordFeaturiser"),
+    "word_vectors": FeaturiserCard("bench.learn.features.word_vectors:WordVectorFeaturiser", by_profile=True),
     "affixes": FeaturiserCard("bench.learn.features.affixes:AffixFeaturiser"),
     "ngrams": FeaturiserCard("bench.learn.features.ngrams:NgramFeaturiser"),
     "text": FeaturiserCard("bench.learn.features.raw_text:TextFeaturiser"),

@@ -82,6 +82,14 @@ class StepVectors:
     """[steps, width]"""
 
 
+@dataclass(frozen=True)
+class WordVectors:
+    """One row of numbers for each term in the vocabulary of the input `words`."""
+
+    values: Floats
+    """[vocabulary, dimensions]"""
+
+
 class Ngrams(Protocol):
     """The words and marks, pairs of neighbouring words, and runs of four characters in the whole of each step."""
 
@@ -115,5 +123,5 @@ class Matrix:
         return csr_array(parts, (len(rows), len(self.columns)))
 
 
-Input = Terms | Texts | StepVectors | Matrix | Encoded | Ngrams
+Input = Terms | Texts | StepVectors | WordVectors | Matrix | Encoded | Ngrams
 """What a featuriser gives."""

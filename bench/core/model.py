@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from bench.core.errors import UserError, unknown_name
-from bench.core.features import FEATURISERS, missing_data
+from bench.core.features import FEATURISERS, Profile, missing_data
 from bench.core.privacy import MIN_PATIENTS
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from bench.core.traits import TrainingLayout
     from bench.utils.arrays import Floats, Ints
 
-Profile = Literal["quick", "full"]
 Value = bool | int | float | str
 Settings = Mapping[str, Any]
 

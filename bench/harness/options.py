@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from bench.core.errors import UserError
-from bench.core.features import EncoderMode, FeatureOptions
-from bench.core.model import Profile
+from bench.core.features import EncoderMode, FeatureOptions, Profile
 from bench.core.records import ReadOptions
 from bench.core.task import TaskOptions
 from bench.learn.hardware import DeviceChoice, find_gpus, local_device

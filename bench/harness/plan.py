@@ -40,6 +40,7 @@ def _features(options: RunOptions, task: TaskCard) -> FeatureOptions:
         device=options.chosen_device(),
         threads=options.threads,
         min_people=RUN_MIN_PEOPLE,
+        profile=options.chosen_profile,
     )
 
 
@@ -131,7 +132,7 @@ class RunPlan:
                 task = replace(task, split_file=None)
             key = cohorts_key(store.cache, entry, source, task)
             features = _features(options, entry.card)
-            experiments.append(Experiment(store, entry, source, task, features, options.chosen_profile, key))
+            experiments.append(Experiment(store, entry, source, task, features, key))
         ensemble = bool({ALL, ENSEMBLE} & special)
         return cls(store, options, experiments, names, chosen, ensemble, keep_rules(store.results), encoders, llms)
 

@@ -18,15 +18,12 @@ from .logistic import learnable
 
 DEGREE = 4
 MAX_ITERATIONS = 1000
-
-
-def svm_space(**changes: Setting) -> dict[str, Setting]:
-    return {
-        "kernel": Setting("rbf", among=("rbf", "linear")),
-        "c": Setting(1.0, between=(0.01, 100.0), log=True),
-        "gamma": Setting(1.0, between=(0.1, 2.0), log=True),
-        "sketch": Setting(1024, quick=256),
-    } | changes
+SVM_SPACE = {
+    "kernel": Setting("rbf", among=("rbf", "linear")),
+    "c": Setting(1.0, between=(0.01, 100.0), log=True),
+    "gamma": Setting(1.0, between=(0.1, 2.0), log=True),
+    "sketch": Setting(1024, quick=256),
+}
 
 
 def draw_sketch(width: int, size: int, random: np.random.Generator) -> Arrays:

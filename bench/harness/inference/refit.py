@@ -6,9 +6,10 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from bench.core.errors import UserError
-from bench.core.features import FEATURISERS, FeatureOptions
+from bench.core.features import FEATURISERS, FeatureOptions, Profile
 from bench.core.model import FitContext
 from bench.core.privacy import MIN_PATIENTS
 from bench.core.results import Row, RowFold
@@ -57,6 +58,7 @@ def refit(store: Store, run: StoredRun, terminology: Path | None, device: str) -
         max_tokens=run.manifest.max_tokens,
         device=device,
         min_people=MIN_PATIENTS,
+        profile=cast(Profile, run.manifest.metadata.profile),
     )
     rows = {row.model: row for row in run.rows() if not row.members}
     for name, row in rows.items():

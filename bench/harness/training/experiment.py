@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from bench.core import versions
-from bench.core.features import FEATURISERS, FeatureOptions
-from bench.core.model import FitContext, ModelCard, Profile, Settings
+from bench.core.features import FEATURISERS, FeatureOptions, Profile
+from bench.core.model import FitContext, ModelCard, Settings
 from bench.core.records import Source
 from bench.core.registry import Entry
 from bench.core.task import TaskCard, TaskOptions
@@ -26,7 +26,6 @@ class Experiment:
     source: Source
     options: TaskOptions
     features: FeatureOptions
-    profile: Profile
     cohorts_key: str
     """What `cohorts_key` gave when the run began. It is the same for all folds."""
     encoder: Pretrained | None = None
@@ -38,6 +37,10 @@ class Experiment:
         """The same fold, for a model that reads these."""
         folders = replace(self.features, encoder=encoder.folder if encoder else None, llm=llm.folder if llm else None)
         return replace(self, features=folders, encoder=encoder, llm=llm)
+
+    @property
+    def profile(self) -> Profile:
+        return self.features.profile
 
     @property
     def key(self) -> str:
@@ -62,6 +65,7 @@ class Experiment:
         key = digest(versions.FEATURES, self.key, name, features.max_tokens)
         model, share = self.pretrained(name), self.for_input(name).share
         key = key if share == 1 else digest(key, share)
+        key = digest(key, features.profile) if FEATURISERS[name].by_profile else key
         if not model:
             return digest(key, features.min_people)
         key = digest(key, versions.ENCODER, model.hash, features.device)

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from bench.core.model import Profile, Setting, Settings
+from bench.core.features import Profile
+from bench.core.model import Setting, Settings
 
 RANDOM_TRIALS = 8
 """Trials that are drawn at random before TPE has enough to model."""

@@ -135,3 +135,15 @@ def test_a_stem_is_shared_wherever_it_lies_in_a_word(cache):
     rare = [Timeline([f"{letter * (row % 4)}nephr{letter}"]) for row, letter in enumerate("abcdefghijkl")]
     affixes, _, _ = featurise("affixes", cohort_of(cache, rare), cache)
     assert [spelled(affixes, row) for row in range(12)] == [["-nephr-"]] * 12
+
+
+def test_word_vectors_follow_the_vocabulary_of_words_and_put_words_of_one_context_together(cache):
+    topics = [["liver", "spleen", "bowel", "gallbladder", "pancreas"], ["knee", "hip", "ankle", "elbow", "wrist"]]
+    random = np.random.default_rng(0)
+    cohort = cohort_of(cache, [Timeline([" ".join(random.choice(topic, 200))]) for topic in topics * 20])
+    vocabulary, vectors = featurise("words", cohort, cache)[0].vocabulary, featurise("word_vectors", cohort, cache)[0]
+    assert vectors.values.shape == (len(vocabulary), 100)
+    likeness = dict(zip(vocabulary, vectors.values @ vectors.values[vocabulary.index("liver")], strict=True))
+    assert likeness["liver"] == pytest.approx(1) and min(map(likeness.get, topics[0])) > max(
+        map(likeness.get, topics[1])
+    )

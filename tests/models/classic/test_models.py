@@ -16,7 +16,7 @@ from bench.utils.cache import Cache
 from tests.learn.features.cohorts import Timeline, cohort_of, featurise
 
 NAMES = ["prevalence", "timing-only", "lr", "svm", "tfidf-lr", "w2v-svm", "w2v-xgboost", "history-xgboost", "combined"]
-INPUTS = ["observations", "words", "mentions", "affixes", "ngrams"]
+INPUTS = ["observations", "words", "word_vectors", "mentions", "affixes", "ngrams"]
 HISTORY = ["tfidf-lr", "history-xgboost", "combined"]
 
 
