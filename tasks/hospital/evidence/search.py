@@ -13,7 +13,9 @@ from bench.text.variants import variants
 
 from .misspellings import misspellings
 
-LONGEST_PATTERN = 50_000
+LONGEST_PATTERN = 6_000
+"""RE2 has too little memory for the automaton of a much longer pattern, and then searches 30 times more slowly."""
+MOST_PATTERNS = 20
 """Past this, the search would be slower than reading every note."""
 _BETWEEN = r"(?:'+s)?(?:[^a-z0-9]|\[\*\*[^\[\]]*\*\*\])+"
 _SHORT_WORD = 4
@@ -38,6 +40,14 @@ def _any_of(phrases: Sequence[Phrase], misspelt: Collection[str]) -> str:
         ending = "(?:$|[^a-z0-9])" if len(word) <= _SHORT_WORD or word in misspelt else ""
         branches.append(_word(word, misspelt) + (_BETWEEN + _any_of(rests, misspelt) if rests[0] else ending))
     return f"(?:{'|'.join(branches)})"
+
+
+def _patterns(phrases: Sequence[Phrase], misspelt: Collection[str]) -> list[str]:
+    """Short patterns that match the sorted phrases between them."""
+    pattern, half = _any_of(phrases, misspelt), len(phrases) // 2
+    if len(pattern) <= LONGEST_PATTERN or not half:
+        return [pattern]
+    return _patterns(phrases[:half], misspelt) + _patterns(phrases[half:], misspelt)
 
 
 def _is_needless(phrase: Phrase, others: Collection[Phrase], misspelt: Collection[str]) -> bool:
@@ -68,9 +78,10 @@ def search_condition(phrases: Sequence[str], misspelt: Collection[str]) -> str:
     alone = set(misspelt) & set(phrases)
     slips = _with_variants([slip for word in alone for slip in misspellings(word)])
     misspelt = set(misspelt) - alone
-    pattern = _any_of(sorted(form for form in forms if not _is_needless(form, forms, misspelt)), misspelt)
-    pattern = "|".join([pattern, *sorted(slip[0] for slip in slips if not _is_needless(slip, slips, ()))])
-    if len(pattern) > LONGEST_PATTERN:
+    patterns = _patterns(sorted(form for form in forms if not _is_needless(form, forms, misspelt)), misspelt)
+    if slips:
+        patterns.append("|".join(sorted(slip[0] for slip in slips if not _is_needless(slip, slips, ()))))
+    if len(patterns) > MOST_PATTERNS:
         return "true"
-    quoted = f"(?:^|[^a-z0-9])(?:{pattern})".replace("'", "''")
-    return f"strlen(text) != length(text) OR regexp_matches(text, '{quoted}', 'i')"
+    quoted = (f"(?:^|[^a-z0-9])(?:{pattern})".replace("'", "''") for pattern in patterns)
+    return " OR ".join(["strlen(text) != length(text)", *(f"regexp_matches(text, '{each}', 'i')" for each in quoted)])

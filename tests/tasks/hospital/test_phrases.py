@@ -53,3 +53,8 @@ def test_the_quick_search_skips_other_notes():
 
 def test_an_abbreviation_has_no_plural():
     assert find_mentions(["She has HA.", "Two bed sores."], FINDER.terminology)["start"].to_pylist() == [8, 4]
+
+
+def test_each_pattern_of_the_quick_search_is_small_enough_for_a_fast_automaton():
+    patterns = PhraseFinder(BUILT_IN).could_hold().split(" OR ")[1:]
+    assert 1 < len(patterns) < 10 and max(map(len, patterns)) < 7_000
