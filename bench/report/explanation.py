@@ -127,9 +127,11 @@ class Page:
 
 def _plain(value: object) -> object:
     """With dataclasses as objects, tuples as lists, and numbers to five digits."""
+    if isinstance(value, (int, str)):
+        return value
     if isinstance(value, float):
         return float(f"{value:.5g}") if math.isfinite(value) else None
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [*map(_plain, value)]
     if isinstance(value, dict):
         return {key: _plain(each) for key, each in value.items()}
