@@ -83,10 +83,11 @@ def labelled_cohort(
         # The split is drawn before any note is withheld, so that runs with and without a gap test the same people.
         rows = with_column(rows, "person", people_of(records, notes, rows["patient_id"]))
         rows, split = with_split(rows, options.splitter.preferring(HoldOut(shares) if shares else None))
-        make_steps(database, records, options, None if by_time else rows["time"])
+        only_dates = not by_time and all_dates(database, rows["time"])
+        make_steps(database, records, options, only_dates)
         last = last_steps(database, rows, options, reach)
         rows = with_columns(rows, {name: last[name] for name in last.column_names})
-        dated = not by_time and all_dates(database, rows["time"]) and all_at_midnight(records, options)
+        dated = only_dates and all_at_midnight(records, options)
         no_notes = pc.and_(rows["place"].is_null(), rows["reason"].is_null())
         nothing = with_nothing_to_read(records, options, rows, no_notes, dated)
         rows = weighted(excluding(rows, nothing, no_input_reason(records, options)), options)
@@ -114,10 +115,11 @@ def labelled_cohort(
 def _unlabelled(database: DuckDBPyConnection, records: Records, options: TaskOptions, notes: Path) -> Cohort:
     no_times = pa.chunked_array([], pa.timestamp("us"))
     reach = reach_of(database, records, options, no_times, own_visit=False)
-    make_steps(database, records, options, no_times)
+    only_dates = all_dates(database, no_times)
+    make_steps(database, records, options, only_dates)
     # A row's time is the last moment that it reads, of notes and events alike.
     options = replace(options, gap=0, whole_record=options.whole_record and not options.as_of)
-    dated = all_dates(database, no_times) and all_at_midnight(records, options)
+    dated = only_dates and all_at_midnight(records, options)
     rows, split = with_split(completed(unlabelled_rows(database, records, options, dated)), AllTest())
     parts = CohortParts(
         examples=_examples(database, rows, options, reach),

@@ -60,16 +60,14 @@ def all_dates(database: DuckDBPyConnection, label_times: pa.ChunkedArray) -> boo
     return not database.sql(timed).fetchall()
 
 
-def make_steps(
-    database: DuckDBPyConnection, records: Records, options: TaskOptions, times: pa.ChunkedArray | None
-) -> None:
-    """Make the table `steps` that `assemble` takes, from the view `notes`. `times` are the labels', unless exact.
+def make_steps(database: DuckDBPyConnection, records: Records, options: TaskOptions, only_dates: bool) -> None:
+    """Make the table `steps` that `assemble` takes, from the view `notes`. `only_dates` is what `all_dates` gave.
 
     Notes of one time and visit form a step, and notes with no time come last. For a model that was trained on daily
     snapshots, a step is one day's notes without discharge summaries, as in its training.
     """
     withheld = withheld_categories(database, records, options)
-    time, visit = known_at("chart_time", times is not None and all_dates(database, times)), "visit_id"
+    time, visit = known_at("chart_time", only_dates), "visit_id"
     if ignores_visits(records, options):
         visit = "NULL::VARCHAR"
     if options.trained_on and options.trained_on.traits.daily:

@@ -15,7 +15,6 @@ SELECT patient_id, if(known ISNULL, visit_id, NULL) AS visit_id, max(known) AS l
     min(coalesce(known, '-infinity')) FILTER (code NOTNULL) AS first
 FROM ({events}) GROUP BY ALL
 """
-_NO_SPANS = "SELECT ''::VARCHAR AS patient_id, patient_id AS visit_id, now()::TIMESTAMP AS last, last AS first LIMIT 0"
 # A step with no time comes last, and reads all events. A patient with no step has a row for each visit that has
 # baseline values of its own.
 _MOMENTS = """
@@ -27,28 +26,34 @@ WITH ends AS (
     SELECT patient_id, max(place) AS place, arg_max_null(visit_id, place) AS visit_id, max(time) AS time,
         count(time) = count(*) AS timed
     FROM steps WHERE $as_of ISNULL OR time <= $as_of GROUP BY ALL
-), moments AS (
-    SELECT patient_id, s.visit_id, s.place,
-        coalesce(s.time, if($as_of ISNULL AND last NOTNULL, greatest(last, n.time), NULL)) AS time
-    FROM steps s LEFT JOIN ends USING (patient_id) LEFT JOIN noted n USING (patient_id)
-    UNION ALL
-    SELECT patient_id, unnest(if(place ISNULL AND visits NOTNULL, visits, [visit_id])), place, coalesce($as_of, last)
-    FROM ends FULL JOIN noted USING (patient_id)
-    WHERE if($as_of ISNULL, first NOTNULL AND (place ISNULL OR timed AND last > time), place NOTNULL OR first <= $as_of)
 )
+SELECT patient_id, s.visit_id, s.place,
+    coalesce(s.time, if($as_of ISNULL AND last NOTNULL, greatest(last, n.time), NULL)) AS time
+FROM steps s LEFT JOIN ends USING (patient_id) LEFT JOIN noted n USING (patient_id)
+UNION ALL
+SELECT patient_id, unnest(if(place ISNULL AND visits NOTNULL, visits, [visit_id])), place, coalesce($as_of, last)
+FROM ends FULL JOIN noted USING (patient_id)
+WHERE if($as_of ISNULL, first NOTNULL AND (place ISNULL OR timed AND last > time), place NOTNULL OR first <= $as_of)
+"""
+_ROWS = """
 SELECT patient_id, visit_id, time, place, if(moments.patient_id ISNULL, $reason, NULL) AS reason
-FROM (SELECT patient_id FROM notes UNION SELECT patient_id FROM spans) LEFT JOIN moments USING (patient_id)
+FROM (SELECT DISTINCT patient_id FROM {patients}) LEFT JOIN {moments} moments USING (patient_id)
 ORDER BY patient_id, place
 """
 
 
 def unlabelled_rows(database: DuckDBPyConnection, records: Records, options: TaskOptions, all_dates: bool) -> pa.Table:
     """patient_id, visit_id, time and the `place` of the last step. A patient with nothing has a row with a `reason`."""
-    tables, spans = input_tables(records, options), [database.sql(_NO_SPANS).to_arrow_table()]
+    tables, spans = input_tables(records, options), []
     for table in tables:
         with connected(records, table, tables) as events:
             spans.append(events.sql(_SPANS.format(events=known_events(table, tables, all_dates))).to_arrow_table())
-    database.register("spans", pa.concat_tables(spans))
-    as_of = datetime.fromisoformat(options.as_of) if options.as_of and tables else None
-    query = _MOMENTS.replace("$as_of", "$as_of::TIMESTAMP")
-    return database.sql(query, params={"as_of": as_of, "reason": no_input_reason(records, options)}).to_arrow_table()
+    query = _ROWS.format(patients="notes", moments="steps")
+    params: dict[str, object] = {"reason": no_input_reason(records, options)}
+    if tables:
+        database.register("spans", pa.concat_tables(spans))
+        moments = _MOMENTS.replace("$as_of", "$as_of::TIMESTAMP")
+        patients = "(SELECT patient_id FROM notes UNION ALL SELECT patient_id FROM spans)"
+        query = _ROWS.format(patients=patients, moments=f"({moments})")
+        params |= {"as_of": options.as_of and datetime.fromisoformat(options.as_of)}
+    return database.sql(query, params=params).to_arrow_table()

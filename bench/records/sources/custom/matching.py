@@ -25,12 +25,12 @@ def refuse_respelled_ids(database: DuckDBPyConnection, column: str, places: Mapp
     listed = " UNION ALL ".join(
         f"SELECT {column} AS id, {place} AS place FROM {view}" for place, view in enumerate(views)
     )
+    if database.sql(f"SELECT min(id) < max(id) FROM ({listed})").fetchall() != [(True,)]:
+        return
     database.execute(
         "CREATE OR REPLACE TEMP TABLE spellings AS SELECT id, id AS simplified, bit_or(1 << place) AS tables"
         f" FROM ({listed}) WHERE id IS NOT NULL GROUP BY id"
     )
-    if database.sql("SELECT count(*) < 2 FROM spellings").fetchall() == [(True,)]:
-        return
     for step, (cause, simplify) in enumerate(_SAVED_FORMS.items()):
         database.execute(f"UPDATE spellings SET simplified = {simplify.format('simplified')}")
         clash = "count(*) > 1" if step == 0 else "bit_or(tables) <> bit_and(tables)"
