@@ -6,7 +6,7 @@ import numpy as np
 
 from bench.utils.arrays import ranges
 
-from .arrays import Bools, Ints, Spans, any_between, following, is_among
+from .arrays import Bools, Ints, any_between, following, is_among
 from .characters import among
 from .cues import Cues
 from .sentences import Sentences
@@ -44,15 +44,15 @@ def _labels(cues: Cues, sentences: Sentences, body: Ints, section_end: Ints) -> 
     return _Labels(history[chosen], first[chosen], start[chosen], end[chosen], colon[chosen], alone[chosen])
 
 
-def history_ends(cues: Cues, sentences: Sentences, name: str, histories: Spans) -> Ints:
+def history_ends(cues: Cues, sentences: Sentences, name: str, body: Ints, section_end: Ints) -> Ints:
     """Where each section of this name ends: at the first heading in it that is not one of its own `parts`.
 
-    `histories` are the sections' own headings, each with the start of the next known heading as its entry.
+    `body` has the first token after each section's own heading, and `section_end` the start of the next known heading.
     """
-    if not len(histories.start):
-        return histories.entry
-    tokens, body = cues.tokens, histories.end
-    history, first, start, end, colon, alone = _labels(cues, sentences, body, histories.entry)
+    if not len(body):
+        return section_end
+    tokens = cues.tokens
+    history, first, start, end, colon, alone = _labels(cues, sentences, body, section_end)
 
     def holds(*lists: str) -> Bools:
         return any_between(cues.phrases(*lists).start, start, end)
@@ -75,4 +75,4 @@ def history_ends(cues: Cues, sentences: Sentences, name: str, histories: Spans) 
         labelled = tokens.capital[start] | spaced | named
         bare = (spaced | shouted) & (named | ((shouted | tokens.title[end - 1]) & spaced & (end - start > 1)))
     ends = ~part & np.where(colon, labelled, (bare & ~is_first) | (first < start))
-    return np.minimum(following(first[ends], body), histories.entry)
+    return np.minimum(following(first[ends], body), section_end)

@@ -98,7 +98,7 @@ def split_sections(cues: Cues, sentences: Sentences) -> Sections:
     end = np.where(~major & among("sections.dropped"), np.minimum(end, soon), end)
     for name in rules.listed("sections.ended_by_any_heading"):
         history = np.flatnonzero(opens & (np.array(names).take(section) == name))
-        end[history] = history_ends(cues, sentences, name, Spans(found.start, found.end, end).take(history))
+        end[history] = history_ends(cues, sentences, name, found.end[history], end[history])
     return Sections(found.start[opens], found.end[opens], end[opens], section[opens], names)
 
 

@@ -83,10 +83,14 @@ def _visit_ends(all_dates: bool) -> str:
         FROM ({visits}) GROUP BY ALL"""
 
 
+def _rows(table: str) -> str:
+    return f"({_VISIT_FACTS})" if table == "visits" else table
+
+
 def known_events(table: str, tables: tuple[str, ...], all_dates: bool) -> str:
     """The SQL for one of the `input_tables` as events, each with the time at which it became `known`."""
-    rows = f"({_VISIT_FACTS})" if table == "visits" else table
-    events = f"SELECT patient_id, visit_id, time, code, number, {known_at('time', all_dates)} AS known FROM {rows}"
+    known = known_at("time", all_dates)
+    events = f"SELECT patient_id, visit_id, time, code, number, {known} AS known FROM {_rows(table)}"
     if table == "visits" or "visits" not in tables:
         return events
     return _CODED_AFTERWARDS.format(events=events, ends=_visit_ends(all_dates))
@@ -102,8 +106,7 @@ def all_at_midnight(records: Records, options: TaskOptions) -> bool:
     tables = input_tables(records, options)
     for table in tables:
         with connected(records, table, tables) as database:
-            rows = f"({_VISIT_FACTS})" if table == "visits" else table
-            if database.sql(f"FROM {rows} WHERE NOT {at_midnight(known_at('time', True))} LIMIT 1").fetchall():
+            if database.sql(f"FROM {_rows(table)} WHERE NOT {at_midnight(known_at('time', True))} LIMIT 1").fetchall():
                 return False
     return True
 

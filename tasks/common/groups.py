@@ -1,11 +1,11 @@
-"""The groups that a MIMIC admission falls in, as SQL over its columns."""
+"""The groups that a visit falls in, as SQL over its columns."""
 
 from bench.core.records import AGE_BANDS
 
 *_BANDS, (_OLDEST, _) = AGE_BANDS.items()
 _YOUNGER = " ".join(f"WHEN age < {limit} THEN '{band}'" for band, limit in _BANDS)
 GROUPS = {
-    "age": f"CASE {_YOUNGER} ELSE '{_OLDEST}' END",
+    "age": f"CASE {_YOUNGER} WHEN age NOTNULL THEN '{_OLDEST}' END",
     "sex": "sex",
     "race": """CASE
         WHEN race ILIKE 'asian%' THEN 'Asian'

@@ -9,10 +9,16 @@ from bench.core.records import DISCHARGE_SUMMARY, Records
 from .availability import known_at
 
 # A summary with no visit belongs to the stays during which it was written. That of an unfinished stay is never known.
+# A stay whose discharge was not recorded has ended by the next admission.
 _HELD = f"""
 CREATE TEMP TABLE held AS
+WITH stays AS (
+    SELECT * REPLACE (coalesce(discharge_time, min(admit_time) OVER later) AS discharge_time)
+    FROM read_parquet($visits, hive_partitioning = false)
+    WINDOW later AS (PARTITION BY patient_id, kind ORDER BY admit_time GROUPS BETWEEN 1 FOLLOWING AND 1 FOLLOWING)
+)
 SELECT note_id, max(coalesce(discharge_time, 'infinity')) AS until
-FROM given_notes n JOIN read_parquet($visits, hive_partitioning = false) v USING (patient_id)
+FROM given_notes n JOIN stays v USING (patient_id)
 WHERE category = '{DISCHARGE_SUMMARY}' AND coalesce(discharge_time::DATE >= chart_time::DATE, true)
     AND coalesce(n.visit_id = v.visit_id, kind = 'inpatient' AND admit_time <= {known_at("chart_time")})
 GROUP BY note_id

@@ -11,6 +11,8 @@ from bench.core.records import Records
 from bench.core.task import TaskOptions
 from bench.utils.serialise import digest
 
+from ..common.exclusion import exclude
+
 
 @dataclass(frozen=True)
 class CohortBuilder:
@@ -43,9 +45,7 @@ class CohortBuilder:
 
     def exclude(self, reason: str, condition: str) -> None:
         """Exclude the remaining admissions that meet an SQL condition."""
-        self.flow[reason] = self.flow.get(reason, 0) + self.number(
-            f"UPDATE admissions SET reason = '{reason}' WHERE reason IS NULL AND ({condition})"
-        )
+        self.flow[reason] = self.flow.get(reason, 0) + exclude(self.database, "admissions", reason, condition)
 
     def count(self, cause: str, rows: str) -> None:
         """Add to `row_counts` how many rows the SQL `rows`, a FROM and a WHERE clause, selects."""

@@ -80,3 +80,5 @@ class Outcome:
     """Under `strict`, an admission with one of these leaves the cohort."""
     chronic_if_in_history: bool = False
     """Under `strict`, an admission whose notes place the outcome in the patient's past leaves the cohort."""
+    check_lab_items: bool = True
+    """Whether a lab item that has no result is refused."""

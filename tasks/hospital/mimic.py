@@ -43,7 +43,7 @@ def _sensitivities(builder: CohortBuilder) -> dict[str, str]:
 def _check_lab_items(builder: CohortBuilder, outcome: Outcome) -> None:
     """Refuse a user's lab item that has no result, as it is probably mistyped. New data may lack some, but not all."""
     items = {item for criterion in outcome.criteria for item in criterion.lab_items}
-    if items and "labs" in builder.records.tables:
+    if items and outcome.check_lab_items and "labs" in builder.records.tables:
         absent = items - set(builder.table("SELECT DISTINCT item FROM labs")["item"].to_pylist())
         if absent == items or (absent and not builder.options.trained_on):
             raise UserError(

@@ -10,8 +10,8 @@ from scipy.special import digamma, gammaincc, gammainccinv, polygamma
 
 from ..common.groups import GROUPS, group
 from .builder import CohortBuilder
+from .prediction_times import ACQUIRED_HOURS
 
-EARLIEST_HOURS = 48
 SMALLEST_BUCKET = 20
 BUCKET = f"[{', '.join(map(group, GROUPS))}]"
 
@@ -37,7 +37,7 @@ def draw(hours: Floats, uniforms: Floats) -> Floats:
     if hours.std() < 1e-4 * hours.mean():
         return np.full_like(uniforms, hours.mean())
     shape, scale = fit_gamma(hours)
-    return np.asarray(scale * gammainccinv(shape, uniforms * gammaincc(shape, EARLIEST_HOURS / scale)))
+    return np.asarray(scale * gammainccinv(shape, uniforms * gammaincc(shape, ACQUIRED_HOURS / scale)))
 
 
 def _uniform(visit: str) -> float:

@@ -5,7 +5,8 @@ from .builder import CohortBuilder
 LEAD = "INTERVAL 24 HOUR"
 HORIZON_HOURS = 96
 HORIZON = f"INTERVAL {HORIZON_HOURS} HOUR"
-ACQUIRED = "admit_time + INTERVAL 48 HOUR"
+ACQUIRED_HOURS = 48
+ACQUIRED = f"admit_time + INTERVAL {ACQUIRED_HOURS} HOUR"
 """From this time on, onset is hospital-acquired."""
 DEFAULT_STEPS = 7
 FEWEST_OBSERVATIONS = 10

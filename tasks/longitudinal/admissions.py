@@ -11,6 +11,7 @@ from bench.core.records import Records
 from bench.core.task import TaskOptions
 
 from ..codes.ccs import ccs_group
+from ..common.exclusion import exclude
 from ..common.groups import SUBGROUPS, group
 from .protocol import visit_cohort
 from .summaries import hospital_courses
@@ -60,11 +61,8 @@ def _make_admissions(database: DuckDBPyConnection) -> None:
 
 def _exclude(database: DuckDBPyConnection, rules: Rules) -> None:
     for reason, condition in rules.items():
-        database.execute(
-            f"""UPDATE admissions SET reason = ? FROM (SELECT visit_id AS id, {condition} AS hit FROM admissions)
-            WHERE visit_id = id AND hit AND reason IS NULL""",
-            [reason],
-        )
+        meeting = f"SELECT visit_id FROM (SELECT visit_id, {condition} AS hit FROM admissions) WHERE hit"
+        exclude(database, "admissions", reason, f"visit_id IN ({meeting})")
 
 
 def _rows(database: DuckDBPyConnection, labels: Labels, next_admission: bool) -> pa.Table:

@@ -60,13 +60,15 @@ class AcquiredOutcome(HospitalAcquired):
             records, unlisted = self._with_diagnoses(with_admissions_as_stays(records))
             remarks += ["The source records no ICU stays, so every admission takes part.", *unlisted]
         items = [Items(int(code.written) for code in lab.codes if code.key == "items") for lab in self.labs]
-        if self.labs and not (is_mimic and all(items)):
+        by_item = is_mimic and all(items)
+        if self.labs and not by_item:
             roles = {lab_role(place): lab.codes for place, lab in enumerate(self.labs)}
             matches = find_events(records, options, roles, self.check_codes)
             records = with_table(records, "labs", _LABS.format(matches.query), events=matches.selection)
             items, remarks = [Items([place + 1]) for place in range(len(items))], remarks + matches.remarks
-        task = replace(self, outcome=replace(self.outcome, criteria=_criteria(self.labs, items)))
-        cohort = HospitalAcquired.build(task, records, options)
+        check = self.check_codes and by_item  # otherwise `find_events` has checked them
+        outcome = replace(self.outcome, criteria=_criteria(self.labs, items), check_lab_items=check)
+        cohort = HospitalAcquired.build(replace(self, outcome=outcome), records, options)
         if not is_mimic:  # the structured inputs come from visits of every kind
             examples = cohort.examples.drop_columns(SENSITIVITY + "in the ICU")
             cohort = replace(cohort, examples=examples, events=events_of(given, options, all_dates=False))

@@ -54,6 +54,6 @@ def label_rows(database: DuckDBPyConnection, question: Question, recorded: bool)
         until=_followed_until(question, recorded),
         lookback=interval(question.lookback),
         label_time="NULL::TIMESTAMP" if question.horizon else "coalesce(latest(discharge_time), last_contact)",
-        subgroups=", ".join(f"if({name} IS NULL, 'unknown', {group(name)}) AS {name}" for name in SUBGROUPS),
+        subgroups=", ".join(f"{group(name)} AS {name}" for name in SUBGROUPS),
     )
     return database.sql(query).to_arrow_table()

@@ -10,6 +10,7 @@ from bench.core.records import DISCHARGE_SUMMARY, Records
 from bench.core.task import TaskOptions
 
 from ..common.availability import known_at
+from ..common.exclusion import exclude
 from ..common.rows import completed
 from ..hospital.builder import CohortBuilder
 from ..hospital.mentions import find_outcome
@@ -40,10 +41,7 @@ class OutcomeLabels:
 
 def _exclude(database: DuckDBPyConnection, rules: dict[str, str]) -> list[str]:
     """Apply the rules in order, and return the reasons of those that removed a row."""
-    update = "UPDATE candidates SET reason = ? WHERE reason IS NULL AND ({})"
-    return [
-        reason for reason, rule in rules.items() if database.execute(update.format(rule), [reason]).fetchall()[0][0]
-    ]
+    return [reason for reason, rule in rules.items() if exclude(database, "candidates", reason, rule)]
 
 
 def _count(database: DuckDBPyConnection, rows: str) -> int:

@@ -5,6 +5,8 @@ from duckdb import DuckDBPyConnection
 from .question import AT_THE_END, Question
 from .times import interval
 
+DEATH_AFTER_PERIOD = "INTERVAL 30 DAY"
+"""An observation period often ends with the last record, so a death that comes this soon after it still counts."""
 # A diagnosis is made when it is recorded, whatever onset it states. A lab's value held when its sample was drawn.
 _CODES = """
 SELECT patient_id, visit_id, greatest(time, store_time) AS stamp, 'code' AS kind FROM matches WHERE role = 'outcome'
@@ -48,7 +50,7 @@ def _counts(question: Question, recorded: bool) -> str:
     Past an observation period it does not: to keep those cases, while others are censored, would overstate the risk.
     """
     if question.follow_up == "discharge":
-        return "own OR coalesce(onset <= latest(discharge_time), true)"
+        return "own OR coalesce(onset <= latest(discharge_time), still_there IS NOT NULL)"
     return "onset < period_end" if recorded else "true"
 
 
@@ -57,7 +59,8 @@ def date_outcomes(database: DuckDBPyConnection, question: Question, recorded: bo
 
     `recorded` says whether the source has periods of follow-up.
     """
-    death = "death_time" if question.follow_up == "discharge" else "death"
+    death = f"if(death < period_end + {DEATH_AFTER_PERIOD}, death, NULL)" if recorded else "death"
+    death = "death_time" if question.follow_up == "discharge" else death
     database.execute(
         _AROUND.format(
             onsets=_onsets(question),

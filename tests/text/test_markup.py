@@ -96,6 +96,7 @@ def test_a_plain_note_is_untouched(text):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("In &amp; out. Pain <a week. Sacral ulcer. HR >120", "In & out. Pain <a week. Sacral ulcer. HR >120"),
         ("<table><tr><td><p>Edema</p></td>\n<td>No</td></tr><tr><th>Fever<td></table>", "Edema|No|\nFever||"),
         (
             "<p>There is no\n    sign<!-- of --> of <b>gout</b>.</p><script>fever()</script>",

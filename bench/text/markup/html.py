@@ -16,6 +16,7 @@ _UNSEEN = {"head", "script", "style", "xml"}
 _INLINE = {"html", "body", "meta", "link", "span", "font", "b", "i", "u", "em", "strong", "sub", "sup", "a", "img"}
 _OTHERS = {"br", "input", "label", "tbody", "thead", "tfoot", "col", "colgroup", "center", "small", "content"}
 _KNOWN = _PARAGRAPHS | _LINES | _CELLS | _UNSEEN | _INLINE | _OTHERS
+_WITHOUT_VALUE = {"checked", "selected", "disabled", "readonly", "hidden", "nowrap", "noshade", "compact"}
 _NAMES = "|".join(sorted(_KNOWN))
 
 TAG = rf"(?i)<(?:/(?:{_NAMES})\s*>|(?:br|p|div|li|hr)\s*/?>|(?:{_NAMES})\s+[a-z:-]+\s*=[^<>]*>)"
@@ -53,8 +54,9 @@ class _Events(HTMLParser):
             self.events.append(_Event(self.getpos()[1], tag, opens, attributes))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        """An unknown tag that never closes is the writer's own text, as in `Na <normal, K >5`."""
-        self._add(tag if tag in _KNOWN or tag in self.closed else None, True, dict(attrs))
+        """A tag that never closes is the writer's own text if it is unknown or holds words, as `<a week, HR >` does."""
+        holds_words = any(value is None and name not in _WITHOUT_VALUE for name, value in attrs)
+        self._add(tag if tag in self.closed or (tag in _KNOWN and not holds_words) else None, True, dict(attrs))
 
     def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._add("" if tag in _UNSEEN else tag, True, dict(attrs))

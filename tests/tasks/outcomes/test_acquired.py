@@ -106,3 +106,10 @@ def test_a_lab_item_with_no_result_is_refused(tmp_path):
     hospital.admit().lab(100, 50983, 120)
     with pytest.raises(UserError, match=r"lab item 5082\."):
         hospital.cohort(from_toml(tmp_path / "own.toml"))
+
+
+def test_without_check_codes_a_lab_item_may_have_no_result(tmp_path):
+    (tmp_path / "own.toml").write_text("check_codes = false\nlabs = [{ items = [50983, 5082], below = 125 }]")
+    hospital = Hospital(tmp_path)
+    visit = hospital.admit().lab(100, 50983, 120).id
+    assert visits_of(hospital.cohort(from_toml(tmp_path / "own.toml")))[visit]["lab_time"] == at(100)

@@ -174,3 +174,23 @@ def test_the_labels_of_the_mimic_iii_demo(task, shared, cache):
     with (shared / "expected/mimic3_demo_outcomes.csv").open() as file:
         expected = {row["visit_id"]: int(row[column]) if row[column] else None for row in csv.DictReader(file)}
     assert {row["visit_id"]: row[column] for row in visits.to_pylist()} == expected
+
+
+def test_a_later_stay_s_outcome_is_not_that_of_a_stay_whose_discharge_was_never_recorded(ward):
+    ward["a"].visit(0, None).visit(900, 1000).event(950, "ICD10//A41")
+    ward["b"].visit(0, 100).event(50, "ICD10//A41")
+    task = 'index = "admission"\nafter = "24 h"\nfollow_up = "discharge"\nicd10 = ["A41"]'
+    assert outcomes(ward.cohort(task)) == {"a": "censored", "b": "positive"}
+
+
+def test_an_old_stay_with_no_discharge_does_not_hide_later_summaries(ward):
+    patient = ward["a"].visit(-9000, None).visit(0, 200).note(190, "summary", "discharge summary", visit_id=None)
+    patient.visit(5000, 5100)
+    assert notes_read(ward.cohort("readmission"))[0] == ["summary"]
+
+
+def test_a_death_long_after_the_observation_period_is_censored_as_survivors_are(ward):
+    for name, death in {"soon": 110 * DAY, "long after": 200 * DAY, "alive": None}.items():
+        ward[name].visit(0, 100).note(1, "seen").observed(0, 100 * DAY).dies(death)
+    found = outcomes(ward.cohort('index = "discharge"\ndeath = true\nhorizon = "365 days"'))
+    assert found == {"soon": "positive", "long after": "censored", "alive": "censored"}
