@@ -24,7 +24,7 @@ def file_sizes(folder: Path, places: Iterable[Path]) -> dict[str, int]:
 
 
 def _untouched(folder: Path, source: Source) -> bool:
-    """Whether the source is just what `synth` wrote. If a file has changed since, the data counts as real."""
+    """Whether the source is just what `synth` wrote. If a file is new or of another size, the data counts as real."""
     if not (folder / SYNTHETIC_MARK).is_file():
         return False
     written: dict[str, int] = read_json(folder / SYNTHETIC_MARK).get("files", {})

@@ -4,10 +4,16 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+_BLANKS = r"\s_\ufeff\u200b"
+
 
 def normalise_name(name: str) -> str:
-    """A name without what people vary: `Patient ID`, `PatientId` and ` patient_id` are all `patientid`."""
-    return re.sub(r"[\s_\-.\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name).casefold())
+    """A name without what people vary: `Patient ID`, `PatientId` and ` patient_id` are all `patientid`.
+
+    A class such as `change=-1.5` keeps the sign and the decimal point of its number.
+    """
+    head, mark, value = unicodedata.normalize("NFKC", name).casefold().partition("=")
+    return re.sub(rf"[{_BLANKS}\-.]+", "", head) + mark + re.sub(rf"[{_BLANKS}]|[-.](?!\d)", "", value)
 
 
 def match_names(wanted: Iterable[str], given: Sequence[str]) -> dict[str, int | None]:

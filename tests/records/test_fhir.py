@@ -234,3 +234,24 @@ def test_the_open_sample_has_its_1215_notes(shared, tmp_path):
     records = records_at(tmp_path / "fhir")
     assert select(records, "SELECT count(visit_id), count(DISTINCT patient_id) FROM notes", "notes") == [(1215, 13)]
     assert not records.dropped("notes")
+
+
+def test_a_note_that_gives_only_its_start_is_not_known_from_then(tmp_path):
+    def report(id, **fields):
+        return resource("DiagnosticReport", id, effectivePeriod={"start": at("01-01")}, conclusion=id, **fields)
+
+    reports = [
+        report("of a stay", encounter=to("Encounter/stay")),
+        report("updated", meta={"lastUpdated": "2020-01-05T15:00:00Z"}),
+        report("unknown"),
+    ]
+    given = [resource("Patient", "p"), encounter("stay", "IMP", at("01-01"), at("01-09")), *reports]
+    found = select(records_at(written(tmp_path, lines(given))), "SELECT text, store_time FROM notes", "notes")
+    assert dict(found) == {"of a stay": "01-09 10:00", "updated": "01-05 10:00"}
+
+
+@pytest.mark.parametrize("words", ["Not elective", "not planned", "Non-elective", "unscheduled"])
+def test_a_negated_priority_is_not_elective(tmp_path, words):
+    given = [resource("Patient", "p"), encounter("stay", "IMP", at("01-01"), at("01-09"), priority={"text": words})]
+    export = records_at(written(tmp_path, lines([*given, document("note")])))
+    assert select(export, "SELECT elective FROM visits", "visits") == [(False,)]

@@ -35,7 +35,7 @@ def _first_passing(local: Times, zone: tzinfo) -> Times:
     """For a time that the clock shows twice as summer time ends, the first of them in UTC. Otherwise NaT."""
     import pandas as pd
 
-    index = pd.DatetimeIndex(local)
+    index = pd.DatetimeIndex(np.minimum(local, np.datetime64("9999-01-01")))  # pandas cannot pass the end of 9999
     one, other = (
         np.asarray(index.tz_localize(zone, ambiguous=np.full(len(index), summer), nonexistent="NaT").tz_convert(None))
         for summer in (True, False)

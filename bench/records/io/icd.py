@@ -5,19 +5,21 @@ this, so the rest of its column decides.
 """
 
 import math
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.records.io.table import RowBatch
+from bench.records.io.table import RawTable, RowBatch
 from bench.records.io.words import matches, plain
 
 _REMEDY = "Use the original file, or save the codes as text."
 
 
-def _column_has(batch: RowBatch, name: str, pattern: str) -> bool:
-    """Whether any code of the whole column matches."""
-    batches = batch.table.batches([name], math.inf)
+@lru_cache(maxsize=3)
+def _column_has(table: RawTable, name: str, pattern: str) -> bool:
+    """Whether any code of the whole column matches. It reads the file, so each batch must not ask anew."""
+    batches = table.batches([name], math.inf)
     return any(matches(plain(other[name].unique()), pattern).true_count for other in batches)
 
 
@@ -26,12 +28,13 @@ def _refuse_numbers(batch: RowBatch, name: str, codes: pa.Array) -> None:
     batch.refuse(name, matches(codes, r"\d{1,2}([.,]\d*)?|\d+([.,]\d+)?e\+\d+"), lost, _REMEDY)
     # 389 and 389.0 are codes, but far rarer than 0389. No code is written as 5849.0.
     doubtful = matches(codes, r"389([.,]0)?|\d{4,5}[.,]0+")
-    if doubtful.true_count and not _column_has(batch, name, r"0\d.*"):
+    if doubtful.true_count and not _column_has(batch.table, name, r"0\d.*"):
         batch.refuse(name, doubtful, lost, _REMEDY)
     # 428.0 is the code 4280 where codes have their dot, and 486.0 is the code 486 where they have none.
     unclear = matches(codes, r"\d{3}[.,]0")
     if unclear.true_count and (
-        _column_has(batch, name, r"\d{4,5}([.,]0+)?") or not _column_has(batch, name, r"\w{3,4}\.(\w*[^0]\w*|00)")
+        _column_has(batch.table, name, r"\d{4,5}([.,]0+)?")
+        or not _column_has(batch.table, name, r"\w{3,4}\.(\w*[^0]\w*|00)")
     ):
         batch.refuse(name, unclear, "its .0 could be part of the code, or be left from saving it as a number", _REMEDY)
 

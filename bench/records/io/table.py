@@ -83,7 +83,7 @@ class RowBatch:
             raise UserError(f"{place}: {fault}.{more}", remedy)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RawTable:
     """A file whose header has been found, and whose rows can be read any number of times."""
 

@@ -32,7 +32,7 @@ def ids(batch: RowBatch, name: str, required: bool = True) -> pa.Array:
     """Ids are text, so 007 is not 7. NA is an id like any other, unless the id may be missing."""
 
     def read(batch: RowBatch, name: str) -> pa.Array:
-        values = trimmed(batch[name])
+        values = pc.replace_substring_regex(trimmed(batch[name]), r"^'([=+\-@])", r"\1")  # as `write_csv` guards it
         long = pc.greater(pc.utf8_length(values), LONGEST_ID)
         batch.refuse(name, long, f"the id is over {LONGEST_ID} characters long", "Check that the columns are in line.")
         batch.refuse(
@@ -94,14 +94,12 @@ def numbers(batch: RowBatch, name: str) -> pa.Array:
     return pc.if_else(pc.is_finite(values), values, None)
 
 
-def yes_or_no(
-    batch: RowBatch, name: str, noun: str = "value", remedy: str = "Write 1 or 0.", required: bool = False
-) -> pa.Array:
-    """`noun` and `remedy` word the error. An empty cell is null, unless a value is `required`."""
+def yes_or_no(batch: RowBatch, name: str, noun: str = "value", remedy: str = "Write 1 or 0.") -> pa.Array:
+    """`noun` and `remedy` word the error. An empty cell is null."""
 
     def read(batch: RowBatch, name: str) -> pa.Array:
         words = plain(batch[name])
-        others = pc.invert(matches(words, f"{YES}|{NO}")).fill_null(required)
+        others = pc.invert(matches(words, f"{YES}|{NO}")).fill_null(False)
         batch.refuse(name, others, f"the {noun} is not yes or no (1/0, yes/no or TRUE/FALSE)", remedy)
         return matches(words, YES)
 

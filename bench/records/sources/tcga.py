@@ -15,6 +15,7 @@ from bench.core.records import SCHEMA, Records, Source
 from bench.records.converted import converted, table_file, write_findings
 from bench.utils.cache import Cache
 from bench.utils.database import connect
+from bench.utils.sql_dates import END_OF_DAY
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -48,7 +49,8 @@ _TABLES = {
             day IS NOT NULL AS date_only, 'pathology report' AS category, text
         FROM reports JOIN patients USING (patient_id)""",
     "labels": f"""
-        SELECT patient_id, day + INTERVAL '23:59:59' AS time, '{LABEL}' AS label, died AS value, days FROM patients""",
+        SELECT patient_id, day + INTERVAL '{END_OF_DAY}' AS time, '{LABEL}' AS label, died AS value, days
+        FROM patients""",
     "subgroups": """
         UNPIVOT (SELECT patient_id, split_part(patient_id, '-', 2) AS site, year::VARCHAR AS year, cancer_type
             FROM patients)

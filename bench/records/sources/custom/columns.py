@@ -35,7 +35,7 @@ def open_tables(files: Mapping[str, Path], options: ReadOptions) -> dict[str, Ra
 
 
 def _check_our_names(options: ReadOptions) -> None:
-    known = {"labels", "classes"}
+    known = set(LABEL_CHOICES)
     for role, (required, optional) in COLUMNS.items():
         known |= {name for ours in (*required, *optional) for name in (ours, f"{role}.{ours}")}
     for ours in options.columns:

@@ -15,8 +15,8 @@ from bench.records.io.table import RawTable
 from bench.records.io.times import TimeReader
 from bench.records.sources.custom import FEATURE_COLUMNS
 from bench.records.sources.custom.cells import as_texts, refuse_mixed_units, text_and_number
-from bench.records.sources.custom.no_inputs import TIMES, no_inputs
 from bench.records.sources.custom.staging import row_keys, staged, write_values
+from bench.records.sources.custom.unusable import TIMES, unusable_columns
 from bench.records.sources.custom.unused_times import is_birth, words_of
 from bench.utils.serialise import to_json
 
@@ -69,7 +69,7 @@ def _remarks(table: RawTable, columns: dict[str, str], unread: dict[str, str]) -
     for cause in dict.fromkeys(unread.values()):
         titles = [f"'{table.title(columns[name])}'" for name in unread if unread[name] == cause]
         more = f" and {len(titles) - 10:,} more" if titles[10:] else ""
-        yield f"These columns of the features are no inputs, since they {cause}: {', '.join(titles[:10])}{more}."
+        yield f"These columns of the features are not used, since they {cause}: {', '.join(titles[:10])}{more}."
 
 
 def write_features(
@@ -78,7 +78,7 @@ def write_features(
     """`labels` are the columns of the labels, and `by_visit` says whether any example can have a visit."""
     names = _names(table)
     with staged(database, table, _cells(table, names, times, by_visit), path):
-        unread = no_inputs(database, table, names, labels, times.dates)
+        unread = unusable_columns(database, table, names, labels, times.dates)
         [(timed, untimed)] = database.sql(_TIMED).fetchall()
         dated = [table.title(names[name]) for name, cause in unread.items() if cause == TIMES and not timed]
         if not (dated := [title for title in dated if not is_birth(title)]):

@@ -21,7 +21,7 @@ _KINDS = {
     "outpatient": r"\bout[\s_-]?patient|ambulatory|office|\b(op|amb)$",
 }
 _ELECTIVE = r"(?i)\b(elective|planned|scheduled|surgical same day)"
-_NOT_ELECTIVE = r"(?i)\b(non?|un)[\s_-]?(elective|planned|scheduled)|emerg|urgent"
+_NOT_ELECTIVE = r"(?i)\b(no[nt]?|un)[\s_-]?(elective|planned|scheduled)|emerg|urgent"
 
 
 def category(coded_summary: str, *names: str) -> str:

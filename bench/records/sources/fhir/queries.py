@@ -90,10 +90,11 @@ UPDATE encounters SET fault = 'part of another encounter, which gets its notes a
 CREATE TABLE visits AS {rules.visits_sql(_GIVEN_VISITS, "FROM patients")};
 """
 
-# A note is known at the latest of its times. One that gives only the start of its care waits for its visit's end.
+# A note is known at the latest of its times. One that gives only the start of its care waits for its visit's end
+# or, without that, for its last update.
 _KNOWN = f"""greatest(
     {latest("creation")}, {latest("issued")}, {latest("start")}, {latest("finish")}, if(amended, updated, NULL),
-    if(coalesce(creation, issued, finish) ISNULL, {latest("visit_end")}, NULL))"""
+    if(coalesce(creation, issued, finish) ISNULL, coalesce({latest("visit_end")}, updated), NULL))"""
 _REPLACEMENTS = """
 SELECT new.place AS id, min(old.place) AS next
 FROM (SELECT place, patient_id, unnest(replaces) AS replaced FROM documents WHERE fault ISNULL) new
@@ -108,7 +109,9 @@ CREATE TABLE documents AS
         {_KNOWN} AS store_time, least(creation, issued, start, finish) AS earliest,
         {rules.category("summary", "name", "nullif(words, '')")} AS category,
         coalesce(if(attached.place ISNULL, doc.fault, attached.fault),
-            CASE WHEN patient_id ISNULL THEN 'no patient' WHEN chart_time ISNULL THEN 'no date' END) AS fault
+            CASE WHEN patient_id ISNULL THEN 'no patient' WHEN chart_time ISNULL THEN 'no date'
+                WHEN coalesce(creation, issued, finish, visit_end, updated) ISNULL THEN 'only its start is dated'
+            END) AS fault
     FROM ({_resolved("Document")}) doc LEFT JOIN (
         SELECT id, place, fault, content FROM ({_current("Document")})
         WHERE type = 'Binary' AND fault IS DISTINCT FROM '{REPEATED}'

@@ -103,8 +103,8 @@ def document(one: fhir.DocumentReference) -> WithText:
     return _with_text(row, text, url)
 
 
-def _effective(one: fhir.Result) -> str | None:
-    return one.effective_date_time or one.effective_instant or one.effective_period.end or one.effective_period.start
+def _finished(one: fhir.Result) -> str | None:
+    return one.effective_date_time or one.effective_instant or one.effective_period.end
 
 
 def report(one: fhir.DiagnosticReport) -> WithText:
@@ -115,7 +115,7 @@ def report(one: fhir.DiagnosticReport) -> WithText:
     changed = one.status in ("amended", "corrected", "appended") and not one.issued
     row: Row = (
         *(fault, target(one.subject, "Patient"), target(one.encounter, "Encounter")),
-        *(_created(one.presented_form), one.issued, one.effective_period.start, _effective(one), changed),
+        *(_created(one.presented_form), one.issued, one.effective_period.start, _finished(one), changed),
         *(*_kind(one.code, one.category), None),
     )
     return _with_text(row, text, url)
@@ -148,7 +148,7 @@ def facts(one: fhir.Fact) -> Iterator[Row]:
     fault, rows = _FAULTS.get(one.status), list[Row]()
     if isinstance(one, fhir.Observation):
         results = [_result(one), *map(_result, one.component)]
-        rows = [(_effective(one), one.issued, False, *result) for result in results]
+        rows = [(_finished(one) or one.effective_period.start, one.issued, False, *result) for result in results]
     elif isinstance(one, fhir.Condition):
         fault, *rows = _condition(one)
     elif isinstance(one, fhir.Procedure):

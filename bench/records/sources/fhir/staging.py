@@ -67,7 +67,7 @@ class Staged:
         with pa.OSFile(str(self.folder / TEXTS)) as file, pa.ipc.open_stream(file) as batches:
             yield from (batch[0] for batch in batches)
 
-    def note(self, other: Other) -> None:
+    def count_other(self, other: Other) -> None:
         self.other_resources += other.resource_type is not None
         with suppress(TypeError, KeyError, ValueError):
             self.exported = datetime.fromisoformat(other.event_detail["transactionTime"])
@@ -100,7 +100,7 @@ def stage(files: Mapping[str, Path], options: ReadOptions, folder: Path) -> Stag
                 texts = []
                 for line, resource in resources:
                     if isinstance(resource, Other):
-                        staged.note(resource)
+                        staged.count_other(resource)
                         continue
                     table, rows, text = rows_of(line, resource)
                     tables[table].held += rows

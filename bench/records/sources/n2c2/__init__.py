@@ -28,6 +28,7 @@ from bench.records.sources.n2c2.files import (
 )
 from bench.utils.cache import Cache
 from bench.utils.database import connect
+from bench.utils.sql_dates import END_OF_DAY
 
 LABELS = ("hyperlipidemia", "hypertension", "cad", "diabetes")
 _DATE = re.compile(r"^\s*record\s+date\s*:\s*(\d{4})[-/](\d\d?)[-/](\d\d?)", re.IGNORECASE | re.MULTILINE)
@@ -137,7 +138,8 @@ def _convert(source: Source, cache: Cache, folder: Path) -> None:
     tables = {
         "notes": "SELECT row_number() OVER (ORDER BY visit_id) - 1, patient_id, visit_id, date, NULL, date IS NOT NULL,"
         " 'record', text FROM records",
-        "labels": "SELECT patient_id, visit_id, date + INTERVAL '23:59:59', split, label, list_contains(labels, label)"
+        "labels": f"SELECT patient_id, visit_id, date + INTERVAL '{END_OF_DAY}',"
+        " split, label, list_contains(labels, label)"
         f", NULL FROM records, unnest({list(LABELS)}) AS names(label)",
     }
     with connect(cache) as database:

@@ -81,7 +81,7 @@ def _causes(
     yield from ((name, IDS) for (name,) in database.execute(_SERIAL_NUMBERS, {"names": spread_out}).fetchall())
 
 
-def no_inputs(
+def unusable_columns(
     database: DuckDBPyConnection, table: RawTable, names: Mapping[str, str], labels: Sequence[str], dates: DateParser
 ) -> dict[str, str]:
     """The cause for each such column, by its code, in the table's order. `names` has the column of each code."""
