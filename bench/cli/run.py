@@ -1,6 +1,7 @@
 """`run`: tune, train and rank."""
 
 import json
+import re
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -24,9 +25,13 @@ _ENCODER, _MACHINE = "Language models", "Hardware"
 
 
 def _descriptions(given: list[str]) -> dict[str, str]:
-    """The arguments of `--describe`. A label may hold an =, as `stage=II` does, so the text follows the last one."""
+    """The arguments of `--describe`.
+
+    A label may hold an =, as `stage=II` does, so the text follows the last one that is no part of a comparison.
+    """
     shared.pairs("--describe", given)
-    return {label.strip(): text for label, _, text in (item.rpartition("=") for item in given)}
+    found = (re.fullmatch(r"(.*[^<>!\s])=(.*)", item, re.DOTALL) or re.match(r"(?s)(.*?)=(.*)", item) for item in given)
+    return {match[1].strip(): match[2] for match in found if match}
 
 
 def _print_work(plan: "RunPlan", as_json: bool) -> None:

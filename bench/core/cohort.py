@@ -82,7 +82,7 @@ class Cohort:
     remarks: tuple[str, ...] = ()
     """Sentences for the leaderboard's head. They hold no count, note text, id or path."""
     row_counts: Mapping[str, int] = field(default_factory=dict)
-    """Source rows that were dropped or not understood, by cause. `cohort` prints them; they are never published."""
+    """Source rows that were dropped or not understood, by cause. Boards publish them, so no cause quotes data."""
     missing: tuple[str, ...] = ()
     """Files that the labels need and the source lacks. `cohort` names them, and `run` refuses."""
     labels_file: str = ""

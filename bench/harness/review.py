@@ -92,7 +92,7 @@ def read_review(store: Store, cohort: Cohort, path: Path, options: ReadOptions) 
         )
     if stale := len(given - known):
         log.warning("%d verdicts are not counted, as the data or the rules no longer give their items.", stale)
-    keep_verdicts(store, {item: right for item, right in verdicts.items() if item in known})
+    keep_verdicts(store, {item: right for item, right in verdicts.items() if item in known and right is not None})
     for manifest in manifests(store):
         if review_remarks(store, manifest):
             save_pages(store, manifest)

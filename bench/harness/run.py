@@ -101,7 +101,7 @@ def _check_costs(first: Experiment, pending: list[Job]) -> None:
     jobs = {(job.input, job.experiment.pretrained(job.input)): job for job in pending if isinstance(job, FeaturiseJob)}
     for (input, model), job in jobs.items():
         if model:
-            check_cost(cohort_of(first), job.experiment.features, input)
+            check_cost(cohort_of(first), job.experiment.features, input, first.store.cache)
 
 
 def _check_descriptions(plan: RunPlan, experiments: list[Experiment]) -> None:

@@ -62,7 +62,8 @@ def _risks(path: Path, folds: Sequence[Cohort], read: ReadOptions) -> list[Risks
 
 def _empty_board(store: Store, records: Records, folds: Sequence[Cohort], options: RunOptions) -> Manifest:
     infos = [replace(CohortInfo.of(fold, store.cache), folds=len(folds)) for fold in folds]
-    keys = tuple(digest(TASK, bench.__version__, info) for info in infos)
+    content = content_hash(store.cache, records.source)
+    keys = tuple(digest(TASK, bench.__version__, content, info) for info in infos)
     for fold, info, key in zip(folds, infos, keys, strict=True):
         store.results.build(GROUND_TRUTH, key, partial(write_ground_truth, fold, info, None))
     source, horizon = records.source, options.task.horizon
@@ -79,7 +80,7 @@ def _empty_board(store: Store, records: Records, folds: Sequence[Cohort], option
     words = ["--labels", "FILE", *(["--horizon", f"{horizon:g}"] if horizon else []), *read_flags(options.read)]
     board = Manifest(metadata, keys, TASK, typed_flags(words, options), options.task, options.read, verb="score")
     board = with_variant(board, f"horizon-{horizon:g}" if horizon else "")
-    return placed(store, board, content_hash(store.cache, source), list(source.files.values()))
+    return placed(store, board, content, list(source.files.values()))
 
 
 def _row(store: Store, board: Manifest, name: str, folds: Sequence[Risks]) -> Row:

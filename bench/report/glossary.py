@@ -1,5 +1,6 @@
 """What a board's names mean: its task, protocol, profile, measures, models and ablations."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 
@@ -72,6 +73,7 @@ def question(metadata: BoardMetadata) -> str:
     if not own or metadata.task == "custom":
         labels = ", ".join(names) if len(names) <= NAMED_LABELS else f"{len(names)} labels"
         own = f"{'Forecast' if metadata.forecast else 'Recognise'} {labels}"
+    own = re.sub(r"(?<=within )[\d.]+ days", days, own) if days else own  # --horizon replaces the task's own
     return own if days in own else f"{own} (within {days})"
 
 

@@ -15,6 +15,8 @@ from bench.utils.arrays import Ints
 UNSEEN_PEOPLE = 2
 UNSEEN_LABELS = np.array([1, 1, 0, 0], np.int8)
 UNSEEN_HIGHEST = np.array([True, False, True, False])
+MANY_EXAMPLES = 100_000
+"""Above this the weightings are kept as small integers, which is slower but takes a quarter of the memory."""
 BLOCK_CELLS = 250_000
 """People times the weightings that are scored at a time, so that their counts stay in the processor's cache."""
 
@@ -27,16 +29,19 @@ class Fold:
     person: Ints
     members: csr_array
     """[people, examples]: 1 where the example is the person's."""
-    blocks: list[Reals]
+    blocks: list[NDArray[np.number]]
     """The people's weights, each block [people, weightings]."""
     positive: Reals
     negative: Reals
     """[examples, labels]: what each example counts for in the class."""
 
+    def _real_blocks(self) -> Iterator[Reals]:
+        return (block.astype(np.result_type(block, np.float32), copy=False) for block in self.blocks)
+
     def sums(self, values: Reals) -> Reals:
         """From [..., examples] to [..., weightings]."""
         by_person = (self.members @ values.reshape(-1, values.shape[-1]).T).T
-        sums = np.hstack([by_person.astype(block.dtype) @ block for block in self.blocks], dtype=float)
+        sums = np.hstack([by_person.astype(block.dtype) @ block for block in self._real_blocks()], dtype=float)
         return sums.reshape(*values.shape[:-1], -1)
 
     def outputs(self, outputs: Outputs, label: int) -> tuple[Reals, Reals, Mask]:
@@ -55,7 +60,7 @@ class Fold:
         """[2, weightings] for one seed."""
         people = self.members.shape[0]
         tally = RankTally(ranks, self.positive[:, label], self.negative[:, label], self.person, people)
-        return np.hstack([tally.sums(block) for block in self.blocks])
+        return np.hstack([tally.sums(block) for block in self._real_blocks()])
 
 
 def split_into_folds(sample: Sample, unit: Ints, exact: Reals, resampled: NDArray[np.number]) -> Iterator[Fold]:
@@ -69,8 +74,9 @@ def split_into_folds(sample: Sample, unit: Ints, exact: Reals, resampled: NDArra
         rows = np.flatnonzero(sample.fold == number)
         units, person = np.unique(np.r_[unit[rows], np.arange(len(exact) - 4, len(exact))], return_inverse=True)
         width = max(BLOCK_CELLS // len(units), 64)
+        kind = np.float32 if len(unit) <= MANY_EXAMPLES else resampled.dtype
         blocks = [
-            np.ascontiguousarray(resampled[units, start : start + width], np.float32)
+            np.ascontiguousarray(resampled[units, start : start + width], kind)
             for start in range(0, resampled.shape[1], width)
         ]
         labels = np.vstack([sample.labels[rows], np.tile(UNSEEN_LABELS[:, None], sample.labels.shape[1])])

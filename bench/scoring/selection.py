@@ -9,10 +9,10 @@ STANDARD_ERRORS = 1.5
 """The gain that a challenger needs. One that is no better than the default shows it about 7% of the time."""
 
 
-def surely_positive(gains: NDArray[np.floating], person: Ints, standard_errors: float = STANDARD_ERRORS) -> bool:
-    """Whether the examples' gains, such as their falls in loss, add up to more than so many standard errors.
+def surely_positive(gains: NDArray[np.floating], person: Ints) -> bool:
+    """Whether the examples' gains, such as their falls in loss, add up to more than `STANDARD_ERRORS`.
 
     People are taken to be independent, and the examples of one person are not.
     """
     totals = np.bincount(np.unique(person, return_inverse=True)[1], gains)
-    return bool(totals.sum() > standard_errors * totals.std() * np.sqrt(len(totals)))
+    return bool(totals.sum() > STANDARD_ERRORS * totals.std() * np.sqrt(len(totals)))

@@ -16,3 +16,10 @@ def ranges(start: Ints, stop: Ints) -> Ints:
     """The numbers from `start[i]` up to but not including `stop[i]`, for every i, in one array."""
     lengths = stop - start
     return np.repeat(stop - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+
+
+def covered(start: Ints, stop: Ints) -> Ints:
+    """The distinct numbers of `ranges(start, stop)` in order, without writing out those that overlap."""
+    order = np.argsort(start)
+    reached = np.maximum.accumulate(np.append(0, stop[order]))
+    return ranges(np.maximum(start[order], reached[:-1]), reached[1:])

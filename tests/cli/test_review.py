@@ -76,6 +76,9 @@ def test_verdicts_give_each_rule_s_precision_and_the_board_quotes_it(written, tm
     [board] = (out / "boards").rglob("hapi.md")
     assert "positive by 'phrase' 0.90 (0.74 to 0.97)" in board.read_text()
     assert "'stage and site' withheld" in board.read_text() and "coccyx" not in board.read_text()
+    others = filled(review, tmp_path / "rest.csv", lambda number, row: "yes" if row["kind"] == "near miss" else "")
+    cohort("hapi", [data], out=out, reviewed=others)
+    assert "27 of 30 0.90" in " ".join(capsys.readouterr().err.split())
     with pytest.raises(UserError, match="would be lost"):
         cohort("hapi", [data], out=out, review=answers)
 

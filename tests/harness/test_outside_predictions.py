@@ -107,3 +107,13 @@ def test_censored_risks_have_the_published_scores(shared, out):
         labels, {"marker": table[["patientid", "cancerpredmarker"]]}, out, horizon=1.5 * 365.25
     ).itertuples()
     assert (row.auroc, row.brier) == pytest.approx((0.887825, 0.113569), abs=2e-6)
+
+
+@pytest.mark.parametrize("blank_in", [0, 1])
+def test_blank_labels_of_one_fold_are_unknown(tmp_path, blank_in):
+    number = np.arange(200)
+    ill, fold = number % 2, number // 100
+    blank = (fold == blank_in) & (ill == 1) & (number % 100 < 40)
+    labels = pd.DataFrame({"patient_id": number, "ill": np.where(blank, np.nan, ill)})
+    risks = pd.DataFrame({"patient_id": number, "ill": 0.1 + 0.8 * ill, "fold": fold})
+    assert api.score(labels, {"given": risks}, tmp_path).auroc.tolist() == [1]

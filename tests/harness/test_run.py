@@ -190,3 +190,10 @@ def test_an_ensemble_that_keeps_combined_has_its_scores(run, out):
     rows = run(["combined", "svm", "ensemble"])
     scores = ["auroc", "mcc", "brier"]
     assert rows.loc["ensemble", scores].tolist() == pytest.approx(rows.loc["combined", scores].tolist(), abs=1e-6)
+
+
+def test_a_rerun_that_fails_does_not_lose_the_trained_model(run, counter, out, ward, tmp_path):
+    run(counter)
+    (tmp_path / "counter.order").write_text("raise")
+    assert run(counter, threads=2).status["counter"] == "failed"
+    assert len(api.predict(ward / "notes.csv", "custom", "counter", out))

@@ -10,6 +10,7 @@ from bench import api, records
 from bench.core.errors import UserError
 from bench.harness.inference.no_risk import NO_VALUES
 from bench.harness.training.leaks import find_leaks
+from tests.harness.support import bench
 from tests.records.own_data import build
 
 RARE, ODD_AGE = "zebulonia", 117.25
@@ -109,3 +110,15 @@ def test_the_leak_check_names_a_feature_or_code_that_gives_the_label_away(cache)
     data["events"] = data["events"].assign(code="autopsy", value=None)[ill]
     found = " ".join(leak.input for leak in find_leaks(build(records.as_paths(data), cache)))
     assert all(name in found for name in ("'hospice' (100%", "'autopsy' (100%", "the value of 'days'"))
+
+
+def test_an_export_of_a_run_without_notes_does_not_take_another_site_for_its_own(tmp_path):
+    data = {name: frame for name, frame in clinic().items() if name != "notes"}
+    api.run("custom", "structured-lr", api.RunOptions(data=data, out=tmp_path / "runs", profile="quick", seeds=1))
+    bench("export", tmp_path / "export", "--task", "custom", "--model", "structured-lr", "--out", tmp_path / "runs")
+    (tmp_path / "site").mkdir()
+    for name, frame in data.items():
+        frame.assign(patient_id="other-" + frame.patient_id).to_csv(tmp_path / "site" / f"{name}.csv", index=False)
+    given = "--from", tmp_path / "export", "--data", tmp_path / "site", "--csv", tmp_path / "risks.csv"
+    bench("predict", *given, "--out", tmp_path / "theirs")
+    assert api.leaderboard(tmp_path / "theirs").examples.tolist() == [PATIENTS]

@@ -54,12 +54,13 @@ def add_rows(store: Store, board: Manifest, new: Sequence[Row], ensemble: bool =
     with store.results.lock("manifests", digest(board.location)):
         earlier = read_manifest(store, board.location) or board
         rows = _comparable(store.results, earlier, board, new)
-        if earlier.verb == "run" and any(row.folds and name not in rows for name, row in earlier.rows.items()):
+        kept = rows.keys() - {row.model for row in new if not row.folds}  # one that failed or was skipped has no fits
+        if earlier.verb == "run" and any(row.folds and name not in kept for name, row in earlier.rows.items()):
             _supersede(store, earlier, earlier.rows.keys() - rows.keys() - {row.model for row in new})
         for row in new:
             old = rows.get(row.model)
             if old and old.fit_keys != row.fit_keys:  # its ablations were of the model as it was
-                rows = {name: kept for name, kept in rows.items() if kept.ablation_of != row.model}
+                rows = {name: other for name, other in rows.items() if other.ablation_of != row.model}
             elif old:
                 row = replace(row, timing=row.timing or old.timing, shares=row.shares or old.shares)
             rows[row.model] = row

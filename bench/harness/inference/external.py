@@ -54,10 +54,10 @@ def _unseen(scored: ScoredData, results: Cache) -> ScoredData | None:
         return None
     hashes = cache.build(overlap.KIND, "new", partial(overlap.write_hashes, cohort, cache))
     home = run.manifest.ground_truth[0]
-    if not results.has(overlap.KIND, home):
-        if overlap.texts_hash(hashes) == run.texts_hash:
+    if not (run.layout.has_notes and results.has(overlap.KIND, home)):
+        if run.layout.has_notes and overlap.texts_hash(hashes) == run.texts_hash:
             return None
-        log.warning("%s That needs the run's own store, after a `run` of this release.", UNCHECKED)
+        log.warning("%s That needs notes, and the run's own store after a `run` of this release.", UNCHECKED)
         return replace(scored, cohort=replace(cohort, remarks=(UNCHECKED, *cohort.remarks)))
     found = overlap.overlap(results.path(overlap.KIND, home), hashes, cache)
     unseen = _without(scored, found.known) if found.known else scored
@@ -111,7 +111,8 @@ def external_board(given: ScoredData, out: Path, data: Sequence[Path], name: str
         out = scored.cache.root / "store"
     store, run = Store.open(out), scored.fitted.run
     board = _empty_board(store, scored, data, name)
-    fits = tuple(digest(board.ground_truth, [fold.fits[seed] for fold in run.row.folds]) for seed in run.seeds)
+    made_from = board.ground_truth, scored.fitted.thresholds().tolist()
+    fits = tuple(digest(made_from, [fold.fits[seed] for fold in run.row.folds]) for seed in run.seeds)
     for seed, key in enumerate(fits):
         store.results.build("fits", key, partial(_write_seed, scored, seed))
     folds = (RowFold(fits, run.row.folds[0].settings),)

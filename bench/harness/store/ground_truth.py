@@ -79,6 +79,8 @@ def read_columns(results: Cache, keys: Sequence[str], split: str) -> Columns:
     for fold, key in enumerate(keys):
         with np.load(stored(results, GROUND_TRUTH, key) / f"{split}.npz") as file:
             folds.append(migrate.ground_truth(dict(file)) | {"fold": np.full(len(file["step"]), fold)})
+    if any("weights" in columns for columns in folds):  # a fold whose labels are all known may have none
+        folds = [{"weights": np.ones(columns["labels"].shape, np.float32)} | columns for columns in folds]
     return {name: np.concatenate([columns[name] for columns in folds]) for name in folds[0]}
 
 

@@ -44,10 +44,10 @@ def stored_verdicts(store: Store) -> dict[str, bool]:
     return dict(read_json(_file(store))) if _file(store).is_file() else {}
 
 
-def keep_verdicts(store: Store, verdicts: Mapping[str, bool | None]) -> None:
-    """Add to the stored verdicts. None withdraws one."""
+def keep_verdicts(store: Store, verdicts: Mapping[str, bool]) -> None:
+    """Add to the stored verdicts. A later one replaces an earlier one of its item."""
     with store.results.lock("reviews", "verdicts"):
-        kept = {item: right for item, right in {**stored_verdicts(store), **verdicts}.items() if right is not None}
+        kept = {**stored_verdicts(store), **verdicts}
         _file(store).parent.mkdir(exist_ok=True)
         write_atomically(_file(store), to_json(kept))
 

@@ -11,7 +11,8 @@ from bench.core.features import FEATURISERS, FeatureOptions
 from bench.learn.encoders.hub import ENCODER, LLM, public_name
 from bench.learn.features.examples import step_characters
 from bench.learn.features.words import token_limit
-from bench.utils.arrays import Floats, ranges
+from bench.utils.arrays import Floats, covered
+from bench.utils.cache import Cache
 from bench.utils.cores import cores
 
 LIMIT_HOURS = 36
@@ -55,7 +56,7 @@ def _token_vector_work(cohort: Cohort, options: FeatureOptions, tokens: Floats, 
     """The work in tokens for each thread, and ways to cut it. Encoding uses every core, and training `threads`."""
     train = cohort.rows("train")
     start, stop = cohort.step_ranges(train)
-    epoch = tokens[np.unique(ranges(start, stop))].sum()
+    epoch = tokens[covered(start, stop)].sum()
     gigabytes = tokens.sum() * width * 2 / 1e9
     work, alternatives = tokens.sum() / max(cores(), options.threads), []
     if options.encoder_mode != "frozen":
@@ -72,14 +73,14 @@ def _token_vector_work(cohort: Cohort, options: FeatureOptions, tokens: Floats, 
     return float(work), alternatives
 
 
-def check_cost(cohort: Cohort, options: FeatureOptions, input: str = "encoder") -> None:
+def check_cost(cohort: Cohort, options: FeatureOptions, input: str = "encoder", cache: Cache | None = None) -> None:
     """Refuse an input whose pretrained model would take more than `LIMIT_HOURS` on this CPU."""
     if options.device != "cpu":
         return
     role, given = (LLM, options.llm) if FEATURISERS[input].pretrained == "llm" else (ENCODER, options.encoder)
     folder = role.required(given)
     size = EncoderSize.of(folder)
-    tokens = np.minimum(step_characters(cohort) / CHARACTERS_A_TOKEN + 2, token_limit(cohort, options))
+    tokens = np.minimum(step_characters(cohort, cache) / CHARACTERS_A_TOKEN + 2, token_limit(cohort, options))
     work, alternatives = float(tokens.sum()) / cores(), list[str]()
     if input == "encoder":
         work, alternatives = _token_vector_work(cohort, options, tokens, size.width)
