@@ -8,6 +8,7 @@ from bench.core.examples import Examples
 from bench.core.model import Explanation, ModelCard
 from bench.utils.arrays import Floats
 
+from .classic.budget import thinned, thinning_remarks
 from .classic.columns import has_history
 from .classic.linear import LinearModel
 from .classic.logistic import learnable
@@ -15,6 +16,8 @@ from .classic.step_summaries import step_means
 
 PATH = np.logspace(-4, 1, 11)
 """The values of scikit-learn's C, from the strongest L2 penalty to the weakest."""
+MAX_EXAMPLES = 200_000
+"""Their dense matrix takes 1.2 GB at BERT-base's width."""
 USUAL = 0.01
 """The C of a label whose validation examples lack a class."""
 
@@ -60,6 +63,8 @@ class EmbeddingLogisticRegression(LinearModel):
 
     def fit(self, train: Examples, valid: Examples) -> None:
         """The columns are standardised for the penalty, and that scaling is then folded into the weights."""
+        count, train, valid = len(train), thinned(train, MAX_EXAMPLES)[0], thinned(valid, MAX_EXAMPLES)[0]
+        self.remarks = thinning_remarks(train, count)
         self.state = {"timelines": np.array(has_history(train))}
         x = self.features(train)
         mean, spread = x.mean(0), np.maximum(x.std(0), 1e-6)
@@ -71,10 +76,6 @@ class EmbeddingLogisticRegression(LinearModel):
             weight[:, label], bias[label] = _best_on_path(x, train, held_out, valid, label)
         weight /= spread[:, None]
         self.state |= {"weight": weight, "bias": bias - mean @ weight, "mean": mean}
-
-    def predict(self, examples: Examples) -> Floats:
-        """In one pass, since `step_means` reads a step once however many examples share it."""
-        return np.asarray(self.features(examples) @ self.state["weight"] + self.state["bias"], np.float32)
 
     def explain(self, examples: Examples, label: int) -> list[Explanation]:
         """Each step's part of the logit, beside a step with the training examples' mean embedding."""

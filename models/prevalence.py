@@ -1,5 +1,7 @@
 """The control that reads nothing."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bench.core.examples import Examples
@@ -20,4 +22,4 @@ class Prevalence(LinearModel):
         return np.zeros((len(examples), 0), np.float32)
 
     def fit(self, train: Examples, valid: Examples) -> None:
-        self.state = {"weight": np.zeros((0, train.y.shape[1])), "bias": train.log_odds()}
+        self.state = {"weight": np.zeros((0, train.y.shape[1])), "bias": replace(train, class_weights=False).log_odds()}

@@ -1,1 +1,1 @@
-"""The contracts that every other part meets. Nothing here imports the rest of the project."""
+"""The contracts that every other part meets. It imports only `bench.utils`."""

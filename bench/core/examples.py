@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.core.inputs import Encoded, Input, Matrix, Mentions, Ngrams, StepVectors, Terms, Texts, WordVectors
-from bench.utils.arrays import Floats, Ints, ranges
+from bench.utils.arrays import Floats, Ints, covered
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -152,9 +152,7 @@ class Examples:
 
     def step_rows(self) -> Ints:
         """The distinct steps that these examples read, in order."""
-        order = np.argsort(self.start)
-        reached = np.maximum.accumulate(np.append(0, self.stop[order]))
-        return ranges(np.maximum(self.start[order], reached[:-1]), reached[1:])
+        return covered(self.start, self.stop)
 
     def sample_weights(self) -> Floats:
         """[examples, labels]: the label weights, or ones. Rates and the choice of features are weighed by these."""

@@ -56,7 +56,10 @@ class Featuriser(ABC):
 
     @abstractmethod
     def learn(self, cohort: Cohort, folder: Path) -> None:
-        """Write all that `apply` needs, from training examples alone. It may be exported, so it holds no note or id."""
+        """Write all that `apply` needs. It may be exported, so it holds no note or id.
+
+        It learns from training examples, and never from test examples. Only `ngrams` reads validation notes too.
+        """
 
     @abstractmethod
     def apply(self, learned: Path, cohort: Cohort, folder: Path) -> list[str]:

@@ -2,12 +2,11 @@
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
+from .logistic import Vector
 from .running import Reals
 from .targets import FOLDS, Target, log_loss
 
-type Vector = NDArray[np.float64]
 EVENNESS = 10.0
 """The penalty on unequal weights. Few cases cannot tell which model is best, and a plain mean then does well."""
 SLIGHT = 0.05

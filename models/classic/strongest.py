@@ -25,7 +25,10 @@ CAUTION = 2.0
 
 
 def _rates(x: sparse.csc_array, y: Vector, weights: Reals) -> tuple[Reals, Reals, Reals]:
-    """`label_rates` for weights [..., examples]."""
+    """The rate of y overall; and among the examples that have each column, its rate and their number.
+
+    `weights` is [..., examples]. Each column has the `PRIOR` too.
+    """
     columns, weights = x.T.tocsr(), weights.astype(float)
     present = with_values(columns, np.minimum(columns.data, 1.0))
     overall = (weights * y).sum(-1, keepdims=True) / np.maximum(weights.sum(-1, keepdims=True), 1e-9)
@@ -34,15 +37,12 @@ def _rates(x: sparse.csc_array, y: Vector, weights: Reals) -> tuple[Reals, Reals
 
 
 def label_rates(x: sparse.csc_array, examples: Examples, label: int) -> tuple[Reals, Reals, Reals]:
-    """The label's rate overall; and among the examples that have each column, its rate and their number.
-
-    All are under the label weights, and each column has the `PRIOR` too.
-    """
+    """The three rates of `_rates` for one label, under its label weights."""
     return _rates(x, examples.y[:, label].astype(float), examples.sample_weights()[:, label])
 
 
 def strengths(x: sparse.csc_array, examples: Examples, label: int) -> Vector:
-    """Each column's `cautious_excess`."""
+    """For each column, how far the label's rate among its examples surely exceeds the overall rate."""
     return cautious_excess(*label_rates(x, examples, label))
 
 

@@ -13,11 +13,15 @@ from bench.core.model import Setting
 
 from .arrays import Arrays
 from .bags import parts
+from .budget import thinned, thinning_remarks
 from .linear import LinearModel
 from .logistic import learnable
 
 DEGREE = 4
 MAX_ITERATIONS = 1000
+STOPPED = f"The solver stopped at its limit of {MAX_ITERATIONS:,} iterations."
+MAX_EXAMPLES = 100_000
+"""Each has a dense sketch, so these take about 4 GB while they are fitted."""
 SVM_SPACE = {
     "kernel": Setting("rbf", among=("rbf", "linear")),
     "c": Setting(1.0, between=(0.01, 100.0), log=True),
@@ -68,7 +72,8 @@ class SvmModel(LinearModel):
         return rbf_features(x, gamma, self.state) if self.settings["kernel"] == "rbf" else x * np.sqrt(2 * gamma)
 
     def fit(self, train: Examples, valid: Examples) -> None:
-        self.state = self.prepare(train)
+        count, train = len(train), thinned(train, MAX_EXAMPLES)[0]
+        self.state, self.remarks = self.prepare(train), thinning_remarks(train, count)
         x = sparse.csr_array(self.inputs(train), dtype=np.float64)
         spread = (x.power(2).sum() - x.sum() ** 2 / max(x.shape[0] * x.shape[1], 1)) / x.shape[0]
         self.state["gamma"] = np.array(self.settings["gamma"] / (spread if spread > 1e-9 else 1.0))
@@ -85,7 +90,7 @@ class SvmModel(LinearModel):
             machine = LinearSVC(C=self.settings["c"], max_iter=MAX_ITERATIONS, random_state=self.context.seed)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 machine.fit(x, train.y[:, label], weights[:, label])
-            if machine.n_iter_ >= MAX_ITERATIONS:
-                self.remarks = [f"The solver stopped at its limit of {MAX_ITERATIONS:,} iterations."]
+            if machine.n_iter_ >= MAX_ITERATIONS and STOPPED not in self.remarks:
+                self.remarks.append(STOPPED)
             weight[:, label], bias[label] = machine.coef_[0], machine.intercept_[0]
         return {"weight": weight, "bias": bias}

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bench.core.examples import Examples, Steps
-from bench.core.inputs import Input, Matrix, Mentions, StepVectors, Terms, Texts
+from bench.core.inputs import Input, Matrix, Mentions, StepVectors, Terms, Texts, WordVectors
 from bench.learn.encoders.vectors import TokenVectors
 from bench.learn.features.ngrams import StepNgrams
 from bench.learn.features.ragged import RaggedArray
@@ -24,6 +24,8 @@ def _input_from(given: Input, source: Ints, rows: Ints) -> Input:
     """The input with step i replaced by step `source[i]`, or with every example's row emptied but for `rows`."""
     if isinstance(given, Matrix):
         return replace(given, stop=np.where(np.isin(np.arange(len(given.stop)), rows), given.stop, given.start))
+    if isinstance(given, WordVectors):
+        return given
     if isinstance(given, Texts):
         moved = RaggedArray(given.data, given.offsets).take(source)
         return Texts(moved.values, moved.offsets)

@@ -18,7 +18,7 @@ from bench.learn.features.notes import scratch, step_notes
 from bench.learn.features.ragged import RaggedArray
 from bench.learn.features.reuse import array_key
 from bench.learn.features.vocabulary import read_vocabulary, write_vocabulary
-from bench.utils.arrays import Ints, ranges
+from bench.utils.arrays import Ints, covered
 from bench.utils.cache import Cache
 from bench.utils.database import connect
 from bench.utils.serialise import digest
@@ -47,11 +47,12 @@ class TrainingNotes:
             positive = cohort.labels() if weights is None else cohort.labels() * weights
             rows = rows[positive[rows].any(1)]
         start, stop = cohort.step_ranges(rows)
-        steps, first = np.unique(ranges(start, stop), return_index=True)
-        patients = np.repeat(patient_numbers(cohort)[rows], stop - start)[first]
+        steps, timeline = covered(start, stop), cohort.steps["timeline"].to_numpy()
+        owner = np.zeros(timeline.max(initial=0) + 1, np.int64)
+        owner[timeline[start]] = patient_numbers(cohort)[rows]
         notes = step_notes(cohort).take(steps)
         ids, first = np.unique(notes.values, return_index=True)
-        return TrainingNotes(ids, patients[notes.owners[first]])
+        return TrainingNotes(ids, owner[timeline[steps]][notes.owners[first]])
 
     def by_patient(self) -> RaggedArray:
         """The ids of each person's notes."""

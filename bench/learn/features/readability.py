@@ -21,7 +21,7 @@ from bench.learn.features.fit_vocabulary import capped, shared_words
 from bench.learn.features.note_words import ALL_WORDS, NoteWords
 from bench.learn.features.notes import step_notes
 from bench.learn.features.vocabulary import term_ids
-from bench.utils.arrays import Ints, offsets_of, ranges
+from bench.utils.arrays import Ints, covered, offsets_of
 from bench.utils.cache import Cache
 from bench.utils.serialise import read_json, to_json
 
@@ -97,7 +97,7 @@ class TextProfile:
         if cohort.notes is None or len(cohort.people().take(train).unique()) < MIN_PATIENTS:
             return TextProfile.from_vocabulary(())
         words = tuple(capped(shared_words(cohort, NoteWords.of(cohort, ALL_WORDS, cache), cache, MIN_PATIENTS)))
-        steps = np.unique(ranges(*cohort.step_ranges(train)))
+        steps = covered(*cohort.step_ranges(train))
         counts = TextProfile(words, 0, 0, None)._count(cohort, steps[:: -(-len(steps) // SAMPLED_STEPS)], cache)
         written, judged = counts.tokens > 0, counts.judged > 0
         shares = _median(counts.known_share()[judged]), _median(counts.wordlike_share()[written])
