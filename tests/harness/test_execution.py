@@ -9,7 +9,18 @@ from collections import Counter
 
 import pytest
 
-from tests.harness.support import bench, launch, run_arguments, scores, started, wait_until, write_counter
+from tests.harness.support import (
+    bench,
+    launch,
+    read_rows,
+    run_arguments,
+    scores,
+    started,
+    wait_until,
+    write_counter,
+    write_rows,
+    write_ward,
+)
 
 
 def processes_of(group_leader):
@@ -89,6 +100,23 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_scores(ward, counter,
     begun = len(started(tmp_path))
     assert scores(bench(*arguments(out)).stdout) == expected
     assert finished and len(started(tmp_path)) - begun == 24 - len(finished)
+
+
+def test_a_run_in_folds_that_is_killed_and_resumed_by_two_workers_has_the_same_scores(counter, out, tmp_path):
+    data = write_ward(tmp_path / "unsplit")
+    rows = [{name: row[name] for name in row if name != "split"} for row in read_rows(data / "labels.csv")]
+    write_rows(data / "labels.csv", rows)
+
+    def arguments(out, workers):
+        return run_arguments(data, out, counter, "--folds", 3, "--seeds", 2, "--trials", 0, "--workers", workers)
+
+    expected = scores(bench(*arguments(tmp_path / "unbroken", 1)).stdout)
+    (tmp_path / "counter.order").write_text("sleep 0.2")
+    process = launch(*arguments(out, 1))
+    wait_until(lambda: len(started(tmp_path)) >= 6 + 3)
+    process.kill()
+    process.communicate()
+    assert scores(bench(*arguments(out, 2)).stdout) == expected and expected["counter"]["status"] == "ok"
 
 
 def test_a_killed_worker_fails_its_row_alone(ward, counter, out, tmp_path):
