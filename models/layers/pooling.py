@@ -10,6 +10,8 @@ from bench.learn.neural import Tokens
 
 BLOCK = 1 << 26
 """The most entries of G that a GPU holds at once."""
+CPU_BLOCK = 1 << 16
+"""The same for a CPU, so that they stay in its cache."""
 
 
 class AttentivePooling(nn.Module):
@@ -37,11 +39,13 @@ class AttentivePooling(nn.Module):
 def best_partners(a: Tensor, b: Tensor, tokens: Tokens) -> Tensor:
     """[N] for each token i, the token j of its own step with the largest a_i . b_j."""
     if not tokens.static_shapes:
-        # Step by step the products stay in the processor's cache, and NumPy's argmax is vectorised.
+        # NumPy's argmax is vectorised, and torch's is not.
         rows, columns, partner = a.numpy(), b.numpy(), np.empty(len(a), np.int64)
         for start, stop in pairwise(tokens.offsets.tolist()):
-            if stop > start:
-                partner[start:stop] = (rows[start:stop] @ columns[start:stop].T).argmax(1) + start
+            own, count = np.ascontiguousarray(columns[start:stop].T), max(CPU_BLOCK // max(stop - start, 1), 32)
+            for first in range(start, stop, count):
+                some = slice(first, min(first + count, stop))
+                partner[some] = (rows[some] @ own).argmax(1) + start
         return torch.from_numpy(partner)
     (a, _), (b, mask) = tokens.padded(a), tokens.padded(b)
     steps = max(1, BLOCK // tokens.longest**2)
@@ -51,6 +55,6 @@ def best_partners(a: Tensor, b: Tensor, tokens: Tokens) -> Tensor:
             for left, right, real in zip(a.split(steps), b.split(steps), mask.split(steps), strict=True)
         ]
     )
-    first = tokens.offsets[tokens.step]
-    place = (torch.arange(len(first), device=first.device) - first).clamp(max=tokens.longest - 1)
-    return first + best[tokens.step, place]
+    begin = tokens.offsets[tokens.step]
+    place = (torch.arange(len(begin), device=begin.device) - begin).clamp(max=tokens.longest - 1)
+    return begin + best[tokens.step, place]
