@@ -69,6 +69,8 @@ class FitReport:
     input_remarks: list[str] = field(default_factory=list)
     scoring: int = versions.SCORING
     """The version of the rules that chose its thresholds."""
+    cross_validated_auroc: float | None = None
+    """Of a model that cross-fits, over the training and validation examples together."""
 
 
 @dataclass(frozen=True)

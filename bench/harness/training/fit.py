@@ -17,7 +17,7 @@ from bench.harness.training.experiment import ModelRun
 from bench.harness.training.featurise import SplitExamples
 from bench.harness.training.resources import ResourceMonitor
 from bench.scoring.calibration import calibrate
-from bench.scoring.metrics import macro_mcc
+from bench.scoring.metrics import macro_auroc, macro_mcc
 from bench.utils.arrays import Floats
 
 TIMING = {"batch_size": 32, "epochs": 3, "patience": 0, "budget": 0}
@@ -86,9 +86,12 @@ def train(model_class: type[Model], context: FitContext, splits: SplitExamples, 
         else:
             judged, logits = pooled, _checked(model.cross_fitted, pooled, count, "cross_fitted")
         calibration = calibrate(logits, judged.y, splits.protocol, judged.label_weights)
+    auroc = None if pooled is None else macro_auroc(logits, pooled.y, pooled.label_weights)
     logits = logits[len(judged) - len(valid) :]
     score = macro_mcc(calibration.decisions(logits), valid.y, valid.label_weights)
-    report = FitReport(cost, score, splits.encode_seconds, model.curve, model.remarks, splits.remarks)
+    report = FitReport(
+        cost, score, splits.encode_seconds, model.curve, model.remarks, splits.remarks, cross_validated_auroc=auroc
+    )
     return FittedModel(model, splits, logits, calibration, report)
 
 

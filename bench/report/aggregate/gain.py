@@ -35,7 +35,11 @@ def gains(scored: ScoredBoard) -> tuple[Gain | None, dict[str, Score]]:
 
 
 def _best_by_fold(validation: Board, reads: str) -> list[str]:
-    """For each fold, the row of best validation AUROC among those that read this. Empty if there is none."""
+    """For each fold, the row of best validation AUROC among those that read this. Empty if there is none.
+
+    Where all of them cross-fit, that AUROC is over the training examples too. A small validation split often picks the
+    weaker row, and the notes would then be credited with its weakness.
+    """
     truth = validation.truth
     names = [row.model for row in validation.rows if row.reads == reads and not (row.control or row.ablation_of)]
     candidates = sorted(set(names) & set(validation.predictions))
@@ -46,8 +50,12 @@ def _best_by_fold(validation: Board, reads: str) -> list[str]:
         fits = validation.predictions[model].fits
         return float(np.mean([macro_auroc(seed[fold].logits, labels, weights) for seed in fits]))
 
-    folds = range(validation.metadata.folds if candidates else 0)
-    return [max(candidates, key=lambda model: auroc(model, fold)) for fold in folds]
+    def best(fold: int) -> str:
+        pooled = [validation.predictions[model].fits[0][fold].report.cross_validated_auroc for model in candidates]
+        aurocs = [auroc(model, fold) for model in candidates] if None in pooled else pooled
+        return candidates[np.argmax(aurocs)]
+
+    return [best(fold) for fold in range(validation.metadata.folds if candidates else 0)]
 
 
 def _auroc(scored: ScoredBoard, by_fold: Sequence[str]) -> Estimate:
