@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from bench.core.predictions import sigmoid
+from bench.core.predictions import FitReport, Predictions, sigmoid
 from bench.report.aggregate.gain import gains
 from bench.report.aggregate.scored import ScoredBoard
 from bench.report.console import json_rows, ranking_text
@@ -69,3 +69,15 @@ def test_a_row_that_left_the_notes_out_is_not_said_to_prove_them_useless():
     made = board(truth, [given(reads, truth, risks, reads=reads) for reads in ("structured", "both")])
     text = " ".join(ranking_text(summarise(replace(made, validation=made))).split())
     assert "More patients could still show a small gain" in text and "The notes add" not in text
+
+
+def test_rows_that_cross_fit_are_chosen_by_all_their_held_out_predictions():
+    truth, noise = truth_of(np.arange(400) % 2), np.random.default_rng(0).normal(size=400)
+
+    def cross_fitted(name, size, auroc):
+        row, predictions = given(name, truth, sigmoid(size * truth.labels[:, 0] + noise), reads="structured")
+        return row, Predictions(((replace(predictions.fits[0][0], report=FitReport(cross_validated_auroc=auroc)),),))
+
+    notes = given("notes", truth, sigmoid(noise), reads="notes")
+    made = board(truth, [cross_fitted("lucky", 2, 0.7), cross_fitted("better", 1, 0.8), notes])
+    assert summarise(replace(made, validation=made)).gain.baselines == ["better"]
