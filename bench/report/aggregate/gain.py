@@ -53,7 +53,7 @@ def _best_by_fold(validation: Board, reads: str) -> list[str]:
     def best(fold: int) -> str:
         pooled = [validation.predictions[model].fits[0][fold].report.cross_validated_auroc for model in candidates]
         aurocs = [auroc(model, fold) for model in candidates] if None in pooled else pooled
-        return candidates[np.argmax(aurocs)]
+        return candidates[int(np.argmax(aurocs))]
 
     return [best(fold) for fold in range(validation.metadata.folds if candidates else 0)]
 
