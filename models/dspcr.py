@@ -23,10 +23,15 @@ Gaussian = tuple[Tensor, Tensor]
 
 
 class Posterior(nn.Module):
-    """q(z_t | Z_{t-1}, x_t), from the visits' vectors e [B, T, H]. Z holds the earlier means."""
+    """q(z_t | Z_{t-1}, x_t), from the visits' vectors e [B, T, H]. Z holds the earlier means.
 
-    def __init__(self, size: int) -> None:
+    The backward GRU must start anew at each visit, which would cost T^2. It ends at the first visit and forgets what it
+    read long before, so it reads only the first `backward_steps` means. None is no limit.
+    """
+
+    def __init__(self, size: int, backward_steps: int | None = None) -> None:
         super().__init__()
+        self.backward_steps = backward_steps
         self.onward, self.backward = Recurrence("gru", size, size), Recurrence("gru", size, size)
         self.g, self.f4 = nn.Linear(2 * size, 2 * size), nn.Linear(2 * size, size)
         self.f5, self.f6 = nn.Linear(size, size), nn.Linear(size, size)
@@ -37,13 +42,15 @@ class Posterior(nn.Module):
         nn.init.constant_(self.f6.bias, -4.0)
 
     def forward(self, e: Tensor) -> Gaussian:
-        onward = past = torch.zeros_like(e[:, 0], dtype=torch.float32)
+        onward = backward = past = torch.zeros_like(e[:, 0], dtype=torch.float32)
         means: list[Tensor] = []
         v = []
         for e_t in e.unbind(1):
             if means:  # BiGRU(Z_{t-1}) is the mean of its two final states, and zero at the first visit.
                 onward = self.onward(means[-1][:, None], onward)[:, 0]
-                past = (onward + self.backward(torch.stack(means[::-1], 1))[:, -1]) / 2
+                if len(means) <= (self.backward_steps or len(means)):
+                    backward = self.backward(torch.stack(means[::-1], 1))[:, -1]
+                past = (onward + backward) / 2
             both = torch.cat([e_t, past], -1)
             v.append(self.f4(torch.sigmoid(self.g(both)) * both))  # (4)
             means.append(self.f5(v[-1]).float())
@@ -85,7 +92,8 @@ class Network(nn.Module):
         self.dropout = nn.Dropout(settings["dropout"])
         self.f9 = risk_layer(size, shape)
         if settings["transition"]:
-            self.posterior, self.prior = Posterior(size), Prior(size)
+            # The stored settings of release 0.2.0 have no limit.
+            self.posterior, self.prior = Posterior(size, settings.get("backward_steps")), Prior(size)
         if settings["clustering"]:
             self.centres = Centres(round(cluster_count(shape.labels) * settings["cluster_factor"]), size)
 
@@ -149,6 +157,8 @@ class Dspcr(NeuralModel[Network]):
             "Predictions use the posterior mean.",
             "The BiGRU of equation 4 and the prior of equations 7 and 8 read earlier states' means, as in the "
             "authors' code. The paper writes the states themselves.",
+            "The backward half of that BiGRU reads only a timeline's first 16 states, which weigh most in its "
+            "final state. Reading all would cost the square of the timeline's length.",
             "K is 2^labels, as in the paper, but kept within 4 to 32: one label would give only two clusters, and 25 "
             "labels millions. The paper's tasks keep their 8 and 16.",
             "It first trains without clusters, and the centres start from k-means of those states, "
@@ -183,6 +193,7 @@ class Dspcr(NeuralModel[Network]):
         kl_weight=Setting(1e-4, between=(1e-6, 1e-3), log=True),
         cluster_weight=Setting(1.0, quick=0.1, between=(0.01, 1.0), log=True, quick_among=(0.03, 0.1)),
         alpha=Setting(10.0),
+        backward_steps=Setting(16),
         transition=Setting(True),
         clustering=Setting(True),
         cluster_factor=Setting(1.0),
