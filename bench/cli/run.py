@@ -30,8 +30,8 @@ def _descriptions(given: list[str]) -> dict[str, str]:
     A label may hold an =, as `stage=II` does, so the text follows the last one that is no part of a comparison.
     """
     shared.pairs("--describe", given)
-    found = (re.fullmatch(r"(.*[^<>!\s])=(.*)", item, re.DOTALL) or re.match(r"(?s)(.*?)=(.*)", item) for item in given)
-    return {match[1].strip(): match[2] for match in found if match}
+    found = (re.findall(r"(?s)(.*[^<>!\s]|.*?)=(.*)", item)[0] for item in given)
+    return {label.strip(): text for label, text in found}
 
 
 def _print_work(plan: "RunPlan", as_json: bool) -> None:
